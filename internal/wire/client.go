@@ -1,0 +1,149 @@
+package wire
+
+// PasswordBytes is the length of a session's password.
+const PasswordBytes = 16
+
+// Hello is the first frame on a client connection, in either direction.
+type Hello struct {
+	LastZxidSeen Zxid // only in the request
+	Timeout      Millis
+	Session      SessionID
+	Password     []byte
+	// HasReadOnly says that the optional last byte is there. A reply has it only if the request did.
+	HasReadOnly bool
+	ReadOnly    bool
+}
+
+// DecodeHello reads a client's handshake.
+func DecodeHello(frame []byte) (Hello, error) {
+	d := NewDecoder(frame)
+	d.Int() // The protocol version, which Java does not check either.
+	h := Hello{LastZxidSeen: Zxid(d.Long()), Timeout: Millis(d.Int()), Session: SessionID(d.Long()), Password: d.Buffer()}
+	if h.HasReadOnly = len(d.rest) > 0; h.HasReadOnly {
+		h.ReadOnly = d.Bool()
+	}
+	return h, d.Err()
+}
+
+// AppendReply appends h as the server's framed answer to a handshake.
+func (h Hello) AppendReply(b []byte) []byte {
+	b, length := Reserve(b)
+	b = AppendInt(AppendInt(b, 0), int32(h.Timeout))
+	b = AppendBuffer(AppendLong(b, h.Session), h.Password)
+	if h.HasReadOnly {
+		b = AppendBool(b, h.ReadOnly)
+	}
+	return SetLength(b, length)
+}
+
+const replyHeaderBytes = 20
+
+// BeginReply appends the header of a reply. The caller appends the body and calls EndReply.
+func BeginReply(b []byte, xid Xid, zxid Zxid) (grown []byte, start int) {
+	b, start = Reserve(b)
+	return AppendInt(AppendLong(AppendInt(b, xid), zxid), OK), start
+}
+
+// EndReply closes the reply begun at start. A reply that reports an error loses its body.
+func EndReply(b []byte, start int, code Code) []byte {
+	if code != OK {
+		b = b[:start+replyHeaderBytes]
+		SetInt(b, len(b)-4, code)
+	}
+	return SetLength(b, start)
+}
+
+// AppendReply appends a whole framed reply.
+func AppendReply(b []byte, xid Xid, zxid Zxid, code Code, body []byte) []byte {
+	b, start := BeginReply(b, xid, zxid)
+	return EndReply(append(b, body...), start, code)
+}
+
+// AppendEvent appends a framed watch event.
+func AppendEvent(b []byte, zxid Zxid, event EventType, path []byte) []byte {
+	const syncConnected = 3
+	b, start := BeginReply(b, XidEvent, zxid)
+	return EndReply(AppendString(AppendInt(AppendInt(b, event), syncConnected), path), start, OK)
+}
+
+// Stat is what clients are told about a node.
+type Stat struct {
+	Czxid, Mzxid                Zxid
+	Ctime, Mtime                Millis
+	Version, Cversion, Aversion int32
+	EphemeralOwner              SessionID
+	DataLength, NumChildren     int32
+	Pzxid                       Zxid
+}
+
+// Append appends the 68 bytes of s.
+func (s *Stat) Append(b []byte) []byte {
+	b = AppendLong(AppendLong(AppendLong(AppendLong(b, s.Czxid), s.Mzxid), s.Ctime), s.Mtime)
+	b = AppendInt(AppendInt(AppendInt(b, s.Version), s.Cversion), s.Aversion)
+	b = AppendInt(AppendInt(AppendLong(b, s.EphemeralOwner), s.DataLength), s.NumChildren)
+	return AppendLong(b, s.Pzxid)
+}
+
+// AnyVersion in a request matches every version.
+const AnyVersion = -1
+
+// Write is a request to change or check one node, alone or as part of a multi.
+type Write struct {
+	Op      Op
+	Path    []byte
+	Data    []byte
+	ACLs    RawACLs
+	Mode    CreateMode
+	TTL     Millis // -1 unless Op is OpCreateTTL
+	Version int32
+}
+
+// Write reads the body of a request of the given type into w.
+func (d *Decoder) Write(op Op, w *Write) {
+	*w = Write{Op: op, Path: d.Buffer(), TTL: -1}
+	switch op {
+	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL:
+		w.Data, w.ACLs, w.Mode = d.Buffer(), d.ACLs(), CreateMode(d.Int())
+		if op == OpCreateTTL {
+			w.TTL = Millis(d.Long())
+		}
+	case OpSetData:
+		w.Data, w.Version = d.Buffer(), d.Int()
+	case OpSetACL:
+		w.ACLs, w.Version = d.ACLs(), d.Int()
+	case OpDelete, OpCheck:
+		w.Version = d.Int()
+	default:
+		d.Fail()
+	}
+}
+
+// MultiPart reads the header before each part of a multi. It returns false after the last part.
+func (d *Decoder) MultiPart() (op Op, more bool) {
+	op, done := Op(d.Int()), d.Bool()
+	d.Int()
+	return op, !done && !d.failed
+}
+
+// Multi reads the body of a multi and appends its parts to list.
+func (d *Decoder) Multi(list []Write) []Write {
+	for op, more := d.MultiPart(); more; op, more = d.MultiPart() {
+		var w Write
+		if d.Write(op, &w); op == OpSetACL || !w.Mode.Valid() {
+			d.Fail()
+		}
+		list = append(list, w)
+	}
+	return list
+}
+
+// AppendMultiPart appends the header of one part of a multi's reply.
+func AppendMultiPart(b []byte, op Op) []byte { return AppendInt(AppendBool(AppendInt(b, op), false), OK) }
+
+// AppendMultiError appends a part that failed or was undone. The code stands twice.
+func AppendMultiError(b []byte, code Code) []byte {
+	return AppendInt(AppendInt(AppendBool(AppendInt(b, OpError), false), code), code)
+}
+
+// AppendMultiEnd appends the header that closes a multi.
+func AppendMultiEnd(b []byte) []byte { return AppendInt(AppendBool(AppendInt(b, -1), true), -1) }
