@@ -1,0 +1,67 @@
+// Package membership says who belongs to an ensemble and which sets of members form a quorum.
+// It is not offered to other programs.
+package membership
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Member is one server.N line of zoo.cfg.
+type Member struct {
+	ID           wire.ServerID
+	Host         string
+	QuorumPort   int
+	ElectionPort int
+	// ClientHost and ClientPort are the part after the semicolon. ClientPort is 0 if there is none.
+	ClientHost string
+	ClientPort int
+}
+
+// QuorumAddress is where followers reach m while it leads.
+func (m Member) QuorumAddress() string { return address(m.Host, m.QuorumPort) }
+
+// ElectionAddress is where m takes votes.
+func (m Member) ElectionAddress() string { return address(m.Host, m.ElectionPort) }
+
+func address(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
+
+// Ensemble is the voting members, in order of id. A standalone server is an ensemble of one.
+type Ensemble []Member
+
+// Find returns the member with the given id.
+func (e Ensemble) Find(id wire.ServerID) (Member, bool) {
+	if i := slices.IndexFunc(e, func(m Member) bool { return m.ID == id }); i >= 0 {
+		return e[i], true
+	}
+	return Member{}, false
+}
+
+// IsQuorum reports whether the members that agree are enough to decide for all.
+func (e Ensemble) IsQuorum(agrees func(wire.ServerID) bool) bool {
+	count := 0
+	for _, m := range e {
+		if agrees(m.ID) {
+			count++
+		}
+	}
+	return 2*count > len(e)
+}
+
+// Text returns the membership as members exchange it and as /zookeeper/config shows it.
+func (e Ensemble) Text() string {
+	var text strings.Builder
+	for _, m := range e {
+		fmt.Fprintf(&text, "server.%d=%s:%d:participant", m.ID, m.QuorumAddress(), m.ElectionPort)
+		if m.ClientPort != 0 {
+			text.WriteString(";" + address(m.ClientHost, m.ClientPort))
+		}
+		text.WriteByte('\n')
+	}
+	return text.String() + "version=0"
+}
