@@ -1,0 +1,225 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// ErrDigestMismatch says that the tree differs from the leader's after the same transaction.
+var ErrDigestMismatch = errors.New("tree digest differs from the leader's")
+
+// Change is something that watches may fire on.
+type Change struct {
+	Zxid wire.Zxid
+	Type wire.EventType
+	Path []byte
+	// ACL says who may hear of the change.
+	ACL *ACL
+}
+
+// Outcome collects what transactions did. It refers to the bytes that they came from.
+type Outcome struct {
+	Changes []Change
+	// Closed lists the sessions that ended.
+	Closed []wire.SessionID
+	// WantReply says that a client waits for the next transaction. The body of its reply is then
+	// appended to Replies.
+	WantReply bool
+	Replies   []byte
+	// Code is the result of the last transaction.
+	Code wire.Code
+}
+
+func (o *Outcome) wantsReply() bool { return o != nil && o.WantReply }
+
+func (d *Draft) report(o *Outcome, event wire.EventType, path []byte, acl ACLID) {
+	if o != nil {
+		o.Changes = append(o.Changes, Change{d.zxid, event, path, d.ACL(acl)})
+	}
+}
+
+// Apply carries out a transaction and tells o, which may be nil. If the error is ErrDigestMismatch,
+// the transaction has been applied all the same.
+//
+// It follows Java's rules for replay over a fuzzy snapshot, in which a node may already show later
+// transactions. On an exact state those rules make no difference, so there is only this one path.
+func (d *Draft) Apply(txn wire.Txn, o *Outcome) error {
+	if err := txn.Decode(&d.body); err != nil {
+		return err
+	}
+	header := wire.TxnHeader{Session: txn.Session(), Zxid: txn.Zxid(), Time: txn.Time()}
+	d.begin(header, o)
+	switch parts := d.body.Mutations; {
+	case txn.Op() != wire.OpMulti:
+		d.mutate(header, &parts[0], o)
+	case slices.ContainsFunc(parts, func(m wire.Mutation) bool { return m.Op == wire.OpError }):
+		replyToFailedMulti(parts, o)
+	default:
+		for i := range parts {
+			d.mutatePart(header, &parts[i], o)
+		}
+		endMultiReply(o)
+	}
+	if d.body.HasDigest && d.body.Digest != d.digest {
+		return fmt.Errorf("%w: %d, not %d, after transaction %v", ErrDigestMismatch, d.digest, d.body.Digest, header.Zxid)
+	}
+	return nil
+}
+
+func (d *Draft) begin(header wire.TxnHeader, o *Outcome) {
+	d.zxid = max(d.zxid, header.Zxid)
+	if o != nil {
+		o.Code = wire.OK
+	}
+}
+
+func (d *Draft) mutatePart(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
+	if o.wantsReply() {
+		op := m.Op
+		if op == wire.OpCreateContainer || op == wire.OpCreateTTL {
+			op = wire.OpCreate2
+		}
+		o.Replies = wire.AppendMultiPart(o.Replies, op)
+	}
+	d.mutate(header, m, o)
+}
+
+func replyToFailedMulti(parts []wire.Mutation, o *Outcome) {
+	if o.wantsReply() {
+		for i := range parts {
+			o.Replies = wire.AppendMultiError(o.Replies, parts[i].Code)
+		}
+	}
+	endMultiReply(o)
+}
+
+func endMultiReply(o *Outcome) {
+	if o.wantsReply() {
+		o.Replies = wire.AppendMultiEnd(o.Replies)
+	}
+}
+
+func (d *Draft) mutate(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
+	switch m.Op {
+	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL:
+		d.create(header, m, o)
+	case wire.OpDelete, wire.OpDeleteContainer:
+		d.delete(header.Zxid, m.Path, o)
+	case wire.OpSetData, wire.OpReconfig, wire.OpSetACL:
+		d.set(header, m, o)
+	case wire.OpCreateSession:
+		d.OpenSession(header.Session, m.Lifetime)
+	case wire.OpCloseSession:
+		d.closeSession(header, m.Paths, o)
+	case wire.OpError:
+		if o != nil {
+			o.Code = m.Code
+		}
+	}
+}
+
+func ownerFor(header wire.TxnHeader, m *wire.Mutation) Owner {
+	switch {
+	case m.Op == wire.OpCreateContainer:
+		return containerOwner
+	case m.Op == wire.OpCreateTTL:
+		return ttlOwner | Owner(m.Lifetime&maxTTL)
+	case m.Ephemeral:
+		return Owner(header.Session)
+	}
+	return 0
+}
+
+func (d *Draft) create(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
+	var parent, n Node
+	parentPath, z := Parent(m.Path), header.Zxid
+	if !d.Get(parentPath, &parent) {
+		return
+	}
+	exists, replaced := d.Get(m.Path, &n), d.digester.of(&parent)
+	if m.Version > parent.Cversion {
+		parent.Cversion, parent.Pzxid = m.Version, z
+	}
+	if !exists {
+		parent.Children++
+	}
+	d.store(&parent, replaced)
+	if exists {
+		d.set(header, &wire.Mutation{Op: wire.OpSetACL, Path: m.Path, ACLs: m.ACLs, Version: n.Aversion}, nil)
+		return
+	}
+	n = Node{Path: m.Path, Meta: Meta{Czxid: z, Mzxid: z, Pzxid: z, Ctime: header.Time, Mtime: header.Time, Owner: ownerFor(header, m)}}
+	d.insert(&n, m.Data, m.ACLs)
+	d.report(o, wire.NodeCreated, m.Path, n.ACL)
+	d.report(o, wire.NodeChildrenChanged, parentPath, parent.ACL)
+	if o.wantsReply() {
+		if o.Replies = wire.AppendString(o.Replies, m.Path); m.Op != wire.OpCreate {
+			o.Replies = n.AppendStat(o.Replies)
+		}
+	}
+}
+
+func (d *Draft) delete(z wire.Zxid, path []byte, o *Outcome) {
+	var parent, n Node
+	parentPath := Parent(path)
+	if isBuiltIn(path) || !d.Get(parentPath, &parent) {
+		return
+	}
+	exists, replaced := d.Get(path, &n), d.digester.of(&parent)
+	if parent.Pzxid = max(parent.Pzxid, z); exists {
+		parent.Children--
+	}
+	if d.store(&parent, replaced); !exists {
+		return
+	}
+	d.report(o, wire.NodeDeleted, path, n.ACL)
+	d.report(o, wire.NodeChildrenChanged, parentPath, parent.ACL)
+	if n.Children > 0 {
+		d.removeDescendants(n)
+	}
+	d.remove(&n)
+}
+
+// removeDescendants serves replay over a fuzzy snapshot, where a deleted node can have the children
+// of its next life. Later transactions create them again.
+func (d *Draft) removeDescendants(of Node) {
+	for n := range d.Freeze().Descendants(&of) {
+		d.remove(n)
+	}
+}
+
+func (d *Draft) set(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
+	var n Node
+	if !d.Get(m.Path, &n) {
+		return
+	}
+	replaced := d.digester.of(&n)
+	if m.Op == wire.OpSetACL {
+		old := n.ACL
+		n.ACL, n.Aversion = d.retainACL(m.ACLs), m.Version
+		d.releaseACL(old)
+	} else {
+		n.Version, n.Mzxid, n.Mtime = m.Version, header.Zxid, header.Time
+		d.replaceData(&n, m.Data)
+		d.report(o, wire.NodeDataChanged, m.Path, n.ACL)
+	}
+	if d.store(&n, replaced); o.wantsReply() {
+		o.Replies = n.AppendStat(o.Replies)
+	}
+}
+
+func (d *Draft) closeSession(header wire.TxnHeader, listed [][]byte, o *Outcome) {
+	for _, path := range listed {
+		d.delete(header.Zxid, path, o)
+	}
+	// The list may have been cut to fit a transaction.
+	for _, path := range slices.Collect(d.Ephemerals(header.Session, nil)) {
+		d.delete(header.Zxid, path, o)
+	}
+	if d.sessions.edit(d.now).Delete(header.Session); o != nil {
+		o.Closed = append(o.Closed, header.Session)
+	}
+}

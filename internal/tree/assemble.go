@@ -1,0 +1,106 @@
+package tree
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Run is a stretch of nodes in the order of View.Nodes, packed for Assemble. The zero value is empty.
+// Different runs may be filled on different goroutines.
+type Run struct {
+	leaves              []*page
+	open                packer
+	key, lastKey, value []byte
+	digester            digester
+	digest              wire.Digest
+	nodes, children     int
+	apart               []Node
+	owned               []string
+	aclUses             map[ACLID]int
+}
+
+// Add copies n to the end of the run.
+func (r *Run) Add(n *Node) error {
+	r.key, r.lastKey = appendKey(r.lastKey[:0], n.Path), r.key
+	if r.nodes > 0 && bytes.Compare(r.lastKey, r.key) >= 0 {
+		return fmt.Errorf("node %q is out of order", n.Path)
+	}
+	node := *n
+	node.setData(n.Data)
+	r.value = node.appendValue(r.value[:0])
+	// Room is left so that the first write to each leaf does not split it.
+	if r.open.size()+len(r.key)+len(r.value) > maxLeafBytes*7/8 {
+		r.closeLeaf()
+	}
+	r.open.add(r.key, r.value)
+	r.digest += r.digester.of(&node)
+	r.nodes++
+	r.children += int(n.Children)
+	if n.isApart() {
+		r.apart = append(r.apart, Node{Path: bytes.Clone(n.Path), Data: bytes.Clone(n.Data)})
+	}
+	if n.Owner != 0 {
+		r.owned = append(r.owned, ownedKey(n.Owner, n.Path))
+	}
+	if n.ACL != OpenACL {
+		if r.aclUses == nil {
+			r.aclUses = map[ACLID]int{}
+		}
+		r.aclUses[n.ACL]++
+	}
+	return nil
+}
+
+func (r *Run) closeLeaf() {
+	if r.open.size() > 0 {
+		r.leaves = append(r.leaves, r.open.finish(0))
+	}
+}
+
+// Assemble joins the runs of a snapshot, in order, into a view. It uses them up.
+func Assemble(zxid wire.Zxid, sessions map[wire.SessionID]wire.Millis, acls map[ACLID]wire.RawACLs, runs []*Run) (*View, error) {
+	d := Blank()
+	d.zxid = zxid
+	for id, timeout := range sessions {
+		d.OpenSession(id, timeout)
+	}
+	var leaves []*page
+	var lastKey []byte
+	aclUses, children := map[ACLID]int{}, 0
+	for _, r := range runs {
+		if r.closeLeaf(); r.nodes == 0 {
+			continue
+		}
+		if first, _ := r.leaves[0].keyAt(0); leaves != nil && bytes.Compare(lastKey, first) >= 0 {
+			return nil, fmt.Errorf("node %q is out of order", appendPath(nil, first))
+		}
+		leaves, lastKey = append(leaves, r.leaves...), r.key
+		d.digest, d.nodeCount, children = d.digest+r.digest, d.nodeCount+r.nodes, children+r.children
+		for _, n := range r.apart {
+			d.apart.edit(d.now).Set(string(n.Path), n.Data)
+		}
+		for _, key := range r.owned {
+			d.owned.edit(d.now).Set(key, struct{}{})
+		}
+		for id, nodes := range r.aclUses {
+			aclUses[id] += nodes
+		}
+	}
+	if children != d.nodeCount-1 {
+		return nil, fmt.Errorf("%d nodes claim %d children", d.nodeCount, children)
+	}
+	for id, nodes := range aclUses {
+		if acls[id] == nil {
+			return nil, fmt.Errorf("access control list %d is missing", id)
+		}
+		d.defineACL(id, acls[id], nodes)
+		d.lastACL = max(d.lastACL, id)
+	}
+	if d.nodes = indexOf(leaves); !d.Get(nil, &Node{}) {
+		return nil, errors.New("the root is missing")
+	}
+	return d.Freeze(), nil
+}

@@ -1,0 +1,127 @@
+package tree
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Draft is a state that is being changed. What its View returns is valid until the next change.
+type Draft struct {
+	View
+	digester    digester
+	key, record []byte
+	body        wire.TxnBody
+	parts       []wire.Write
+}
+
+// Edit starts a draft that leaves v as it is. Drafts of one view share a generation, which is
+// harmless: neither can reach a page that the other has made.
+func (v *View) Edit() *Draft {
+	d := &Draft{View: *v}
+	d.now++
+	return d
+}
+
+// Blank returns a draft without any node, to be filled by Restore.
+func Blank() *Draft { return emptyView().Edit() }
+
+// Freeze returns the draft's present state. The draft stays usable.
+func (d *Draft) Freeze() *View {
+	frozen := d.View
+	d.now++
+	return &frozen
+}
+
+// SetZxid says which position a restored state stands for.
+func (d *Draft) SetZxid(z wire.Zxid) { d.zxid = z }
+
+// store writes n in the place of a node whose share in the digest was replaced.
+func (d *Draft) store(n *Node, replaced wire.Digest) {
+	d.digest += d.digester.of(n) - replaced
+	d.key = appendKey(d.key[:0], n.Path)
+	d.record = n.appendValue(appendRecord(d.record[:0], d.key, nil))
+	d.nodes.put(d.now, d.key, d.record)
+}
+
+// replaceData changes n's data. The caller stores n.
+func (d *Draft) replaceData(n *Node, data []byte) {
+	if n.isApart() {
+		d.apart.edit(d.now).Delete(string(n.Path))
+	}
+	if n.setData(data); n.isApart() {
+		d.apart.edit(d.now).Set(string(n.Path), bytes.Clone(data))
+	}
+}
+
+// insert adds a node that is absent. The caller counts it in its parent.
+func (d *Draft) insert(n *Node, data []byte, acl wire.RawACLs) {
+	d.replaceData(n, data)
+	n.ACL = d.retainACL(acl)
+	if n.Owner != 0 {
+		d.owned.edit(d.now).Set(ownedKey(n.Owner, n.Path), struct{}{})
+	}
+	d.nodeCount++
+	d.store(n, 0)
+}
+
+// remove takes out a node. The caller discounts it in its parent.
+func (d *Draft) remove(n *Node) {
+	d.digest -= d.digester.of(n)
+	d.releaseACL(n.ACL)
+	if n.isApart() {
+		d.apart.edit(d.now).Delete(string(n.Path))
+	}
+	if n.Owner != 0 {
+		d.owned.edit(d.now).Delete(ownedKey(n.Owner, n.Path))
+	}
+	d.nodeCount--
+	d.key = appendKey(d.key[:0], n.Path)
+	d.nodes.put(d.now, d.key, nil)
+}
+
+// OpenSession adds a session to a state that is being restored.
+func (d *Draft) OpenSession(id wire.SessionID, timeout wire.Millis) {
+	d.sessions.edit(d.now).Set(id, timeout)
+}
+
+// Restore adds a node from a snapshot that lists parents first, in any other order.
+// It ignores meta's Children and ACL.
+func (d *Draft) Restore(path, data []byte, acl wire.RawACLs, meta Meta) error {
+	var parent Node
+	if path = canonical(path); d.Get(path, &parent) {
+		return fmt.Errorf("node %q stands twice", path)
+	}
+	if len(path) > 0 {
+		if !ValidPath(path) || !d.Get(Parent(path), &parent) {
+			return fmt.Errorf("node %q has no parent before it", path)
+		}
+		parent.Children++
+		d.store(&parent, d.digester.of(&parent))
+	}
+	meta.Children = 0
+	d.insert(&Node{Path: path, Meta: meta}, data, acl)
+	return nil
+}
+
+// AddBuiltIns adds those of ZooKeeper's own nodes that are missing.
+func (d *Draft) AddBuiltIns() {
+	open, readable := wire.RawACLs(wire.OpenACLs), wire.AppendACLs(nil, []wire.ACL{{Perms: wire.PermRead, Identity: wire.Anyone()}})
+	// The only error that Restore can give here is that the node is there already.
+	for _, path := range []string{"", SystemPath, QuotaPath} {
+		_ = d.Restore([]byte(path), []byte{}, open, Meta{})
+	}
+	_ = d.Restore([]byte(ConfigPath), []byte{}, readable, Meta{Aversion: -1})
+}
+
+// ShowConfig puts the membership into /zookeeper/config. Each member does that by itself, with no
+// transaction, and the digest leaves the node out.
+func (d *Draft) ShowConfig(text string, now wire.Millis) {
+	var n Node
+	if d.Get([]byte(ConfigPath), &n) && string(n.Data) != text {
+		n.Version, n.Mtime = -1, now
+		d.replaceData(&n, []byte(text))
+		d.store(&n, 0)
+	}
+}

@@ -1,0 +1,125 @@
+package tree
+
+import "slices"
+
+const (
+	// A write copies a whole leaf, and each leaf costs a header and a key in its branch.
+	// Leaves of 1 to 2 KB keep both costs near a tenth of the rest.
+	maxLeafBytes = 2048
+	maxKids      = 32
+)
+
+// index is a copy-on-write B+tree over packed pages. Pages are never merged, only dropped when
+// empty: a buffer is as long as its records, so a thin page wastes no more than its header.
+type index struct{ root *page }
+
+func (x index) get(key []byte) (value []byte, found bool) {
+	p := x.root
+	for p.kids != nil {
+		p = p.kids[p.kidFor(key)]
+	}
+	i, found := p.search(0, key)
+	if found {
+		_, value = p.record(i)
+	}
+	return value, found
+}
+
+// ascend visits the records from key on, until visit returns false.
+func (p *page) ascend(from []byte, visit func(key, value []byte) bool) bool {
+	if p.kids != nil {
+		for _, kid := range p.kids[p.kidFor(from):] {
+			if !kid.ascend(from, visit) {
+				return false
+			}
+			from = nil
+		}
+		return true
+	}
+	for i, _ := p.search(0, from); i < p.count; i++ {
+		if !visit(p.record(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+// put stores the record, which appendRecord made from key. A nil record removes the key.
+func (x *index) put(now generation, key, record []byte) {
+	left, right := x.root.put(now, key, record)
+	switch {
+	case right != nil:
+		left = branch(now, []*page{left, right})
+	case left.count == 0:
+		left = &page{born: now}
+	}
+	for len(left.kids) == 1 {
+		left = left.kids[0]
+	}
+	x.root = left
+}
+
+// put returns what takes the place of p: one page, perhaps empty, or two.
+func (p *page) put(now generation, key, record []byte) (left, right *page) {
+	own := p.born == now
+	if p.kids == nil {
+		i, found := p.search(0, key)
+		if !found && record == nil {
+			return p, nil
+		}
+		if !own {
+			p = &page{born: now, count: p.count, buf: p.buf}
+		}
+		j := i
+		if found {
+			j++
+		}
+		if p.splice(i, j, record, own); len(p.buf) <= maxLeafBytes || p.count == 1 {
+			return p, nil
+		}
+	} else {
+		if !own {
+			// Copies of a branch share their keys, which change far less often than the kids.
+			p = &page{born: now, count: p.count, buf: p.buf, kids: slices.Clone(p.kids)}
+		}
+		i := p.kidFor(key)
+		switch kid, sibling := p.kids[i].put(now, key, record); {
+		case kid.count == 0:
+			p.kids = slices.Delete(p.kids, i, i+1)
+			p.splice(i, i+1, nil, false)
+		case sibling != nil:
+			lowest, _ := sibling.keyAt(0)
+			p.kids = slices.Replace(p.kids, i, i+1, kid, sibling)
+			p.splice(i+1, i+1, appendRecord(nil, lowest, nil), false)
+		default:
+			p.kids[i] = kid
+		}
+		if p.count <= maxKids {
+			return p, nil
+		}
+	}
+	return p.slice(0, p.count/2), p.slice(p.count/2, p.count)
+}
+
+func branch(now generation, kids []*page) *page {
+	var keys packer
+	for _, kid := range kids {
+		lowest, _ := kid.keyAt(0)
+		keys.add(lowest, nil)
+	}
+	p := keys.finish(now)
+	p.kids = slices.Clone(kids)
+	return p
+}
+
+// indexOf stacks branches on leaves that are in order.
+func indexOf(level []*page) index {
+	for len(level) > 1 {
+		var above []*page
+		for kids := range slices.Chunk(level, maxKids*3/4) {
+			above = append(above, branch(0, kids))
+		}
+		level = above
+	}
+	return index{level[0]}
+}

@@ -1,0 +1,133 @@
+package tree
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"math"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Owner is a node's stored ephemeralOwner: 0, a session, or the mark of a container or a TTL node.
+type Owner int64
+
+const (
+	containerOwner Owner = math.MinInt64
+	ttlOwner       Owner = -1 << 56
+	maxTTL               = 1<<40 - 1
+)
+
+// session returns the session that the node ends with, or 0.
+func (o Owner) session() wire.SessionID {
+	if o == containerOwner || o&^maxTTL == ttlOwner {
+		return 0
+	}
+	return wire.SessionID(o)
+}
+
+// Meta is all that is stored about a node besides its path and data.
+type Meta struct {
+	Czxid, Mzxid, Pzxid wire.Zxid
+	Ctime, Mtime        wire.Millis
+	// Cversion counts only the creations of children. Clients are shown deletions too.
+	Version, Cversion, Aversion, Children int32
+	Owner                                 Owner
+	ACL                                   ACLID
+}
+
+// Node is one znode. Path and Data belong to the tree and must not be changed.
+type Node struct {
+	// Path is empty for the root.
+	Path []byte
+	// Data is nil for null, which clients can tell from empty.
+	Data []byte
+	Meta
+	// contentSum is the checksum of path and data, kept so that a new child does not cost a pass
+	// over its parent's data.
+	contentSum uint32
+}
+
+// AppendStat appends the Stat that clients see.
+func (n *Node) AppendStat(b []byte) []byte {
+	stat := wire.Stat{
+		Czxid: n.Czxid, Mzxid: n.Mzxid, Pzxid: n.Pzxid, Ctime: n.Ctime, Mtime: n.Mtime,
+		Version: n.Version, Cversion: 2*n.Cversion - n.Children, Aversion: n.Aversion,
+		EphemeralOwner: n.Owner.session(), DataLength: int32(len(n.Data)), NumChildren: n.Children,
+	}
+	return stat.Append(b)
+}
+
+func (n *Node) setData(data []byte) {
+	n.Data = data
+	n.contentSum = crc32.Update(crc32.ChecksumIEEE(n.Path), crc32.IEEETable, data)
+}
+
+// digester computes the share of a node in the tree's digest, as Java does.
+type digester struct{ scratch [60]byte }
+
+func (g *digester) of(n *Node) wire.Digest {
+	if isUnder(n.Path, SystemPath) {
+		return 0
+	}
+	b := wire.AppendLong(wire.AppendLong(wire.AppendLong(g.scratch[:0], n.Czxid), n.Mzxid), n.Pzxid)
+	b = wire.AppendLong(wire.AppendLong(b, n.Ctime), n.Mtime)
+	b = wire.AppendLong(wire.AppendInt(wire.AppendInt(wire.AppendInt(b, n.Version), n.Cversion), n.Aversion), n.Owner)
+	return wire.Digest(crc32.Update(n.contentSum, crc32.IEEETable, b))
+}
+
+// maxInlineBytes is the longest data kept in a page, where each write to a neighbour copies it.
+const maxInlineBytes = 512
+
+// Where a record's data is.
+const (
+	dataNull byte = iota
+	dataInline
+	dataApart
+)
+
+func (n *Node) isApart() bool { return len(n.Data) > maxInlineBytes }
+
+// appendValue packs n. Most fields are zero or close to another, so varints save 50 bytes a node.
+func (n *Node) appendValue(b []byte) []byte {
+	for _, field := range [...]uint64{
+		uint64(n.Czxid), uint64(n.Mzxid - n.Czxid), uint64(n.Pzxid - n.Czxid), uint64(n.Ctime), uint64(n.Mtime - n.Ctime),
+		uint64(uint32(n.Version)), uint64(uint32(n.Cversion)), uint64(uint32(n.Aversion)), uint64(n.Children),
+		uint64(n.Owner), uint64(n.ACL),
+	} {
+		b = binary.AppendUvarint(b, field)
+	}
+	b = binary.LittleEndian.AppendUint32(b, n.contentSum)
+	switch {
+	case n.Data == nil:
+		return append(b, dataNull)
+	case n.isApart():
+		return append(b, dataApart)
+	default:
+		return append(append(b, dataInline), n.Data...)
+	}
+}
+
+// unpack fills n, whose Path is set, from what appendValue made.
+func (v *View) unpack(value []byte, n *Node) {
+	var fields [11]uint64
+	at := 0
+	for i := range fields {
+		field, width := uint64(value[at]), 1
+		if field >= 0x80 {
+			field, width = binary.Uvarint(value[at:])
+		}
+		fields[i], at = field, at+width
+	}
+	n.Czxid, n.Ctime = wire.Zxid(fields[0]), wire.Millis(fields[3])
+	n.Mzxid, n.Pzxid, n.Mtime = n.Czxid+wire.Zxid(fields[1]), n.Czxid+wire.Zxid(fields[2]), n.Ctime+wire.Millis(fields[4])
+	n.Version, n.Cversion, n.Aversion, n.Children = int32(fields[5]), int32(fields[6]), int32(fields[7]), int32(fields[8])
+	n.Owner, n.ACL, n.contentSum = Owner(fields[9]), ACLID(fields[10]), binary.LittleEndian.Uint32(value[at:])
+	switch value[at+4] {
+	case dataNull:
+		n.Data = nil
+	case dataInline:
+		n.Data = value[at+5:]
+	default:
+		n.Data, _ = v.apart.get(string(n.Path))
+	}
+}

@@ -1,0 +1,91 @@
+package tree
+
+import "bytes"
+
+// The nodes that every tree has besides the root.
+const (
+	SystemPath = "/zookeeper"
+	QuotaPath  = "/zookeeper/quota"
+	ConfigPath = "/zookeeper/config"
+)
+
+// A node's key is its path with the last slash turned into a zero byte. That orders nodes by
+// (parent, name): the children of a node are one range, and come after the node itself.
+const keySeparator = 0
+
+// keyBuffer holds the key of most paths without an allocation.
+type keyBuffer [160]byte
+
+// canonical turns the root into the empty path that it is stored and hashed under.
+func canonical(path []byte) []byte {
+	if len(path) == 1 && path[0] == '/' {
+		return path[:0]
+	}
+	return path
+}
+
+// appendKey takes a canonical path. One without a slash gets a key that no node has.
+func appendKey(b, path []byte) []byte {
+	slash := bytes.LastIndexByte(path, '/')
+	if slash < 0 && len(path) > 0 {
+		return append(b, '?')
+	}
+	if b = append(b, path...); slash >= 0 {
+		b[len(b)-len(path)+slash] = keySeparator
+	}
+	return b
+}
+
+func appendPath(b, key []byte) []byte {
+	b = append(b, key...)
+	if at := bytes.IndexByte(key, keySeparator); at >= 0 {
+		b[len(b)-len(key)+at] = '/'
+	}
+	return b
+}
+
+// Parent returns the text before the last slash of path, or "/" for a child of the root.
+func Parent(path []byte) []byte {
+	return path[:min(max(bytes.LastIndexByte(path, '/'), 1), len(path))]
+}
+
+func isUnder(path []byte, ancestor string) bool {
+	return len(path) > len(ancestor) && path[len(ancestor)] == '/' && string(path[:len(ancestor)]) == ancestor
+}
+
+func isBuiltIn(path []byte) bool {
+	switch string(path) {
+	case "/", SystemPath, QuotaPath, ConfigPath:
+		return true
+	}
+	return false
+}
+
+// isRough is the weak test that Java makes before it looks for a parent.
+func isRough(path []byte) bool {
+	return bytes.IndexByte(path, '/') >= 0 && bytes.IndexByte(path, 0) < 0
+}
+
+// ValidPath reports whether a node may have the given path.
+func ValidPath(path []byte) bool {
+	if len(path) == 0 || path[0] != '/' {
+		return false
+	}
+	nameAt := 1
+	for i, r := range string(path) {
+		switch {
+		case r == '/' && i > 0:
+			if !validName(path[nameAt:i]) {
+				return false
+			}
+			nameAt = i + 1
+		// Java tests UTF-16 units, so its ban on surrogates covers all beyond U+FFFF.
+		// Broken UTF-8 reads as U+FFFD.
+		case r <= 0x1f, r >= 0x7f && r <= 0x9f, r >= 0xd800 && r <= 0xf8ff, r >= 0xfff0:
+			return false
+		}
+	}
+	return len(path) == 1 || validName(path[nameAt:])
+}
+
+func validName(name []byte) bool { return len(name) > 0 && string(name) != "." && string(name) != ".." }

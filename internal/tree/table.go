@@ -1,0 +1,34 @@
+package tree
+
+import (
+	"cmp"
+	"iter"
+
+	"github.com/tidwall/btree"
+)
+
+// table is an ordered map that views share, for the parts of the state that most writes leave alone.
+type table[K cmp.Ordered, V any] struct {
+	born    generation
+	entries *btree.Map[K, V]
+}
+
+func newTable[K cmp.Ordered, V any]() table[K, V] {
+	const degree = 8 // Small nodes, since each generation copies a path of them.
+	return table[K, V]{entries: btree.NewMap[K, V](degree)}
+}
+
+func (t *table[K, V]) edit(now generation) *btree.Map[K, V] {
+	if t.born != now {
+		// Copy writes to its receiver, which other goroutines may be reading.
+		header := *t.entries
+		t.born, t.entries = now, header.Copy()
+	}
+	return t.entries
+}
+
+func (t *table[K, V]) get(key K) (V, bool) { return t.entries.Get(key) }
+
+func (t *table[K, V]) all() iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) { t.entries.Scan(yield) }
+}

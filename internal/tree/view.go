@@ -1,0 +1,166 @@
+// Package tree is the replicated state machine: the znodes and the sessions.
+//
+// A View is one state and never changes, so any number of goroutines read it without locks, and a
+// snapshot of it is exact. A Draft belongs to one goroutine and leads from one view to the next. It
+// copies a page the first time that it changes it, so the cost of a view is shared by all the writes
+// since the one before. Every member calls Apply with the same transactions. The leader makes them
+// with Prepare, which applies them by the same code.
+//
+// The package is not offered to other programs.
+package tree
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"strings"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// View is the whole state after one transaction.
+type View struct {
+	now       generation
+	zxid      wire.Zxid
+	digest    wire.Digest
+	nodeCount int
+	nodes     index
+	apart     table[string, []byte] // data too long for a page, by path
+	sessions  table[wire.SessionID, wire.Millis]
+	owned     table[string, struct{}] // the ownedKey of each node that has an owner
+	acls      table[ACLID, aclUse]
+	aclIDs    table[string, ACLID]
+	lastACL   ACLID
+}
+
+func emptyView() *View {
+	return &View{
+		nodes: index{&page{}}, apart: newTable[string, []byte](), sessions: newTable[wire.SessionID, wire.Millis](),
+		owned: newTable[string, struct{}](), acls: newTable[ACLID, aclUse](), aclIDs: newTable[string, ACLID](),
+	}
+}
+
+// New returns the state before any transaction.
+func New() *View {
+	d := Blank()
+	d.AddBuiltIns()
+	return d.Freeze()
+}
+
+// Zxid returns the position in history that v stands for.
+func (v *View) Zxid() wire.Zxid { return v.zxid }
+
+// Digest returns the checksum of all nodes that Java would compute.
+func (v *View) Digest() wire.Digest { return v.digest }
+
+// NodeCount returns the number of nodes, the root included.
+func (v *View) NodeCount() int { return v.nodeCount }
+
+// Get fills n with the node at path, if there is one. Both "/" and "" name the root.
+func (v *View) Get(path []byte, n *Node) bool {
+	var key keyBuffer
+	path = canonical(path)
+	value, found := v.nodes.get(appendKey(key[:0], path))
+	if found {
+		n.Path = path
+		v.unpack(value, n)
+	}
+	return found
+}
+
+// Children yields the names of n's children, in byte order.
+func (v *View) Children(n *Node) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		var buffer keyBuffer
+		prefix, left := append(append(buffer[:0], n.Path...), keySeparator), n.Children
+		nameAt := len(prefix)
+		if left > 0 {
+			v.nodes.root.ascend(prefix, func(key, _ []byte) bool {
+				left--
+				return yield(key[nameAt:]) && left > 0
+			})
+		}
+	}
+}
+
+// Descendants yields the nodes at every depth below n, parents first. It reuses the node.
+func (v *View) Descendants(n *Node) iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		var below Node
+		var path []byte
+		more := true
+		for _, separator := range [...]byte{keySeparator, '/'} {
+			prefix := append(bytes.Clone(n.Path), separator)
+			v.nodes.root.ascend(prefix, func(key, value []byte) bool {
+				if !more || !bytes.HasPrefix(key, prefix) {
+					return false
+				}
+				path = appendPath(path[:0], key)
+				below.Path = path
+				v.unpack(value, &below)
+				more = yield(&below)
+				return more
+			})
+		}
+	}
+}
+
+// Nodes yields every node in (parent, name) order, which has parents first. It reuses the node.
+func (v *View) Nodes() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		var root Node
+		if v.Get(nil, &root) && yield(&root) {
+			v.Descendants(&root)(yield)
+		}
+	}
+}
+
+// Sessions yields the open sessions with their timeouts, in order of id.
+func (v *View) Sessions() iter.Seq2[wire.SessionID, wire.Millis] { return v.sessions.all() }
+
+// SessionCount returns the number of open sessions.
+func (v *View) SessionCount() int { return v.sessions.entries.Len() }
+
+// HasSession reports whether the session is open.
+func (v *View) HasSession(id wire.SessionID) bool {
+	_, open := v.sessions.get(id)
+	return open
+}
+
+func ownedKey(owner Owner, path []byte) string {
+	return string(append(binary.BigEndian.AppendUint64(make([]byte, 0, 128), uint64(owner)), path...))
+}
+
+// ownedBy yields the paths of the nodes whose owner starts with the given bytes.
+func (v *View) ownedBy(prefix string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		v.owned.entries.Ascend(prefix, func(key string, _ struct{}) bool {
+			return strings.HasPrefix(key, prefix) && yield([]byte(key[8:]))
+		})
+	}
+}
+
+// Ephemerals yields the paths of a session's nodes that start with prefix.
+func (v *View) Ephemerals(session wire.SessionID, prefix []byte) iter.Seq[[]byte] {
+	return v.ownedBy(ownedKey(Owner(session), prefix))
+}
+
+// Abandoned yields the containers and TTL nodes that are due to be deleted.
+// A container that never had a child stays unless maxNeverUsed is above 0.
+func (v *View) Abandoned(now, maxNeverUsed wire.Millis) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		var n Node
+		for _, prefix := range []string{ownedKey(containerOwner, nil), ownedKey(ttlOwner, nil)[:3]} {
+			for path := range v.ownedBy(prefix) {
+				v.Get(path, &n)
+				due := now-n.Mtime > wire.Millis(n.Owner&maxTTL)
+				if n.Owner == containerOwner {
+					due = n.Cversion > 0 || maxNeverUsed > 0 && now-n.Mtime > maxNeverUsed
+				}
+				if due && n.Children == 0 && !yield(path) {
+					return
+				}
+			}
+		}
+	}
+}
