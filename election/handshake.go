@@ -1,0 +1,43 @@
+package election
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+const (
+	oneAddress      int64 = -65536
+	manyAddresses   int64 = -65535
+	maxAddressBytes       = 2048
+)
+
+// appendHandshake appends what the dialler of a connection says first. Java calls back at that address.
+func appendHandshake(b []byte, self wire.ServerID, address string) []byte {
+	return wire.AppendString(wire.AppendLong(wire.AppendLong(b, oneAddress), self), address)
+}
+
+// readHandshake returns the dialler's id. It skips the address: we dial only what our own config names.
+func readHandshake(r io.Reader) (wire.ServerID, error) {
+	d, err := readFields(r, 8)
+	if err != nil {
+		return 0, err
+	}
+	marker := d.Long()
+	if marker >= 0 {
+		return wire.ServerID(marker), nil // ZooKeeper 3.4 sends only its id.
+	}
+	if marker != oneAddress && marker != manyAddresses {
+		return 0, fmt.Errorf("%w: a handshake of version %d", wire.ErrMalformed, marker)
+	}
+	if d, err = readFields(r, 12); err != nil {
+		return 0, err
+	}
+	id, length := wire.ServerID(d.Long()), d.Int()
+	if length < 1 || length > maxAddressBytes {
+		return 0, fmt.Errorf("%w: a handshake with an address of %d bytes", wire.ErrMalformed, length)
+	}
+	_, err = io.CopyN(io.Discard, r, int64(length))
+	return id, err
+}
