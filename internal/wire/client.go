@@ -1,5 +1,7 @@
 package wire
 
+import "slices"
+
 // PasswordBytes is the length of a session's password.
 const PasswordBytes = 16
 
@@ -129,13 +131,56 @@ func (d *Decoder) MultiPart() (op Op, more bool) {
 func (d *Decoder) Multi(list []Write) []Write {
 	for op, more := d.MultiPart(); more; op, more = d.MultiPart() {
 		var w Write
-		if d.Write(op, &w); op == OpSetACL || !w.Mode.Valid() {
+		if d.Write(op, &w); op == OpSetACL || !w.Mode.Valid() && op != OpCreateTTL {
 			d.Fail()
+		}
+		// Within a multi the flags overrule the opcode.
+		switch {
+		case w.Mode.IsTTL():
+			w.Op = OpCreateTTL
+		case w.Mode == Container:
+			w.Op, w.TTL = OpCreateContainer, -1
+		case op == OpCreateTTL:
+			w.Op, w.TTL = OpCreate, -1
 		}
 		list = append(list, w)
 	}
 	return list
 }
+
+// Screen returns the answer to a write that must not reach a leader, or OK. A Java leader logs an
+// undecodable request under a zxid that it has used already, and dies of a TTL node without a TTL.
+func Screen(op Op, body []byte) Code {
+	d := NewDecoder(body)
+	switch op {
+	case OpCloseSession:
+	case OpSync:
+		d.Buffer()
+	case OpReconfig:
+		d.Buffer()
+		d.Buffer()
+		d.Buffer()
+		d.Long()
+	case OpMulti:
+		// Java refuses an undecodable multi safely, but does not undo the parts before a null path.
+		parts := d.Multi(nil)
+		if d.failed || !slices.ContainsFunc(parts, Write.lacksPath) {
+			return OK
+		}
+		return MarshallingError
+	default:
+		var w Write
+		if d.Write(op, &w); !d.failed && op == OpCreateTTL && w.Mode.Valid() && !w.Mode.IsTTL() && w.TTL < 0 {
+			return BadArguments
+		}
+	}
+	if d.failed {
+		return MarshallingError
+	}
+	return OK
+}
+
+func (w Write) lacksPath() bool { return w.Path == nil && w.Op != OpSetData && w.Op != OpCheck }
 
 // AppendMultiPart appends the header of one part of a multi's reply.
 func AppendMultiPart(b []byte, op Op) []byte { return AppendInt(AppendBool(AppendInt(b, op), false), OK) }

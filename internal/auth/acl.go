@@ -1,0 +1,109 @@
+// Package auth knows who a client is and what an access control list lets it do.
+// It is not offered to other programs.
+package auth
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// The schemes of identities and of ACL entries.
+const (
+	SchemeIP     = "ip"
+	SchemeDigest = "digest"
+	SchemeSuper  = "super"
+	schemeAuth   = "auth"
+	schemeSASL   = "sasl"
+	schemeX509   = "x509"
+)
+
+// Permits reports whether a caller has one of the wanted permissions. An empty list permits all.
+func Permits(list []wire.ACL, wanted wire.Perms, caller []wire.Identity) bool {
+	if len(list) == 0 || slices.ContainsFunc(caller, func(id wire.Identity) bool { return id.Scheme == SchemeSuper }) {
+		return true
+	}
+	for _, entry := range list {
+		if entry.Perms&wanted == 0 {
+			continue
+		}
+		if entry.Identity == wire.Anyone() ||
+			slices.ContainsFunc(caller, func(id wire.Identity) bool { return matches(entry.Identity, id) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func matches(granted, caller wire.Identity) bool {
+	if granted.Scheme != SchemeIP || caller.Scheme != SchemeIP {
+		return granted == caller
+	}
+	network, valid := parseNetwork(granted.ID)
+	address, err := netip.ParseAddr(caller.ID)
+	return valid && err == nil && network.Contains(address.WithZone(""))
+}
+
+func parseNetwork(text string) (network netip.Prefix, valid bool) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return netip.PrefixFrom(address, address.BitLen()), address.Zone() == ""
+	}
+	network, err := netip.ParsePrefix(text)
+	return network, err == nil
+}
+
+// Resolve turns the list in a request into the one to store: without duplicates, and with the
+// caller's identities in the place of the scheme auth. It fails if the list is invalid or would
+// grow beyond maxBytes.
+func Resolve(requested []wire.ACL, caller []wire.Identity, maxBytes int) (list []wire.ACL, valid bool) {
+	seen, size := make(map[wire.ACL]bool, len(requested)), 0
+	for _, entry := range requested {
+		if seen[entry] {
+			continue
+		}
+		seen[entry] = true
+		before := len(list)
+		if entry.Scheme == schemeAuth {
+			for _, id := range caller {
+				if id.Scheme == SchemeDigest || id.Scheme == schemeSASL || id.Scheme == schemeX509 {
+					list = append(list, wire.ACL{Perms: entry.Perms, Identity: id})
+				}
+			}
+		} else if grantable(entry.Identity) {
+			list = append(list, entry)
+		}
+		for _, added := range list[before:] {
+			size += 12 + len(added.Scheme) + len(added.ID)
+		}
+		if len(list) == before || size > maxBytes {
+			return nil, false
+		}
+	}
+	return list, len(list) > 0
+}
+
+func grantable(id wire.Identity) bool {
+	switch id.Scheme {
+	case SchemeIP:
+		_, valid := parseNetwork(id.ID)
+		return valid
+	case SchemeDigest:
+		// Java's split drops empty parts at the end before it counts them.
+		return strings.Count(strings.TrimRight(id.ID, ":"), ":") == 1
+	default:
+		return id == wire.Anyone()
+	}
+}
+
+// Redact returns the list as it is shown to a caller who may not administer the node.
+func Redact(list []wire.ACL) []wire.ACL {
+	shown := slices.Clone(list)
+	for i, entry := range shown {
+		if entry.Scheme == SchemeDigest {
+			shown[i].ID = UserName(entry.Identity) + ":x"
+		}
+	}
+	return shown
+}
