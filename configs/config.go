@@ -1,0 +1,127 @@
+// Package configs reads ZooKeeper's zoo.cfg, myid and -D flags into one checked Config, and holds the
+// sample files. It is not offered to other programs, which reach Config through package troupe.
+package configs
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Config is all the settings of one server. Start from the default and change what you need: the zero
+// value is not valid. Each field's comment ends with its name in zoo.cfg, which is also the name that
+// errors use.
+type Config struct {
+	// DataDir holds the snapshots, and a member's myid file (dataDir).
+	DataDir string
+	// DataLogDir holds the transaction log. Empty means DataDir (dataLogDir).
+	DataLogDir string
+
+	// ClientHost is the address on which clients are served. Empty means all interfaces (clientPortAddress).
+	ClientHost string
+	// ClientPort is the port on which clients are served. 0 means any free port (clientPort).
+	ClientPort int
+	// ListenBacklog is how many connections may wait to be accepted. 0 leaves that to the system
+	// (clientPortListenBacklog).
+	ListenBacklog int
+
+	// TickTime is the unit of the limits below, and how finely sessions expire (tickTime).
+	TickTime time.Duration
+	// InitLimit is how many ticks a follower has to connect to the leader and catch up (initLimit).
+	InitLimit int
+	// SyncLimit is how many ticks of silence make a leader and a follower give each other up (syncLimit).
+	SyncLimit int
+	// MinSessionTimeout is the least timeout that a client is granted. 0 means 2 ticks (minSessionTimeout).
+	MinSessionTimeout time.Duration
+	// MaxSessionTimeout is the most that a client is granted. 0 means 20 ticks (maxSessionTimeout).
+	MaxSessionTimeout time.Duration
+
+	// MaxClientCnxns limits the connections from one IP address. 0 means no limit (maxClientCnxns).
+	MaxClientCnxns int
+	// MaxCnxns limits all client connections together. 0 means no limit (maxCnxns).
+	MaxCnxns int
+	// MaxFrameBytes limits a request, and so a node's data. Give all members the same (jute.maxbuffer).
+	MaxFrameBytes int
+
+	// ID says which of Members this server is, from 0 to 255 (the myid file).
+	ID wire.ServerID
+	// Members is the whole ensemble in order of id, or empty for a standalone server (server.N).
+	Members membership.Ensemble
+
+	// SnapCount is about how many transactions lie between snapshots. With 0, a snapshot is taken when
+	// the log has grown by a share of the last one's size (snapCount).
+	SnapCount int
+	// Purge deletes old snapshots and the logs that only they need (off with autopurge.purgeInterval=0).
+	Purge bool
+	// PurgeInterval is the time between purges. 0 means after every snapshot (autopurge.purgeInterval).
+	PurgeInterval time.Duration
+	// RetainSnapshots is how many snapshots a purge keeps (autopurge.snapRetainCount).
+	RetainSnapshots int
+
+	// FourLetterWords lists the commands that the client port answers, or "*" for all of them
+	// (4lw.commands.whitelist).
+	FourLetterWords []string
+
+	// SkipACL lets every client do everything, whatever a node's ACL says (skipACL).
+	SkipACL bool
+	// SuperDigest is the digest identity, as user:base64, that passes every ACL. Empty means that there
+	// is none (DigestAuthenticationProvider.superDigest).
+	SuperDigest string
+	// ExtendedTypes allows nodes with a TTL, and limits ids to 254 (extendedTypesEnabled).
+	ExtendedTypes bool
+	// EnforceQuota fails the writes that would exceed a hard quota (enforceQuota).
+	EnforceQuota bool
+
+	// ContainerCheckInterval is the time between searches for container and TTL nodes to delete
+	// (znode.container.checkIntervalMs).
+	ContainerCheckInterval time.Duration
+	// ContainerMaxPerMinute limits the rate of those deletions (znode.container.maxPerMinute).
+	ContainerMaxPerMinute int
+	// ContainerMaxNeverUsed is the age at which a container that never had a child is deleted. 0 means
+	// never (znode.container.maxNeverUsedIntervalMs).
+	ContainerMaxNeverUsed time.Duration
+
+	// LocalSessions keeps a new session on the member that it connects to (localSessionsEnabled).
+	LocalSessions bool
+	// LocalSessionsUpgrading makes such a session known to the ensemble when it creates an ephemeral
+	// node (localSessionsUpgradingEnabled).
+	LocalSessionsUpgrading bool
+	// ReadOnlyMode lets a member without a quorum serve reads to the clients that ask for that
+	// (readonlymode.enabled).
+	ReadOnlyMode bool
+}
+
+// Default returns a standalone server on 127.0.0.1:2181 that keeps its data in ./data.
+func Default() Config {
+	c := fileDefaults()
+	c.DataDir, c.ClientHost, c.ClientPort = "./data", "127.0.0.1", 2181
+	c.TickTime = 2 * time.Second
+	c.FourLetterWords = []string{"ruok", "srvr"}
+	return c
+}
+
+// fileDefaults returns what holds for the keys that a zoo.cfg leaves out.
+func fileDefaults() Config {
+	return Config{
+		TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5,
+		MaxClientCnxns: 60, MaxFrameBytes: 0xfffff,
+		Purge: true, RetainSnapshots: 3,
+		FourLetterWords:        []string{"srvr"},
+		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
+	}
+}
+
+// SessionTimeouts returns the bounds of the timeout that a client is granted.
+func (c Config) SessionTimeouts() (least, most time.Duration) {
+	return cmp.Or(c.MinSessionTimeout, 2*c.TickTime), cmp.Or(c.MaxSessionTimeout, 20*c.TickTime)
+}
+
+// AllowsWord reports whether a four-letter word may be answered. ZooKeeper's own tools rely on srvr,
+// and on isro in read-only mode, so those need not be listed.
+func (c Config) AllowsWord(word string) bool {
+	return word == "srvr" || word == "isro" && c.ReadOnlyMode ||
+		slices.Contains(c.FourLetterWords, word) || slices.Contains(c.FourLetterWords, "*")
+}

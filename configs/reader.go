@@ -1,0 +1,158 @@
+package configs
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// reader turns settings into typed values. It keeps its first error, so a caller checks once, at the end.
+// The methods that take a setting leave their target alone if it is nil.
+type reader struct {
+	path string
+	// file is zoo.cfg, and dynamic the file that its dynamicConfigFile names.
+	file, dynamic, flags settings
+
+	warnings []string
+	err      error
+}
+
+// property finds a key that ZooKeeper takes from zoo.cfg or, failing that, from -Dzookeeper.KEY.
+func (r *reader) property(key string) *setting {
+	flag := r.flags.take(propertyPrefix + key)
+	if s := r.file.take(key); s != nil {
+		return s
+	}
+	return flag
+}
+
+// flagOnly finds a key that ZooKeeper takes only from -DKEY.
+func (r *reader) flagOnly(key string) *setting {
+	for _, s := range []*setting{r.file.take(key), r.flags.take(propertyPrefix + key)} {
+		if s != nil {
+			r.warn(s, "has no effect here, as in ZooKeeper; put -D%s=VALUE in SERVER_JVMFLAGS", key)
+		}
+	}
+	return r.flags.take(key)
+}
+
+func (r *reader) warn(s *setting, format string, args ...any) {
+	r.warnings = append(r.warnings, s.describe(format, args...))
+}
+
+func (r *reader) fail(s *setting, format string, args ...any) {
+	if r.err == nil {
+		r.err = errors.New(s.describe(format, args...))
+	}
+}
+
+// missing fails for a key that zoo.cfg does not have.
+func (r *reader) missing(key, fix string) {
+	r.fail(&setting{origin: r.path, key: key}, "not set; %s", fix)
+}
+
+func (r *reader) text(s *setting, into *string) {
+	if s != nil {
+		*into = s.value()
+	}
+}
+
+// exact reads a value for which a guess is dangerous, such as a path: Java takes a comment or quotes
+// as part of it, and the writer probably did not.
+func (r *reader) exact(s *setting, into *string) {
+	switch {
+	case s == nil:
+	case s.raw != s.value() || strings.HasPrefix(s.raw, "#"):
+		r.fail(s, "ZooKeeper takes a # after the key as part of the value; move the comment to a line of its own")
+	case strings.HasPrefix(s.raw, `"`) || strings.HasPrefix(s.raw, "'"):
+		r.fail(s, "ZooKeeper takes quotes as part of the value; remove them")
+	case strings.ContainsRune(s.raw, '\uFFFD'):
+		r.fail(s, "not UTF-8 text; save the file as UTF-8")
+	default:
+		*into = s.raw
+	}
+}
+
+func (r *reader) boolean(s *setting, into *bool) {
+	if s == nil {
+		return
+	}
+	*into = strings.EqualFold(s.value(), "true")
+	if !*into && !strings.EqualFold(s.value(), "false") {
+		r.fail(s, "%q is no truth value; write true or false", s.value())
+	}
+}
+
+// notation is how a number may be written. Its values are bases for strconv.
+type notation int
+
+const (
+	// decimal is for the keys of zoo.cfg proper.
+	decimal notation = 10
+	// prefixed is for properties, where Java reads 0x as hexadecimal and a leading 0 as octal.
+	prefixed notation = 0
+)
+
+func (r *reader) number(s *setting, written notation, into *int) {
+	if s == nil {
+		return
+	}
+	n, err := strconv.ParseInt(s.value(), int(written), 32)
+	if err != nil {
+		r.fail(s, "cannot read %q; write a whole number up to %d, with no unit", s.value(), math.MaxInt32)
+	}
+	*into = int(n)
+}
+
+// limit reads a number for which Java takes anything below 1 as none.
+func (r *reader) limit(s *setting, written notation, into *int) {
+	r.number(s, written, into)
+	*into = max(*into, 0)
+}
+
+// raised reads a number that Java raises to a least value.
+func (r *reader) raised(s *setting, written notation, least int, into *int) {
+	r.number(s, written, into)
+	if s != nil && *into < least {
+		r.warn(s, "%d is too few; using %d", *into, least)
+		*into = least
+	}
+}
+
+func (r *reader) duration(s *setting, written notation, unit time.Duration, into *time.Duration) {
+	if s == nil {
+		return
+	}
+	n, err := strconv.ParseInt(s.value(), int(written), 64)
+	if most := int64(math.MaxInt64 / unit); err != nil || n > most || n < -most {
+		r.fail(s, "cannot read %q; write a whole number of %s, with no unit", s.value(), unitName(unit))
+	}
+	*into = time.Duration(n) * unit
+}
+
+func unitName(unit time.Duration) string {
+	if unit == time.Hour {
+		return "hours"
+	}
+	return "milliseconds"
+}
+
+// locate adds to an error of Validate the place where its key was set.
+func (r *reader) locate(err error, myidPath string) error {
+	origin := r.path
+	if bad, ok := errors.AsType[*keyError](err); ok {
+		flag := r.flags.find(bad.key)
+		switch {
+		case bad.key == "myid":
+			origin += ": " + myidPath
+		case r.dynamic.find(bad.key) != nil:
+			origin = r.dynamic.find(bad.key).origin
+		case flag != nil && flag.used, r.file.find(bad.key) == nil && r.flags.find(propertyPrefix+bad.key) != nil:
+			origin = flagsOrigin
+		}
+	}
+	return fmt.Errorf("%s: %w", origin, err)
+}

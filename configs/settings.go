@@ -1,0 +1,107 @@
+package configs
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/magiconair/properties"
+)
+
+const (
+	flagsOrigin    = "JVM flags"
+	propertyPrefix = "zookeeper."
+)
+
+var trailingComment = regexp.MustCompile(`\s+#.*$`)
+
+// setting is one key of a file, or one -D flag.
+type setting struct {
+	// origin and key say where it stands and how it is spelled there.
+	origin, key string
+	// name is the key in lower case, and without the -D of a flag.
+	name string
+	// raw is the value as Java reads it, to which a # after the start of a line is just text.
+	raw  string
+	used bool
+}
+
+func (s *setting) value() string { return trailingComment.ReplaceAllString(s.raw, "") }
+
+func (s *setting) describe(format string, args ...any) string {
+	return s.origin + ": " + s.key + ": " + fmt.Sprintf(format, args...)
+}
+
+// settings is the keys of one origin in their order, each once.
+type settings []*setting
+
+func (list settings) find(key string) *setting {
+	name := strings.ToLower(key)
+	if i := slices.IndexFunc(list, func(s *setting) bool { return s.name == name }); i >= 0 {
+		return list[i]
+	}
+	return nil
+}
+
+// take finds a key and marks it as understood.
+func (list settings) take(key string) *setting {
+	s := list.find(key)
+	if s != nil {
+		s.used = true
+	}
+	return s
+}
+
+// readSettings reads a Java properties file.
+func readSettings(path string) (settings, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	// The library would end a continued line between the CR and the LF.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	parsed, err := loader.LoadBytes(text)
+	if err != nil {
+		// Only the place is passed on: the rest of the library's message may quote a secret.
+		place, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "properties: "), ":")
+		return nil, fmt.Errorf(`%s: %s: cannot be read; write key=value, and a backslash as \\`, path, strings.ToLower(place))
+	}
+	var list settings
+	for _, key := range parsed.Keys() {
+		value, _ := parsed.Get(key)
+		key = strings.TrimSpace(key)
+		s := &setting{origin: path, key: key, name: strings.ToLower(key), raw: strings.TrimSpace(value)}
+		if strings.ContainsAny(key, "\x00\uFFFD") {
+			return nil, fmt.Errorf("%s: not UTF-8 text; save it as UTF-8", path)
+		}
+		switch twin := list.find(key); {
+		case twin != nil && twin.raw != s.raw:
+			return nil, fmt.Errorf("%s: %s: also set as %s, to another value; remove one of them", path, key, twin.key)
+		case twin == nil && key != "":
+			list = append(list, s)
+		}
+	}
+	return list, nil
+}
+
+// parseFlags picks the -Dkey=value words from a Java command line. The last of a key wins.
+func parseFlags(line string) settings {
+	var list settings
+	for word := range strings.FieldsSeq(line) {
+		key, value, _ := strings.Cut(word, "=")
+		name, isProperty := strings.CutPrefix(key, "-D")
+		if !isProperty {
+			continue
+		}
+		if earlier := list.find(name); earlier != nil {
+			earlier.raw = value
+		} else {
+			list = append(list, &setting{origin: flagsOrigin, key: key, name: strings.ToLower(name), raw: value})
+		}
+	}
+	return list
+}

@@ -1,0 +1,139 @@
+package configs
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// gap is a group of ZooKeeper's settings that troupe does not act on.
+type gap struct {
+	// keys holds patterns, with blanks between them.
+	keys string
+	// harmless holds, in the same way, the values that ask for what troupe does anyway.
+	harmless string
+	reason   string
+}
+
+// refused is what an operator relies on for safety or security. Running without it would be a trap.
+var refused = []gap{
+	{"secureClientPort secureClientPortAddress", "", "TLS"},
+	{"sslQuorum portUnification client.portUnification", "false", "TLS"},
+	{"quorum.auth.enableSasl quorum.auth.learnerRequireSasl quorum.auth.serverRequireSasl", "false", "SASL between members"},
+	{"sessionRequireClientSASLAuth", "false", "SASL"},
+	{"authProvider.*", "", "SASL or other pluggable authentication"},
+	{"enforce.auth.enabled", "false", "refusing clients that have not authenticated"},
+	{"ensembleAuthName", "", "checking the ensemble's name"},
+	{"DigestAuthenticationProvider.enabled", "true", "turning digest authentication off"},
+	{"DigestAuthenticationProvider.digestAlg", "SHA1 SHA-1", "digests other than SHA-1"},
+	{"audit.enable", "false", "an audit log"},
+	{"peerType", "participant", "observers"},
+	{"oraclePath", "", "a quorum oracle"},
+	{"electionAlg", "3", "any election algorithm but 3"},
+	{"db.autocreate", "true", "waiting for an initialize file"},
+	{"closeSessionTxn.enabled", "true", "the closeSession transaction of ZooKeeper 3.5"},
+	{"emulate353TTLNodes", "false", "the TTL nodes of ZooKeeper 3.5.3"},
+}
+
+// ignored is what a server can do without. The first match counts.
+var ignored = []gap{
+	{"reconfigEnabled", "false", "the members are fixed, and reconfig requests are refused"},
+	{"forceSync", "yes", "troupe always syncs its log before it acknowledges a write"},
+	{"leaderServes", "yes", "the leader always serves clients"},
+	{"digest.enabled", "true", "troupe always keeps the tree's digest"},
+	{"quorumListenOnAllIPs", "false", "a member listens on the address in its own server.N line"},
+	{"multiAddress.*", "false", "each member has one address"},
+	{"admin.*", "false", "troupe has no AdminServer"},
+	{"metricsProvider.*", "", "troupe has no metrics provider"},
+	{"syncEnabled observerMasterPort observer.* observerMaster.*", "", "troupe has no observers"},
+	{"ssl.* sslQuorumReloadCertFiles client.certReload X509AuthenticationProvider.* fips-mode", "", "troupe has no TLS"},
+	{
+		"quorum.auth.* kerberos.* sasl.* SASLAuthenticationProvider.* superUser allowSaslFailedClients jaasLoginRenew",
+		"", "troupe has no SASL",
+	},
+	{"enforce.auth.schemes audit.*", "", "the feature that it belongs to is off"},
+	{"preAllocSize snapSizeLimitInKb txnLogSizeLimitInKb snapshot.* fsync.*", "", "troupe's log and snapshots have a design of their own"},
+	{
+		"serverCnxnFactory nio.* netty.* commitProcessor.* jvm.pause.* quorum.cnxn.* watchManagerName " +
+			"globalOutstandingLimit request_* connection_throttle_* largeRequest* max*ResponseCacheSize " +
+			"flushDelay maxBatchSize maxWriteQueuePollTime commitLogCount snapshotSizeFactor leader.* learner.* fastleader.* " +
+			"cnxTimeout quorumCnxnTimeoutMs electionPortBindRetry connectToLearnerMasterLimit tcpKeepAlive clientTcpKeepAlive",
+		"", "it tunes the Java server",
+	},
+}
+
+// scriptFlags is what zkServer.sh and its relatives pass to every JVM.
+var scriptFlags = gap{keys: "log.* root.logger console.threshold jmx.*"}
+
+func (g gap) covers(name string) bool {
+	return slices.ContainsFunc(strings.Fields(strings.ToLower(g.keys)), func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // The patterns above are well formed.
+		return matched
+	})
+}
+
+func (g gap) allows(s *setting) bool {
+	return slices.Contains(strings.Fields(strings.ToLower(g.harmless)), strings.ToLower(s.value()))
+}
+
+// unused returns the keys of zoo.cfg, and the -Dzookeeper flags that it does not override, that nothing
+// has taken so far.
+func (r *reader) unused() (list settings) {
+	for _, s := range r.file {
+		if !s.used {
+			list = append(list, s)
+		}
+	}
+	for _, s := range r.flags {
+		name, ours := strings.CutPrefix(s.name, propertyPrefix)
+		if ours && !s.used && r.file.find(name) == nil && !scriptFlags.covers(name) {
+			list = append(list, s)
+		}
+	}
+	return list
+}
+
+// gapOf finds the group that s belongs to.
+func gapOf(s *setting, gaps []gap) (gap, bool) {
+	name := s.name
+	if s.origin == flagsOrigin {
+		name = strings.TrimPrefix(name, propertyPrefix)
+	}
+	if i := slices.IndexFunc(gaps, func(g gap) bool { return g.covers(name) }); i >= 0 {
+		return gaps[i], true
+	}
+	return gap{}, false
+}
+
+func (r *reader) refuseUnsupported() {
+	const message = "troupe does not support %s, and will not start as if it did; remove this setting to run without"
+	for _, s := range r.unused() {
+		if g, ok := gapOf(s, refused); ok {
+			s.used = true
+			if !g.allows(s) {
+				r.fail(s, message, g.reason)
+			}
+		}
+	}
+	if s := r.flags.take("java.security.auth.login.config"); s != nil {
+		r.fail(s, message, "SASL")
+	}
+}
+
+// warnOfUnused names keys only, because the value of one that we do not know may be a secret.
+func (r *reader) warnOfUnused() {
+	for _, s := range r.unused() {
+		g, known := gapOf(s, ignored)
+		switch {
+		case known && g.allows(s):
+		case known:
+			r.warn(s, "has no effect: %s", g.reason)
+		case s.origin == flagsOrigin:
+			r.warn(s, "has no effect: troupe knows no such flag; check its spelling, and whether it belongs in %s", r.path)
+		case strings.HasPrefix(s.name, propertyPrefix):
+			r.warn(s, "has no effect, as in ZooKeeper; in this file, write the key without %q", propertyPrefix)
+		default:
+			r.warn(s, "has no effect: troupe knows no such key; check its spelling")
+		}
+	}
+}

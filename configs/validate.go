@@ -1,0 +1,183 @@
+package configs
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+const (
+	// maxID fits the top byte of a session id. TTL nodes claim the value 255 of that byte.
+	maxID wire.ServerID = 255
+	// maxTimeout fits the 32 bits of milliseconds in a client's handshake.
+	maxTimeout = math.MaxInt32 * time.Millisecond
+
+	superDigestKey = "DigestAuthenticationProvider.superDigest"
+)
+
+// keyError is a fault in one setting. Load adds where that setting came from.
+type keyError struct{ key, text string }
+
+func (e *keyError) Error() string { return e.key + ": " + e.text }
+
+func fault(key, format string, args ...any) error {
+	return &keyError{key, fmt.Sprintf(format, args...)}
+}
+
+// Validate returns an error that names the first setting with which a server cannot run.
+func (c Config) Validate() error {
+	if c.DataDir == "" {
+		return fault("dataDir", "not set; name the directory for this server's data")
+	}
+	if user, hash, _ := strings.Cut(c.SuperDigest, ":"); c.SuperDigest != "" && (user == "" || hash == "") {
+		return fault(superDigestKey, "must be user:hash, where hash is the base64 of the SHA-1 of user:password")
+	}
+	return cmp.Or(
+		checkHost("clientPortAddress", c.ClientHost),
+		inRange("clientPort", c.ClientPort, 0, math.MaxUint16),
+		atLeast("clientPortListenBacklog", c.ListenBacklog, 0),
+		c.validateTimes(),
+		atLeast("maxClientCnxns", c.MaxClientCnxns, 0),
+		atLeast("maxCnxns", c.MaxCnxns, 0),
+		inRange("jute.maxbuffer", c.MaxFrameBytes, 1, math.MaxInt32),
+		atLeast("snapCount", c.SnapCount, 0),
+		atLeast("autopurge.purgeInterval", c.PurgeInterval, 0),
+		atLeast("autopurge.snapRetainCount", c.RetainSnapshots, 1),
+		atLeast("znode.container.checkIntervalMs", c.ContainerCheckInterval, time.Millisecond),
+		atLeast("znode.container.maxPerMinute", c.ContainerMaxPerMinute, 1),
+		atLeast("znode.container.maxNeverUsedIntervalMs", c.ContainerMaxNeverUsed, 0),
+		c.validateMembers(),
+		c.validatePorts(),
+	)
+}
+
+func (c Config) validateTimes() error {
+	if err := inRange("tickTime", c.TickTime, time.Millisecond, time.Hour); err != nil {
+		return err
+	}
+	least, most := c.SessionTimeouts()
+	maxTicks := int(maxTimeout / c.TickTime)
+	err := cmp.Or(
+		inRange("initLimit", c.InitLimit, 1, maxTicks),
+		inRange("syncLimit", c.SyncLimit, 1, maxTicks),
+		inRange("minSessionTimeout", least, time.Millisecond, maxTimeout),
+		inRange("maxSessionTimeout", most, time.Millisecond, maxTimeout),
+	)
+	if err == nil && least > most {
+		return fault("minSessionTimeout", "%v is above maxSessionTimeout, %v; lower the one or raise the other "+
+			"(unless set, they are 2 and 20 times tickTime)", least, most)
+	}
+	return err
+}
+
+func (c Config) validateMembers() error {
+	highest := maxID
+	if c.ExtendedTypes {
+		highest--
+	}
+	const idRule = "use an id from 0 to 255, or to 254 with extendedTypesEnabled"
+	var ids []string
+	for i, m := range c.Members {
+		key := serverKey(m.ID)
+		switch {
+		case m.ID < 0 || m.ID > highest:
+			return fault(key, "the id is out of range; "+idRule)
+		case i > 0 && m.ID <= c.Members[i-1].ID:
+			return fault(key, "repeated or out of order; list each member once, in order of id")
+		case m.Host == "":
+			return fault(key, "no host; write "+serverForm)
+		}
+		err := cmp.Or(
+			checkHost(key, m.Host),
+			checkHost(key, m.ClientHost),
+			inRange(key, m.QuorumPort, 1, math.MaxUint16),
+			inRange(key, m.ElectionPort, 1, math.MaxUint16),
+			inRange(key, m.ClientPort, 0, math.MaxUint16),
+		)
+		if err != nil {
+			return err
+		}
+		ids = append(ids, fmt.Sprint(m.ID))
+	}
+	if c.ID < 0 || c.ID > highest {
+		return fault("myid", "%d is out of range; "+idRule, c.ID)
+	}
+	if _, listed := c.Members.Find(c.ID); !listed && len(c.Members) > 0 {
+		return fault("myid", "there is no %s line; add one, or use one of the ids %s",
+			serverKey(c.ID), strings.Join(ids, ", "))
+	}
+	return nil
+}
+
+// validatePorts finds two listeners on one address, as far as names show it without being resolved.
+func (c Config) validatePorts() error {
+	users := make(map[string]string)
+	claim := func(m membership.Member, use, host string, port int) error {
+		if isWildcard(host) {
+			host = m.Host
+		}
+		address := net.JoinHostPort(canonicalHost(host), strconv.Itoa(port))
+		if other, taken := users[address]; taken && port != 0 {
+			return fault(serverKey(m.ID), "its %s port, %s, is also %s; give each a port of its own", use, address, other)
+		}
+		users[address] = fmt.Sprintf("the %s port of %s", use, serverKey(m.ID))
+		return nil
+	}
+	for _, m := range c.Members {
+		if m.ID == c.ID {
+			m.ClientHost, m.ClientPort = c.ClientHost, c.ClientPort
+		}
+		err := cmp.Or(
+			claim(m, "quorum", m.Host, m.QuorumPort),
+			claim(m, "election", m.Host, m.ElectionPort),
+			claim(m, "client", m.ClientHost, m.ClientPort),
+		)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkHost(key, host string) error {
+	if _, err := netip.ParseAddr(host); err != nil && strings.ContainsAny(host, " \t:;,/[]\"'") {
+		return fault(key, "%q is no host; write just a name or an IP address", host)
+	}
+	return nil
+}
+
+func canonicalHost(host string) string {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip.String()
+	}
+	if strings.EqualFold(host, "localhost") {
+		return "127.0.0.1"
+	}
+	return strings.ToLower(host)
+}
+
+func isWildcard(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
+
+func serverKey(id wire.ServerID) string { return fmt.Sprintf("server.%d", id) }
+
+func inRange[T int | time.Duration](key string, value, least, most T) error {
+	if value < least || value > most {
+		return fault(key, "%v is out of range; use %v to %v", value, least, most)
+	}
+	return nil
+}
+
+func atLeast[T int | time.Duration](key string, value, least T) error {
+	if value < least {
+		return fault(key, "%v is too small; use %v or more", value, least)
+	}
+	return nil
+}
