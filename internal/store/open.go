@@ -1,0 +1,196 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/snapshot"
+	"github.com/troupe/troupe/wal"
+	"github.com/troupe/troupe/wal/frame"
+)
+
+const (
+	minRetainedSnapshots = 3
+	// A roll costs two syncs, so a segment should last for many; recovery and purge work in whole
+	// segments, so it should be well below the log between two snapshots.
+	defaultSegmentBytes = 32 << 20
+)
+
+// Open takes over the directories and recovers what they hold. All of that is durable on return.
+func Open(o Options) (*Store, State, error) {
+	o.RetainSnapshots = max(o.RetainSnapshots, minRetainedSnapshots)
+	if o.Go == nil {
+		o.Go = func(work func()) { go work() }
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	s := &Store{
+		options:   o,
+		snapshots: snapshot.Dir{FS: o.FS, Path: filepath.Join(o.DataDir, folderName)},
+		logDir: wal.Dir{
+			FS: o.FS, Path: filepath.Join(o.LogDir, folderName),
+			SegmentBytes: cmp.Or(o.SegmentBytes, defaultSegmentBytes),
+		},
+	}
+	state, err := s.open()
+	if err != nil {
+		return nil, State{}, errors.Join(err, s.Close())
+	}
+	return s, state, nil
+}
+
+func (s *Store) open() (State, error) {
+	if err := s.claim(); err != nil {
+		return State{}, err
+	}
+	if err := s.snapshots.Settle(); err != nil {
+		return State{}, fmt.Errorf("store: %w", err)
+	}
+	ids, err := s.snapshots.List()
+	if err != nil {
+		return State{}, fmt.Errorf("store: %w", err)
+	}
+	if len(ids) == 0 {
+		return s.initialize()
+	}
+	recovery, err := s.logDir.Recover()
+	if err != nil {
+		return State{}, err
+	}
+	switch ids[0].Generation {
+	case recovery.Generation():
+		return s.replay(recovery, ids)
+	case recovery.Generation() + 1:
+		return s.finishInstall(recovery, ids[0])
+	default:
+		return State{}, fmt.Errorf("store: %s does not belong to the log in %s, which is of generation %d; check dataDir and dataLogDir, or %s",
+			s.snapshots.File(ids[0]), s.logDir.Path, recovery.Generation(), wal.Remedy)
+	}
+}
+
+// initialize begins an empty history. It writes a snapshot of the empty tree as well as a log, so
+// that from then on the loss of either directory shows.
+func (s *Store) initialize() (State, error) {
+	if err := s.refuseSwappedDirs(); err != nil {
+		return State{}, err
+	}
+	if err := s.openBlankLog(); err != nil {
+		return State{}, err
+	}
+	view := tree.New()
+	_, err := s.snapshots.Write(context.Background(), 0, view)
+	return State{View: view}, err
+}
+
+func (s *Store) refuseSwappedDirs() error {
+	ids, err := snapshot.Dir{FS: s.options.FS, Path: s.logDir.Path}.List()
+	if err != nil {
+		return fmt.Errorf("store: %w", err)
+	}
+	if len(ids) > 0 {
+		return fmt.Errorf("store: the snapshots are in %s, not in %s; check dataDir and dataLogDir", s.logDir.Path, s.snapshots.Path)
+	}
+	return nil
+}
+
+// openBlankLog creates a log, or takes over one that a crash during initialize has left.
+func (s *Store) openBlankLog() error {
+	exists, err := s.logDir.Exists()
+	if err != nil {
+		return fmt.Errorf("store: %w", err)
+	}
+	if !exists {
+		s.log, err = s.logDir.Create()
+		return err
+	}
+	recovery, err := s.logDir.Recover()
+	if err != nil {
+		return err
+	}
+	end, err := recovery.End()
+	if err != nil {
+		return err
+	}
+	if end != (wal.Position{}) {
+		return fmt.Errorf("store: %s holds a log but %s holds no snapshot; check dataDir, or %s", s.logDir.Path, s.snapshots.Path, wal.Remedy)
+	}
+	s.log, err = recovery.Resume(s.options.Log)
+	return err
+}
+
+// finishInstall completes an Install that was cut short after its snapshot got its name.
+func (s *Store) finishInstall(recovery *wal.Recovery, id snapshot.ID) (State, error) {
+	view, _, err := s.loadNewest([]snapshot.ID{id})
+	if err != nil {
+		return State{}, err
+	}
+	end, err := recovery.End()
+	if err != nil {
+		return State{}, err
+	}
+	if s.log, err = recovery.Resume(s.options.Log); err != nil {
+		return State{}, err
+	}
+	return State{Epochs: end.Epochs, View: view, Base: id.Zxid}, s.log.Reset(id.Zxid)
+}
+
+// loadNewest loads the first sound snapshot of the newest generation, and lists those before it.
+func (s *Store) loadNewest(ids []snapshot.ID) (view *tree.View, damaged []snapshot.ID, err error) {
+	for i, id := range ids {
+		if id.Generation != ids[0].Generation {
+			break
+		}
+		var size int64
+		if view, size, err = s.snapshots.Load(id); !errors.Is(err, frame.ErrDamaged) {
+			s.schedule.newest = mark{zxid: id.Zxid, fileBytes: size}
+			return view, ids[:i], err
+		}
+		s.options.Log.Warn().Err(err).Msg("skipping a damaged snapshot")
+	}
+	return nil, nil, fmt.Errorf("store: no usable snapshot: %w; %s", err, wal.Remedy)
+}
+
+func (s *Store) replay(recovery *wal.Recovery, ids []snapshot.ID) (State, error) {
+	view, damaged, err := s.loadNewest(ids)
+	if err != nil {
+		return State{}, err
+	}
+	draft, warned := view.Edit(), false
+	// The log counts its growth from now, so the snapshot lies at a negative amount.
+	since := &s.schedule.newest.growth
+	// Even a damaged snapshot proves by its name that its zxid was committed.
+	history, err := recovery.Replay(view.Zxid(), ids[0].Zxid, s.options.RecentBytes, func(b wire.Batch) error {
+		since.Bytes -= int64(len(b.Bytes))
+		for txn := range b.All() {
+			since.Txns--
+			err := draft.Apply(txn, nil)
+			if err != nil && !errors.Is(err, tree.ErrDigestMismatch) {
+				return err
+			}
+			if err != nil && !warned {
+				warned = true
+				s.options.Log.Warn().Err(err).Msg("digest mismatch in the log, which a ZooKeeper leader can cause; going on")
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return State{}, err
+	}
+	if s.log, err = recovery.Resume(s.options.Log); err != nil {
+		return State{}, err
+	}
+	for _, id := range damaged {
+		if err := s.snapshots.SetAside(id); err != nil {
+			return State{}, fmt.Errorf("store: %w", err)
+		}
+	}
+	return State{s.log.Position().Epochs, draft.Freeze(), history.Base, history.Batches}, nil
+}

@@ -1,0 +1,122 @@
+// Package store is all that a member keeps on disk: it joins the log and the snapshots into one
+// history, and decides when to snapshot and what to purge. docs/storage.md describes the files.
+// The package is not offered to other programs.
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/vfs"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/snapshot"
+	"github.com/troupe/troupe/wal"
+)
+
+// Options configure a Store.
+type Options struct {
+	FS vfs.FS
+	// DataDir and LogDir are zoo.cfg's dataDir and dataLogDir. They may be the same.
+	DataDir, LogDir string
+	// SnapCount is the number of transactions between snapshots. With 0, sizes decide.
+	SnapCount int
+	// RetainSnapshots is how many snapshots a purge keeps. Less than 3 means 3.
+	RetainSnapshots int
+	// Purge allows deleting. It follows a snapshot, unless the last one was less than PurgeInterval ago.
+	Purge         bool
+	PurgeInterval time.Duration
+	// RecentBytes bounds the committed history in State.Log.
+	RecentBytes int
+	Log         zerolog.Logger
+
+	// The rest is for tests and simulators, and may be left zero.
+
+	// SegmentBytes is the size that log segments grow to.
+	SegmentBytes int64
+	// Go runs background work: at once, later or on another goroutine. The Store never waits for
+	// work that has not begun, and what is run after Close does nothing.
+	Go  func(work func())
+	Now func() time.Time
+}
+
+// State is what Open has recovered.
+type State struct {
+	Epochs wire.Epochs
+	// View is the state at the highest recorded commit point.
+	View *tree.View
+	// Base is the zxid from which Log continues without a gap. It is at most View.Zxid().
+	Base wire.Zxid
+	// Log is everything above View.Zxid(), after some committed history.
+	Log []wire.Batch
+}
+
+// Store is a member's storage. It belongs to one goroutine. After an error from any method, the
+// only thing left to do is Close.
+type Store struct {
+	options   Options
+	locks     []io.Closer
+	snapshots snapshot.Dir
+	logDir    wal.Dir
+	log       *wal.Log
+
+	schedule     schedule
+	snapshotting *task[snapshotResult]
+	preparing    *task[spareResult]
+	prepareRetry retry
+}
+
+// Append buffers a batch. Committed is a lower bound of the commit point.
+func (s *Store) Append(b wire.Batch, committed wire.Zxid) error { return s.log.Append(b, committed) }
+
+// SetEpochs buffers new epochs. No crash leaves them without all that was appended before.
+func (s *Store) SetEpochs(epochs wire.Epochs) error { return s.log.SetEpochs(epochs) }
+
+// Truncate durably drops everything above z, which is a logged zxid at or above the commit point.
+func (s *Store) Truncate(z wire.Zxid) error { return s.log.Truncate(z) }
+
+// Sync makes everything that is buffered durable.
+func (s *Store) Sync() error {
+	s.collect()
+	if err := s.log.Sync(); err != nil {
+		return err
+	}
+	s.prepareSpare()
+	return nil
+}
+
+// Install atomically and durably replaces all history with v. It keeps the epochs.
+func (s *Store) Install(v *tree.View) error {
+	s.snapshotting.stop()
+	// A crash after the snapshot has its name leads to the new state, which must have these epochs.
+	if err := s.Sync(); err != nil {
+		return err
+	}
+	size, err := s.snapshots.Write(context.Background(), s.log.Position().Generation+1, v)
+	if err != nil {
+		return err
+	}
+	if err := s.log.Reset(v.Zxid()); err != nil {
+		return err
+	}
+	s.schedule.newest = mark{v.Zxid(), size, s.log.Growth()}
+	return nil
+}
+
+// Close abandons background work, syncs the log and gives up the directories.
+func (s *Store) Close() error {
+	s.snapshotting.stop()
+	s.preparing.stop()
+	var err error
+	if s.log != nil {
+		err = s.log.Close()
+	}
+	for _, lock := range s.locks {
+		err = errors.Join(err, lock.Close())
+	}
+	return err
+}

@@ -1,0 +1,110 @@
+// Package vfs is the little that storage needs of a file system, so that tests can put a disk
+// that fails in its place. The package is not offered to other programs.
+package vfs
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+)
+
+// ErrLocked reports that somebody else holds a lock.
+var ErrLocked = errors.New("locked")
+
+// FS is a file system. It may be used from several goroutines.
+//
+// A change to a directory is durable only after SyncDir. Until then a crash may keep any subset
+// of the changes, but never half a rename.
+type FS interface {
+	// Create makes an empty file, or empties an existing one, and opens it.
+	Create(path string) (File, error)
+	// Open opens an existing file for reading and writing.
+	Open(path string) (File, error)
+	IsDir(path string) (bool, error)
+	// List returns the names in a directory, sorted.
+	List(dir string) ([]string, error)
+	Mkdir(path string) error
+	// Remove deletes a file or an empty directory.
+	Remove(path string) error
+	// Rename gives a file another name in the same directory, replacing any file of that name.
+	Rename(from, to string) error
+	SyncDir(dir string) error
+	// Lock creates path if need be and holds it until Close or the end of the process.
+	// It fails with ErrLocked rather than wait.
+	Lock(path string) (io.Closer, error)
+}
+
+// File is an open file.
+//
+// A write is durable only after Sync. Until then a crash may keep any subset of its sectors, but
+// harms no byte outside it.
+type File interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+	Size() (int64, error)
+	// Sync makes the content and the size durable.
+	Sync() error
+}
+
+// EnsureDir creates dir and its missing parents, durably.
+func EnsureDir(fsys FS, dir string) error {
+	parent := filepath.Dir(dir)
+	_, err := fsys.IsDir(dir)
+	if err == nil {
+		// A process may have been killed between making dir and syncing its parent. The parent may
+		// as well be closed to us or read-only, so a failure here proves nothing.
+		_ = fsys.SyncDir(parent)
+		return nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := EnsureDir(fsys, parent); err != nil {
+		return err
+	}
+	// Members that start together may share a parent.
+	if err := fsys.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return fsys.SyncDir(parent)
+}
+
+// burstBytes bounds what a pacedWriter leaves unsynced. An fsync of the log may have to wait for
+// that much, which takes a few milliseconds on an SSD.
+const burstBytes = 4 << 20
+
+// pacedWriter fills a file from its start and syncs as it goes, so that a large background write
+// never builds a backlog in front of the log.
+type pacedWriter struct {
+	file                      File
+	writtenBytes, syncedBytes int64
+}
+
+func (w *pacedWriter) Write(b []byte) (int, error) {
+	n, err := w.file.WriteAt(b, w.writtenBytes)
+	w.writtenBytes += int64(n)
+	if err == nil && w.writtenBytes-w.syncedBytes >= burstBytes {
+		w.syncedBytes = w.writtenBytes
+		err = w.file.Sync()
+	}
+	return n, err
+}
+
+// WriteFile creates path, lets fill write its content, and syncs it. It returns the size.
+// After a failure it removes the file, which may be what has filled the disk.
+func WriteFile(fsys FS, path string, fill func(io.Writer) error) (int64, error) {
+	file, err := fsys.Create(path)
+	if err != nil {
+		return 0, err
+	}
+	w := pacedWriter{file: file}
+	if err = fill(&w); err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		return 0, errors.Join(err, fsys.Remove(path))
+	}
+	return w.writtenBytes, nil
+}

@@ -1,0 +1,137 @@
+package snapshot
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"sync"
+
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/vfs"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/wal/frame"
+)
+
+// Load reads a snapshot, and returns its view and the size of its file.
+// If the content is at fault, the error wraps frame.ErrDamaged.
+func (d Dir) Load(id ID) (*tree.View, int64, error) {
+	file, err := d.FS.Open(d.File(id))
+	if err != nil {
+		return nil, 0, fmt.Errorf("snapshot: %w", err)
+	}
+	view, size, err := load(file, id)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return nil, 0, fmt.Errorf("snapshot: %s: %w", d.File(id), err)
+	}
+	return view, size, nil
+}
+
+func load(file vfs.File, id ID) (*tree.View, int64, error) {
+	var h header
+	r, err := frame.NewReader(file, magic, &h)
+	if err != nil {
+		return nil, 0, err
+	}
+	if written := (ID{h.Generation, h.Zxid}); written != id {
+		return nil, 0, fmt.Errorf("%w: it was written as %s", frame.ErrDamaged, written.name())
+	}
+	blocks, err := readBlocks(r)
+	if err != nil {
+		return nil, 0, fmt.Errorf("offset %d: %w", r.Offset(), err)
+	}
+	view, err := assemble(h, blocks)
+	return view, r.FileBytes(), err
+}
+
+// block is one decoded frame.
+type block struct {
+	offset   int64
+	sessions map[wire.SessionID]wire.Millis
+	acls     map[tree.ACLID]wire.RawACLs
+	run      *tree.Run
+	last     bool
+	err      error
+}
+
+// readBlocks reads the file on this goroutine and decodes it on others.
+func readBlocks(r *frame.Reader) ([]*block, error) {
+	// Whoever works on a block holds one of these buffers, which bounds goroutines and memory.
+	buffers := make(chan []byte, 2*runtime.GOMAXPROCS(0))
+	for range cap(buffers) {
+		buffers <- nil
+	}
+	var decoders sync.WaitGroup
+	defer decoders.Wait()
+	var blocks []*block
+	for r.Offset() < r.FileBytes() {
+		b := &block{offset: r.Offset()}
+		payload, err := r.Next(<-buffers)
+		if err != nil {
+			return nil, err
+		}
+		blocks = append(blocks, b)
+		decoders.Go(func() {
+			b.err = b.decode(frame.NewValues(payload))
+			buffers <- payload
+		})
+	}
+	return blocks, nil
+}
+
+func (b *block) decode(values *frame.Values) error {
+	b.sessions, b.acls = map[wire.SessionID]wire.Millis{}, map[tree.ACLID]wire.RawACLs{}
+	var node tree.Node
+	for values.More() {
+		switch kind, fields := values.Record(); {
+		case kind == kindNode && fields == nodeFields:
+			if decodeNode(values, &node); values.Err() != nil {
+				break
+			}
+			if b.run == nil {
+				b.run = new(tree.Run)
+			}
+			if err := b.run.Add(&node); err != nil {
+				return fmt.Errorf("%w: %w", frame.ErrDamaged, err)
+			}
+		case kind == kindSession && fields == 2:
+			id, timeout := wire.SessionID(values.Int()), wire.Millis(values.Int())
+			b.sessions[id] = timeout
+		case kind == kindACL && fields == 2:
+			id, list := tree.ACLID(values.Int()), values.Bytes()
+			b.acls[id] = bytes.Clone(list)
+		case kind == kindEnd && fields == 0:
+			b.last = true
+		default:
+			values.Reject(kind, fields)
+		}
+	}
+	return values.Err()
+}
+
+func assemble(h header, blocks []*block) (*tree.View, error) {
+	sessions, acls := map[wire.SessionID]wire.Millis{}, map[tree.ACLID]wire.RawACLs{}
+	var runs []*tree.Run
+	for _, b := range blocks {
+		if b.err != nil {
+			return nil, fmt.Errorf("offset %d: %w", b.offset, b.err)
+		}
+		maps.Copy(sessions, b.sessions)
+		maps.Copy(acls, b.acls)
+		if b.run != nil {
+			runs = append(runs, b.run)
+		}
+	}
+	if len(blocks) == 0 || !blocks[len(blocks)-1].last {
+		return nil, fmt.Errorf("%w: the end is missing", frame.ErrDamaged)
+	}
+	view, err := tree.Assemble(h.Zxid, sessions, acls, runs)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", frame.ErrDamaged, err)
+	}
+	if view.Digest() != h.Digest {
+		return nil, fmt.Errorf("%w: the nodes have digest %#x, not %#x", frame.ErrDamaged, view.Digest(), h.Digest)
+	}
+	return view, nil
+}

@@ -1,0 +1,27 @@
+// Package wal is the write-ahead log: a member's transactions, its epochs and a lower bound of the
+// commit point. The package is not offered to other programs.
+//
+// # Use
+//
+// Dir.Create begins a log. Dir.Recover finds an existing one; Recovery.Replay reads it and
+// Recovery.Resume makes it writable again. A Log belongs to one goroutine and starts none.
+// Dir.Prepare and Dir.Purge are the slow chores, and may run beside it.
+//
+// # Layout
+//
+// The log is a row of numbered segments in the container of package frame. A segment's first frame
+// is a map: the Position from which it continues, and how many bytes of the previous segment count.
+// Each further frame is one Sync, and holds any number of records:
+//
+//	[1, commit point, bin]  transactions, each a jute buffer
+//	[2, accepted, current]  epochs
+//	[3, zxid]               truncation: what came before and lies above zxid is void
+//
+// # Crashes
+//
+// A segment gets its name only once its header is durable, and a frame is written only once the one
+// before it is. So a crash can break only the last frame of the last segment, which is then dropped
+// as a whole. A broken frame that has another behind it, or that the next segment counts, was
+// synced: that is damage, and recovery refuses to go on. Close adds an empty frame, which vouches
+// for the last real one. Writing resumes in a new segment, so nothing ever follows a torn frame.
+package wal

@@ -1,0 +1,101 @@
+// Package frame is the container that log segments and snapshots share: a preamble, then frames of
+// msgpack values under chained checksums. The package is not offered to other programs.
+//
+//	preamble  magic [4]byte | version uint32 | tag [8]byte | checksum uint32
+//	frame     tag [8]byte | length uint32 | checksum uint32 | payload
+//
+// Numbers are big-endian and checksums are CRC-32C. The preamble's covers the 16 bytes before it.
+// A frame's continues the previous checksum over its length and its payload.
+//
+// The tag is random for each file. So nothing that a recycled file held before, and nothing that a
+// client stores in a node, can pass for a frame, and frames can be found again behind damage.
+package frame
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// Magic is the four letters that say what kind of file this is.
+type Magic string
+
+// Version is the format of the files that this build reads and writes.
+const Version = 1
+
+const (
+	preambleBytes = 20
+	headerBytes   = 16
+	tagBytes      = 8
+)
+
+// ErrDamaged reports bytes that are not what a Chain wrote.
+var ErrDamaged = errors.New("damaged")
+
+func extend(checksum uint32, b []byte) uint32 {
+	return crc32.Update(checksum, crc32.MakeTable(crc32.Castagnoli), b)
+}
+
+// Chain links the frames of one file.
+type Chain struct {
+	tag      [tagBytes]byte
+	checksum uint32
+}
+
+// NewChain begins a file and returns its preamble.
+func NewChain(magic Magic) (Chain, []byte) {
+	var c Chain
+	_, _ = rand.Read(c.tag[:]) // Documented never to fail.
+	preamble := append(binary.BigEndian.AppendUint32([]byte(magic), Version), c.tag[:]...)
+	c.checksum = extend(0, preamble)
+	return c, binary.BigEndian.AppendUint32(preamble, c.checksum)
+}
+
+// Seal returns b's values as the file's next frame and empties b.
+// The bytes are valid until b is used again.
+func (c *Chain) Seal(b *Builder) []byte {
+	frame := b.buffer.Bytes()
+	copy(frame, c.tag[:])
+	binary.BigEndian.PutUint32(frame[8:], uint32(len(frame)-headerBytes))
+	c.checksum = extend(extend(c.checksum, frame[8:12]), frame[headerBytes:])
+	binary.BigEndian.PutUint32(frame[12:], c.checksum)
+	b.buffer.Truncate(headerBytes)
+	return frame
+}
+
+// Builder collects the values of one frame. It writes to memory, which cannot fail.
+type Builder struct {
+	buffer  *bytes.Buffer
+	encoder *msgpack.Encoder
+}
+
+// NewBuilder returns an empty Builder.
+func NewBuilder() *Builder {
+	buffer := bytes.NewBuffer(make([]byte, headerBytes))
+	return &Builder{buffer, msgpack.NewEncoder(buffer)}
+}
+
+// Empty reports whether b holds no value.
+func (b *Builder) Empty() bool { return b.buffer.Len() == headerBytes }
+
+// Size returns the number of bytes that the frame would take in a file.
+func (b *Builder) Size() int { return b.buffer.Len() }
+
+// Record begins an array of the record's kind and that many further fields.
+func (b *Builder) Record(kind Kind, fields int) {
+	_ = b.encoder.EncodeArrayLen(1 + fields)
+	b.Int(int64(kind))
+}
+
+// Int adds an integer in its shortest form.
+func (b *Builder) Int(v int64) { _ = b.encoder.EncodeInt(v) }
+
+// Bytes adds a bin, or nil for a nil slice.
+func (b *Builder) Bytes(v []byte) { _ = b.encoder.EncodeBytes(v) }
+
+// Map adds a struct as a map from its msgpack field names to their values.
+func (b *Builder) Map(header any) error { return b.encoder.Encode(header) }

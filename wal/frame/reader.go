@@ -1,0 +1,121 @@
+package frame
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"github.com/troupe/troupe/internal/vfs"
+)
+
+// Reader yields a file's frames in order.
+type Reader struct {
+	file              vfs.File
+	input             *bufio.Reader
+	chain             Chain
+	offset, fileBytes int64
+}
+
+// NewReader checks a file's preamble and reads its first frame, a map, into header.
+func NewReader(file vfs.File, magic Magic, header any) (*Reader, error) {
+	size, err := file.Size()
+	if err != nil {
+		return nil, err
+	}
+	if size < preambleBytes {
+		return nil, fmt.Errorf("%w: the file has only %d bytes", ErrDamaged, size)
+	}
+	r := &Reader{file: file, offset: preambleBytes, fileBytes: size}
+	r.input = bufio.NewReaderSize(io.NewSectionReader(file, 0, size), int(min(size, 64<<10)))
+	var preamble [preambleBytes]byte
+	if _, err := io.ReadFull(r.input, preamble[:]); err != nil {
+		return nil, err
+	}
+	r.chain = Chain{[tagBytes]byte(preamble[8:16]), extend(0, preamble[:16])}
+	if Magic(preamble[:4]) != magic || r.chain.checksum != binary.BigEndian.Uint32(preamble[16:]) {
+		return nil, fmt.Errorf("%w: no valid %s preamble", ErrDamaged, magic)
+	}
+	if version := binary.BigEndian.Uint32(preamble[4:]); version != Version {
+		return nil, fmt.Errorf("format version is %d and this build reads %d; run the release that wrote it", version, Version)
+	}
+	payload, err := r.Next(nil)
+	if err != nil {
+		return nil, err
+	}
+	values := NewValues(payload)
+	values.Map(header)
+	return r, values.Err()
+}
+
+// Offset returns where the last good frame ends.
+func (r *Reader) Offset() int64 { return r.offset }
+
+// FileBytes returns the size of the file.
+func (r *Reader) FileBytes() int64 { return r.fileBytes }
+
+// Next returns the next payload, in buffer if it fits. Where no whole frame follows, even at the
+// end of the file, the error wraps ErrDamaged. Next must not be called after an error.
+func (r *Reader) Next(buffer []byte) ([]byte, error) {
+	room := r.fileBytes - r.offset - headerBytes
+	if room < 0 {
+		return nil, fmt.Errorf("%w: the file ends early", ErrDamaged)
+	}
+	var header [headerBytes]byte
+	if _, err := io.ReadFull(r.input, header[:]); err != nil {
+		return nil, err
+	}
+	length := int64(binary.BigEndian.Uint32(header[8:]))
+	if [tagBytes]byte(header[:]) != r.chain.tag || length > room {
+		return nil, fmt.Errorf("%w: bad frame header", ErrDamaged)
+	}
+	if int64(cap(buffer)) < length {
+		buffer = make([]byte, length)
+	}
+	payload := buffer[:length]
+	if _, err := io.ReadFull(r.input, payload); err != nil {
+		return nil, err
+	}
+	checksum := extend(extend(r.chain.checksum, header[8:12]), payload)
+	if checksum != binary.BigEndian.Uint32(header[12:]) {
+		return nil, fmt.Errorf("%w: bad checksum", ErrDamaged)
+	}
+	r.chain.checksum = checksum
+	r.offset += headerBytes + length
+	return payload, nil
+}
+
+// Remains says what a file holds from the place where Next has failed.
+type Remains int
+
+const (
+	// Nothing means that no frame of this file begins there or later.
+	Nothing Remains = iota
+	// BrokenFrame means that a frame begins there, and none later.
+	BrokenFrame
+	// LaterFrame means that some frame begins further on.
+	LaterFrame
+)
+
+const searchBytes = 256 << 10
+
+// Remains searches the rest of the file for its tag.
+func (r *Reader) Remains() (Remains, error) {
+	found := Nothing
+	buffer := make([]byte, min(searchBytes, r.fileBytes-r.offset))
+	// The windows overlap, since a tag may lie across their border.
+	for at := r.offset; at+tagBytes <= r.fileBytes; at += searchBytes - (tagBytes - 1) {
+		window := buffer[:min(searchBytes, r.fileBytes-at)]
+		if n, err := r.file.ReadAt(window, at); n < len(window) {
+			return Nothing, err
+		}
+		if at == r.offset && bytes.HasPrefix(window, r.chain.tag[:]) {
+			found, window = BrokenFrame, window[tagBytes:]
+		}
+		if bytes.Contains(window, r.chain.tag[:]) {
+			return LaterFrame, nil
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,82 @@
+package frame
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// Kind is the first field of a record, which says what the others mean.
+type Kind int64
+
+// Values reads what a Builder wrote. After a failure it returns zeros, so callers check Err once
+// for each record.
+type Values struct {
+	buffer  *bytes.Buffer
+	decoder *msgpack.Decoder
+	err     error
+}
+
+// NewValues reads a frame's payload.
+func NewValues(payload []byte) *Values {
+	buffer := bytes.NewBuffer(payload)
+	return &Values{buffer: buffer, decoder: msgpack.NewDecoder(buffer)}
+}
+
+// More reports whether there is something left to read.
+func (v *Values) More() bool { return v.err == nil && v.buffer.Len() > 0 }
+
+// Err returns the first failure. It wraps ErrDamaged.
+func (v *Values) Err() error {
+	if v.err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: malformed record: %w", ErrDamaged, v.err)
+}
+
+// Record begins a record, and returns its kind and the number of further fields.
+func (v *Values) Record() (kind Kind, fields int) {
+	if v.err == nil {
+		fields, v.err = v.decoder.DecodeArrayLen()
+	}
+	return Kind(v.Int()), fields - 1
+}
+
+// Reject fails because the caller knows no such record.
+func (v *Values) Reject(kind Kind, fields int) {
+	if v.err == nil {
+		v.err = fmt.Errorf("kind %d with %d fields is unknown", kind, fields)
+	}
+}
+
+// Int reads an integer.
+func (v *Values) Int() (n int64) {
+	if v.err == nil {
+		n, v.err = v.decoder.DecodeInt64()
+	}
+	return n
+}
+
+// Bytes reads a bin or nil. The result is part of the payload.
+func (v *Values) Bytes() []byte {
+	if v.err != nil {
+		return nil
+	}
+	var n int
+	if n, v.err = v.decoder.DecodeBytesLen(); n > v.buffer.Len() {
+		v.err = io.ErrUnexpectedEOF
+	}
+	if v.err != nil || n < 0 {
+		return nil
+	}
+	return v.buffer.Next(n)[:n:n]
+}
+
+// Map reads a map into a pointer to a struct. It skips keys for which that has no field.
+func (v *Values) Map(header any) {
+	if v.err == nil {
+		v.err = v.decoder.Decode(header)
+	}
+}

@@ -1,0 +1,94 @@
+package wal
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/troupe/troupe/internal/vfs"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+const (
+	// A log starts and resumes in a segment this small, since somebody waits while it is zeroed.
+	firstSegmentBytes = 256 << 10
+	// Each segment is this many times as large as the one before, up to Dir.SegmentBytes.
+	segmentGrowth = 8
+	// maxSpares lets the log between two snapshots of a tree of a few million nodes be recycled in
+	// full, and bounds the room that lies idle.
+	maxSpares = 16
+
+	firstName      = "first.tmp"
+	preparedName   = "next.tmp"
+	recycledPrefix = "spare."
+)
+
+// Spare is a file that can become a segment. Its blocks have all been written, so that syncing a
+// write to them needs no change to the file system's own records.
+type Spare struct{ name string }
+
+// Prepare makes a spare of zeros. Call it as Log.WantsSpare says, once at a time.
+func (d Dir) Prepare(ctx context.Context, sizeBytes int64) (Spare, error) {
+	return d.zeroFill(ctx, preparedName, sizeBytes)
+}
+
+func (d Dir) zeroFill(ctx context.Context, name string, sizeBytes int64) (Spare, error) {
+	_, err := vfs.WriteFile(d.FS, d.path(name), func(w io.Writer) error {
+		zeros := make([]byte, min(sizeBytes, 64<<10))
+		for left := sizeBytes; left > 0; left -= int64(len(zeros)) {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if _, err := w.Write(zeros[:min(left, int64(len(zeros)))]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return Spare{name}, err
+}
+
+// Purge gets rid of the segments that a replay from z in the log's present generation does not
+// need. It returns up to keep of them as spares. It must not run beside Log.Reset.
+func (d Dir) Purge(generation Generation, z wire.Zxid, keep int) ([]Spare, error) {
+	segments, err := d.segments()
+	if err != nil || len(segments) == 0 {
+		return nil, err
+	}
+	needed, err := d.headersAfter(segments, generation, z)
+	if err != nil || len(needed) == len(segments) {
+		return nil, err
+	}
+	var spares []Spare
+	for _, s := range segments[:len(segments)-len(needed)] {
+		// A segment whose header is unreadable is as obsolete as the others, but not worth keeping.
+		if h, unreadable := d.readHeader(s); unreadable == nil && h.FileBytes >= d.SegmentBytes && len(spares) < keep {
+			spare := Spare{fmt.Sprintf("%s%010d", recycledPrefix, int64(s))}
+			spares, err = append(spares, spare), d.FS.Rename(d.path(s.name()), d.path(spare.name))
+		} else {
+			err = d.FS.Remove(d.path(s.name()))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	// The old names must be gone for good before the files get new content.
+	if err := d.FS.SyncDir(d.Path); err != nil {
+		return nil, err
+	}
+	return spares, nil
+}
+
+// WantsSpare returns the size of the spare that should be prepared now, or 0.
+func (l *Log) WantsSpare() int64 {
+	if len(l.spares) > 0 || l.live.usedBytes < l.live.fileBytes/4 {
+		return 0
+	}
+	return min(segmentGrowth*l.live.fileBytes, l.dir.SegmentBytes)
+}
+
+// SpareRoom returns how many more spares the log would like to keep.
+func (l *Log) SpareRoom() int { return max(0, maxSpares-len(l.spares)) }
+
+// AddSpares hands over what Dir.Prepare or Dir.Purge has made.
+func (l *Log) AddSpares(spares ...Spare) { l.spares = append(l.spares, spares...) }
