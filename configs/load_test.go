@@ -1,0 +1,189 @@
+package configs
+
+import (
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/troupe/troupe/internal/membership"
+)
+
+const (
+	standalone = "dataDir=data\nclientPort=2181\n"
+	limits     = "dataDir=data\ninitLimit=10\nsyncLimit=5\n"
+	servers    = "server.1=a:2888:3888;2181\nserver.2=b:2888:3888;2181\nserver.3=c:2888:3888;2181\n"
+	ensemble   = limits + servers
+)
+
+// install is the files and flags of a server. An empty myid or dynamic means no such file.
+type install struct{ cfg, myid, dynamic, flags string }
+
+func (in install) load(t *testing.T) (Config, []string, error) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	if err := os.Mkdir("data", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for path, text := range map[string]string{"zoo.cfg": in.cfg, "data/myid": in.myid, "zoo.cfg.dynamic.1f": in.dynamic} {
+		if text == "" {
+			continue
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return Load("zoo.cfg", in.flags)
+}
+
+// clean loads an install that deserves no error and no warning.
+func (in install) clean(t *testing.T) Config {
+	t.Helper()
+	c, warnings, err := in.load(t)
+	if err != nil || len(warnings) > 0 {
+		t.Fatalf("%+v: %v, warnings %q", in, err, warnings)
+	}
+	return c
+}
+
+func same[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("\ngot  %+v\nwant %+v", got, want)
+	}
+}
+
+func sample(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestStandaloneSampleIsTheDefault(t *testing.T) {
+	same(t, install{cfg: sample(t, "standalone.cfg")}.clean(t), Default())
+}
+
+func TestEnsembleSample(t *testing.T) {
+	cfg := strings.ReplaceAll(sample(t, "ensemble.cfg"), "/var/lib/troupe", "data")
+	c := install{cfg: cfg, myid: "2\n"}.clean(t)
+	own, _ := c.Members.Find(c.ID)
+	same(t, []any{len(c.Members), own.ElectionAddress(), c.ClientHost, c.ClientPort}, []any{3, "zk2.example.com:3888", "", 2181})
+}
+
+func TestKeysLeftOut(t *testing.T) {
+	same(t, install{cfg: standalone}.clean(t), Config{
+		DataDir: "data", ClientPort: 2181, TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5,
+		MaxClientCnxns: 60, MaxFrameBytes: 1048575, Purge: true, RetainSnapshots: 3, FourLetterWords: []string{"srvr"},
+		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
+	})
+}
+
+func TestEveryKey(t *testing.T) {
+	got := install{
+		cfg: `dataDir=data
+dataLogDir=/logs/${HOME}/données
+clientPortAddress=[::1]
+clientPort=2000
+clientPortListenBacklog=11
+tickTime=100
+initLimit=12
+syncLimit=013
+minSessionTimeout=140
+maxSessionTimeout=150
+maxClientCnxns=16
+maxCnxns=17
+snapCount=18
+autopurge.purgeInterval=19
+autopurge.snapRetainCount=20
+4lw.commands.whitelist=ruok, mntr,
+skipACL=yes
+DigestAuthenticationProvider.superDigest=super:aGFzaA==
+extendedTypesEnabled=true
+enforceQuota=TRUE
+localSessionsEnabled=true
+localSessionsUpgradingEnabled=true
+server.10=[2001:db8::1]:1:2:participant;[::]:3
+server.0=a:4:5
+server.2=b:6:7:PARTICIPANT;inner:8
+server.3=c:9:10;11
+`,
+		myid: "0",
+		flags: "-Xmx1g -Djute.maxbuffer=0x400000 -Dreadonlymode.enabled=true -Dznode.container.checkIntervalMs=21 " +
+			"-Dznode.container.maxPerMinute=22\n-Dznode.container.maxNeverUsedIntervalMs=23 -Dfile.encoding=UTF-8 -Dzookeeper.log.dir=/x",
+	}.clean(t)
+	const ms = time.Millisecond
+	same(t, got, Config{
+		DataDir: "data", DataLogDir: "/logs/${HOME}/données", ClientHost: "::1", ClientPort: 2000, ListenBacklog: 11,
+		TickTime: 100 * ms, InitLimit: 12, SyncLimit: 13, MinSessionTimeout: 140 * ms, MaxSessionTimeout: 150 * ms,
+		MaxClientCnxns: 16, MaxCnxns: 17, MaxFrameBytes: 4 << 20,
+		Members: membership.Ensemble{
+			{ID: 0, Host: "a", QuorumPort: 4, ElectionPort: 5},
+			{ID: 2, Host: "b", QuorumPort: 6, ElectionPort: 7, ClientHost: "inner", ClientPort: 8},
+			{ID: 3, Host: "c", QuorumPort: 9, ElectionPort: 10, ClientHost: "0.0.0.0", ClientPort: 11},
+			{ID: 10, Host: "2001:db8::1", QuorumPort: 1, ElectionPort: 2, ClientHost: "::", ClientPort: 3},
+		},
+		SnapCount: 18, Purge: true, PurgeInterval: 19 * time.Hour, RetainSnapshots: 20,
+		FourLetterWords: []string{"ruok", "mntr"},
+		SkipACL:         true, SuperDigest: "super:aGFzaA==", ExtendedTypes: true, EnforceQuota: true,
+		ContainerCheckInterval: 21 * ms, ContainerMaxPerMinute: 22, ContainerMaxNeverUsed: 23 * ms,
+		LocalSessions: true, LocalSessionsUpgrading: true, ReadOnlyMode: true,
+	})
+}
+
+func TestValuesThatMeanOffOrDefault(t *testing.T) {
+	want := install{cfg: standalone}.clean(t)
+	want.Purge, want.MaxClientCnxns = false, 0
+	same(t, install{cfg: standalone + "autopurge.purgeInterval=0\nminSessionTimeout=-1\nmaxSessionTimeout=-1\n" +
+		"clientPortListenBacklog=-1\nmaxClientCnxns=0\nclientPortAddress=0.0.0.0\nsslQuorum=false\nelectionAlg=3\n" +
+		"peerType=participant\nforceSync=yes\nreconfigEnabled=false\nadmin.enableServer=false\ndatadir.autocreate=false\n",
+	}.clean(t), want)
+}
+
+func TestFileBeatsFlagsAndTheLastFlagWins(t *testing.T) {
+	c := install{
+		cfg:   standalone + "snapCount=5\nsnapCount=6\naudit.enable=false\n",
+		flags: "-Dzookeeper.snapCount=7 -Dzookeeper.maxCnxns=8 -Dzookeeper.maxCnxns=9 -Dzookeeper.audit.enable=true -DskipACL=yes",
+	}.clean(t)
+	same(t, []any{c.SnapCount, c.MaxCnxns, c.SkipACL}, []any{6, 9, false})
+}
+
+func TestSameMeaningInOtherForms(t *testing.T) {
+	want := install{cfg: ensemble, myid: "2"}.clean(t)
+	replace := func(pairs ...string) install {
+		return install{cfg: strings.NewReplacer(pairs...).Replace(ensemble), myid: "2"}
+	}
+	for name, in := range map[string]install{
+		"CRLF":            replace("\n", "\r\n"),
+		"BOM":             replace("dataDir", "\uFEFFdataDir"),
+		"blanks":          replace("=", " \t= ", "\n", " \t\n\n  ", ";", " ; "),
+		"colons":          replace("=", ": "),
+		"letter case":     replace("dataDir", "DATADIR", "server", "Server", "initLimit", "initlimit"),
+		"comment lines":   replace("\n", "\n# größe 設定\n! caf\xe9\n"),
+		"comments after":  replace("10\n", "10 # ticks\n", "2181\n", "2181\t#rack 1\n"),
+		"continued line":  replace("3888;", "3888;\\\r\n    "),
+		"Java's escapes":  replace(":", `\:`),
+		"agreeing port":   {cfg: ensemble + "clientPort=2181\nclientPortAddress=0.0.0.0", myid: "2"},
+		"myid in blanks":  {cfg: ensemble, myid: "\uFEFF 2 \r\n\r\n"},
+		"in dynamic file": {cfg: limits + "dynamicConfigFile=zoo.cfg.dynamic.1f", dynamic: servers, myid: "2"},
+	} {
+		t.Run(name, func(t *testing.T) { same(t, in.clean(t), want) })
+	}
+}
+
+func TestSingleServerLine(t *testing.T) {
+	const line = "server.1=localhost:2888:3888;127.0.0.1:2000\n"
+	c := install{cfg: "dataDir=data\n" + line}.clean(t)
+	same(t, []any{len(c.Members), c.ClientHost, c.ClientPort}, []any{0, "127.0.0.1", 2000})
+	c = install{cfg: limits + line + "standaloneEnabled=false", myid: "1"}.clean(t)
+	same(t, []any{len(c.Members), int(c.ID), c.ClientPort}, []any{1, 1, 2000})
+}
+
+func TestMissingFile(t *testing.T) {
+	if _, _, err := (install{}).load(t); !os.IsNotExist(err) || !strings.Contains(err.Error(), "zoo.cfg") {
+		t.Errorf("got %v", err)
+	}
+}
