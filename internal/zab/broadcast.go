@@ -1,0 +1,242 @@
+package zab
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+const (
+	// With two rounds under way the network and the disks overlap. More would only make each
+	// smaller, and a round costs a view, a write to each link and an fsync on each member.
+	maxOpenRounds = 2
+	// A round this long is sealed regardless, which bounds a frame of the log.
+	maxRoundBytes = 1 << 20
+)
+
+// localLink stands for the leader's own clients where a link is expected.
+const localLink LinkID = -1
+
+// broadcast is the state of an established leader.
+type broadcast struct {
+	// head has every proposal applied, so that a request is checked against the ones before it.
+	head                *stepper
+	proposed, committed wire.Zxid
+	// unsealed holds the transactions of the next round, and notices what must follow them.
+	unsealed []byte
+	notices  []notice
+	rounds   []round
+}
+
+// round is a batch that is proposed, acknowledged and committed as a whole.
+type round struct {
+	last     wire.Zxid
+	steps    []Step
+	notices  []notice
+	sealedAt time.Duration
+}
+
+// notice is an answer that a follower must get directly after the COMMIT of a given zxid.
+type notice struct {
+	link    LinkID
+	after   wire.Zxid
+	message Message
+}
+
+// Submit implements Role.
+func (l *Leader) Submit(now Now, requests []Request) {
+	for i := 0; i < len(requests) && l.phase == established; i++ {
+		switch r := &requests[i]; r.Op {
+		case wire.OpSync:
+			l.head.result(r.Conn, wire.OK, nil)
+		case OpResume:
+			l.head.result(r.Conn, l.leases.resume(now.Elapsed, r.Session, timeoutIn(r.Body), localLink), nil)
+		default:
+			l.propose(now, localLink, 0, r)
+		}
+	}
+}
+
+func timeoutIn(body []byte) wire.Millis {
+	d := wire.NewDecoder(body)
+	return wire.Millis(d.Int())
+}
+
+func (l *Leader) onRequest(now Now, f *learner, p *wire.Packet) error {
+	d := wire.NewDecoder(p.Data)
+	session, cxid, op := wire.SessionID(d.Long()), wire.Xid(d.Int()), wire.Op(d.Int())
+	switch {
+	case d.Err() != nil:
+		return d.Err()
+	case op == wire.OpSync:
+		l.notices = append(l.notices, notice{f.link, l.proposed, packet(wire.PacketSync, 0, nil)})
+		return nil
+	case op == wire.OpDeleteContainer:
+		op = wire.OpError // Java forwards it from clients, but it skips every check. This is refused.
+	}
+	l.propose(now, f.link, cxid, &Request{Session: session, Op: op, Body: d.Rest(), Caller: p.Caller})
+	return nil
+}
+
+func (l *Leader) onRevalidate(now Now, f *learner, p *wire.Packet) error {
+	d := wire.NewDecoder(p.Data)
+	session, timeout := wire.SessionID(d.Long()), wire.Millis(d.Int())
+	if d.Err() != nil {
+		return d.Err()
+	}
+	if l.leases.heldBy(session, localLink) {
+		l.head.moved = append(l.head.moved, session)
+	}
+	valid := l.leases.resume(now.Elapsed, session, timeout, f.link) == wire.OK
+	// Behind the open proposals, so that the client finds the writes of its last connection settled.
+	answer := packet(wire.PacketRevalidate, p.Zxid, wire.AppendBool(wire.AppendLong(nil, session), valid))
+	l.notices = append(l.notices, notice{f.link, l.proposed, answer})
+	return nil
+}
+
+func (l *Leader) onPing(now Now, p *wire.Packet) error {
+	d := wire.NewDecoder(p.Data)
+	for len(d.Rest()) > 0 {
+		if touch := (Touch{wire.SessionID(d.Long()), wire.Millis(d.Int())}); d.Err() == nil {
+			l.leases.renew(now.Elapsed, touch)
+		}
+	}
+	return d.Err()
+}
+
+// Touch implements Role.
+func (l *Leader) Touch(now Now, touches []Touch) {
+	for _, touch := range touches {
+		l.leases.renew(now.Elapsed, touch)
+	}
+}
+
+// noLink marks what the leader proposes of its own accord.
+const noLink LinkID = 0
+
+func (l *Leader) propose(now Now, from LinkID, cxid wire.Xid, r *Request) {
+	if l.proposed.Counter() == wire.LastCounter {
+		l.end(errors.New("the epoch has run out of zxids"))
+	}
+	if l.phase != established {
+		return
+	}
+	l.proposed++
+	request := tree.Request{
+		TxnHeader: wire.TxnHeader{Session: r.Session, Cxid: cxid, Zxid: l.proposed, Time: now.Wall},
+		Op:        r.Op, Body: r.Body, Caller: r.Caller,
+	}
+	switch r.Op {
+	case wire.OpCreateSession:
+		l.leases.open(now.Elapsed, r.Session, timeoutIn(r.Body), from)
+	case wire.OpCloseSession:
+		l.leases.close(r.Session)
+	case wire.OpDeleteContainer:
+	default:
+		request.Standing = l.leases.standing(r.Session, from)
+	}
+	b, length := wire.Reserve(l.unsealed)
+	b = l.head.draft.Prepare(b, &request, &l.settings.Rules, l.head.begin(from == localLink, r.CutBefore))
+	if l.unsealed = wire.SetLength(b, length); from == localLink {
+		l.head.answer(r.Conn)
+	}
+	if len(l.unsealed) >= maxRoundBytes {
+		l.seal(now)
+	}
+}
+
+func (l *Leader) expire(now Now) {
+	for _, session := range l.leases.expired(now.Elapsed) {
+		l.host.Note("session " + session.String() + " has expired")
+		l.propose(now, noLink, 0, &Request{Session: session, Op: wire.OpCloseSession})
+	}
+}
+
+func (l *Leader) reap(now Now) {
+	reaping := l.settings.Reaping
+	if now.Elapsed < l.nextReap {
+		return
+	}
+	l.nextReap = now.Elapsed + reaping.Interval
+	most := max(1, int(float64(reaping.MaxPerMinute)*reaping.Interval.Minutes()))
+	var due [][]byte
+	for path := range l.head.draft.Abandoned(now.Wall, wire.Millis(reaping.MaxNeverUsed.Milliseconds())) {
+		if due = append(due, path); len(due) == most {
+			break
+		}
+	}
+	for _, path := range due {
+		l.propose(now, noLink, 0, &Request{Op: wire.OpDeleteContainer, Body: path})
+	}
+}
+
+// Flush implements Role.
+func (l *Leader) Flush(now Now) {
+	pending := l.phase == established && (l.head.uncut() || len(l.head.steps) > 0 || len(l.notices) > 0)
+	if pending && len(l.rounds) < maxOpenRounds {
+		l.seal(now)
+		l.commit(now) // A round without transactions may be due at once.
+	}
+}
+
+func (l *Leader) seal(now Now) {
+	if len(l.unsealed) > 0 {
+		batch := wire.Batch{First: l.position() + 1, Last: l.proposed, Bytes: bytes.Clone(l.unsealed)}
+		for _, f := range l.learners {
+			if f.stage >= catchingUp {
+				l.host.Send(f.link, proposals{batch: batch})
+			}
+		}
+		l.append(l.host, batch, l.view)
+		l.unsealed = l.unsealed[:0]
+	}
+	l.rounds = append(l.rounds, round{l.proposed, l.head.take(), l.notices, now.Elapsed})
+	l.notices = nil
+}
+
+func (l *Leader) isSyncedByQuorum(z wire.Zxid) bool {
+	// An ACK counts only from a follower that has made our epoch its own.
+	return z == l.committed || l.quorum(l.synced >= z, func(f *learner) bool { return f.stage == caughtUp && f.acked >= z })
+}
+
+func (l *Leader) commit(now Now) {
+	before := l.committed
+	for l.phase == established && len(l.rounds) > 0 && !l.Congested() && l.isSyncedByQuorum(l.rounds[0].last) {
+		r := l.rounds[0]
+		l.rounds = slices.Delete(l.rounds, 0, 1)
+		for _, f := range l.learners {
+			if f.stage >= catchingUp {
+				l.announce(f.link, &r)
+			}
+		}
+		if l.committed = r.last; len(r.steps) > 0 {
+			l.advance(r.steps[len(r.steps)-1].View)
+			l.host.Publish(r.steps)
+		}
+	}
+	if l.committed != before {
+		l.progress(now) // A learner may be waiting for just this.
+	}
+}
+
+// announce sends a round's COMMITs, with the link's notices in their places among them.
+func (l *Leader) announce(link LinkID, r *round) {
+	sent := l.committed
+	commitThrough := func(z wire.Zxid) {
+		if z > sent {
+			l.host.Send(link, run{wire.PacketCommit, sent, z})
+			sent = z
+		}
+	}
+	for _, n := range r.notices {
+		if n.link == link {
+			commitThrough(n.after)
+			l.host.Send(link, n.message)
+		}
+	}
+	commitThrough(r.last)
+}

@@ -1,0 +1,328 @@
+package zab
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+type followerPhase int
+
+const (
+	joining          followerPhase = iota // waits for LEADERINFO
+	promising                             // stores acceptedEpoch
+	awaitingHistory                       // waits for DIFF, TRUNC or SNAP
+	awaitingSnapshot                      // waits for what follows SNAP
+	receivingHistory                      // waits for NEWLEADER
+	storingHistory                        // stores it, and then currentEpoch
+	awaitingUpToDate
+	following
+	parted
+)
+
+// Follower is the core of a member that has dialled its leader.
+type Follower struct {
+	*Replica
+	host      Host
+	phase     followerPhase
+	awaited   Ticket
+	epoch     wire.Epoch
+	kin       bool
+	heardAt   time.Duration
+	ackEpoch  Message
+	heldPing  Message
+	restoring *restoring
+	// arrived holds the proposals of the burst at hand.
+	arrived wire.Batch
+	// committed is the leader's word, and tentative until UPTODATE.
+	committed, acked wire.Zxid
+	stepper          *stepper
+	due              []wire.Batch
+	mismatches       int
+	forwarding
+}
+
+// NewFollower starts to follow, on a LeaderLink that has just connected.
+func NewFollower(r *Replica, host Host, now Now) *Follower {
+	r.checkDrained()
+	const configVersion = int64(0)
+	info := wire.AppendLong(wire.AppendInt(wire.AppendLong(nil, r.settings.Self), protocolVersion), configVersion)
+	host.Send(LeaderLink, packet(wire.PacketFollowerInfo, r.epochs.Accepted.Start(), append(info, kinTag...)))
+	return &Follower{Replica: r, host: host, heardAt: now.Elapsed}
+}
+
+func (f *Follower) end(cause error) {
+	if f.phase != parted {
+		f.phase = parted
+		f.host.End(cause)
+	}
+}
+
+// askForSnapshot gives up on a history that the leader's does not continue.
+func (f *Follower) askForSnapshot(reason error) error {
+	f.needsSnapshot = true
+	return fmt.Errorf("%w: %w", reason, ErrNeedSnapshot)
+}
+
+// LinkLost implements Role.
+func (f *Follower) LinkLost(_ Now, _ LinkID, cause error) {
+	f.end(fmt.Errorf("lost the link to the leader: %w", cause))
+}
+
+// Tick implements Role.
+func (f *Follower) Tick(now Now) {
+	limit, name := f.settings.InitLimit, "initLimit"
+	if f.phase == following {
+		limit, name = f.settings.SyncLimit, "syncLimit"
+	}
+	if now.Elapsed > f.heardAt+limit {
+		f.end(errors.New("the leader has been silent for " + name))
+	}
+}
+
+// Receive implements Role.
+func (f *Follower) Receive(now Now, _ LinkID, packets []byte) {
+	f.heardAt = now.Elapsed
+	var p wire.Packet
+	for d := wire.NewDecoder(packets); len(d.Rest()) > 0 && f.phase != parted; {
+		d.Packet(&p)
+		if err := errors.Join(d.Err(), f.handle(now, &p)); err != nil {
+			f.end(fmt.Errorf("the leader's %v: %w", p.Type, err))
+		}
+	}
+	if f.phase == parted {
+		return
+	}
+	if f.logArrived(); f.phase == following {
+		f.publish()
+	}
+}
+
+func (f *Follower) handle(now Now, p *wire.Packet) error {
+	switch {
+	case f.phase == joining && p.Type == wire.PacketLeaderInfo:
+		return f.onLeaderInfo(p)
+	case f.phase == awaitingHistory:
+		return f.onPlan(p)
+	case f.phase < receivingHistory:
+		return errOutOfTurn
+	}
+	switch p.Type {
+	case wire.PacketProposal:
+		return f.onProposal(p)
+	case wire.PacketCommit:
+		return f.onCommit(p.Zxid)
+	case wire.PacketNewLeader:
+		return f.onNewLeader(now, p.Zxid)
+	case wire.PacketUpToDate:
+		return f.onUpToDate()
+	case wire.PacketPing:
+		f.onPing(p)
+	case wire.PacketSync, wire.PacketRevalidate:
+		return f.onAnswer(p)
+	}
+	return nil // Other types are room for extensions, as in Java.
+}
+
+func (f *Follower) onLeaderInfo(p *wire.Packet) error {
+	d := wire.NewDecoder(p.Data)
+	d.Int()
+	f.epoch, f.kin, f.phase = p.Zxid.Epoch(), isKin(d.Rest()), promising
+	current, last := f.Position()
+	switch {
+	case f.epoch < f.epochs.Accepted:
+		return fmt.Errorf("its epoch is %d, and we have accepted %d", f.epoch, f.epochs.Accepted)
+	case f.epoch > f.epochs.Accepted:
+		f.awaited = f.setEpochs(f.host, wire.Epochs{Accepted: f.epoch, Current: current})
+	default:
+		// This answer does not count towards the leader's quorum. Only that makes it safe to hide
+		// how far we are.
+		if current = -1; f.needsSnapshot {
+			last = wire.NoZxid
+		}
+	}
+	f.ackEpoch = packet(wire.PacketAckEpoch, last, wire.AppendInt(nil, int32(current)))
+	f.acknowledge()
+	return nil
+}
+
+func (f *Follower) onPlan(p *wire.Packet) error {
+	switch {
+	case p.Type == wire.PacketSnap:
+		f.phase, f.restoring = awaitingSnapshot, &restoring{last: p.Zxid}
+		return nil
+	case p.Type != wire.PacketDiff && p.Type != wire.PacketTrunc:
+		return errOutOfTurn
+	case f.needsSnapshot:
+		return f.askForSnapshot(errors.New("our tree cannot be built on"))
+	case p.Type == wire.PacketTrunc:
+		if p.Zxid < f.view.Zxid() || f.history.floor(p.Zxid) != p.Zxid {
+			return f.askForSnapshot(fmt.Errorf("we cannot go back to %v", p.Zxid))
+		}
+		f.history.truncate(p.Zxid)
+		f.write(f.host, Truncate{p.Zxid}, 0)
+	}
+	// A DIFF's zxid is only a promise. What we hold now is the part of the leader's history we share.
+	f.phase, f.committed = receivingHistory, f.history.last()
+	return nil
+}
+
+// appended returns the last zxid that we hold, logged or about to be.
+func (f *Follower) appended() wire.Zxid {
+	if f.arrived.Empty() {
+		return f.history.last()
+	}
+	return f.arrived.Last
+}
+
+func (f *Follower) onProposal(p *wire.Packet) error {
+	txn := wire.Txn(p.Data)
+	if len(txn) < wire.TxnHeaderBytes || txn.Zxid() != p.Zxid || p.Zxid.Epoch() > f.epoch {
+		return wire.ErrMalformed
+	}
+	if f.restoring != nil {
+		return f.restoring.propose(txn)
+	}
+	return f.take(txn)
+}
+
+func (f *Follower) take(txn wire.Txn) error {
+	switch last := f.appended(); {
+	case txn.Zxid() <= last: // Java may repeat itself while we join.
+	case txn.Zxid().Follows(last):
+		f.arrived.Add(txn)
+	default:
+		return f.askForSnapshot(fmt.Errorf("%v does not follow %v", txn.Zxid(), last))
+	}
+	return nil
+}
+
+func (f *Follower) logArrived() {
+	if f.arrived.Empty() {
+		return
+	}
+	var committed *tree.View
+	if f.phase == following {
+		committed = f.view
+	}
+	batch := f.arrived
+	batch.Bytes, f.arrived.Bytes = bytes.Clone(batch.Bytes), batch.Bytes[:0]
+	f.append(f.host, batch, committed)
+}
+
+func (f *Follower) onCommit(z wire.Zxid) error {
+	if f.restoring != nil {
+		return f.restoring.commit(z)
+	}
+	if z > f.appended() {
+		return f.askForSnapshot(fmt.Errorf("%v was not proposed to us", z))
+	}
+	f.committed = max(f.committed, z)
+	return nil
+}
+
+func (f *Follower) onNewLeader(now Now, z wire.Zxid) error {
+	if f.phase != receivingHistory || z != f.epoch.Start() {
+		return errOutOfTurn
+	}
+	if f.restoring != nil {
+		if err := f.install(now); err != nil {
+			return err
+		}
+	}
+	// History first, currentEpoch second, ACK last. A member that had the epoch without the history
+	// could win the next election and truncate the others.
+	f.logArrived()
+	f.awaited = f.setEpochs(f.host, wire.Epochs{Accepted: f.epoch, Current: f.epoch})
+	f.phase, f.acked = storingHistory, max(f.committed, f.epoch.Start())
+	return nil
+}
+
+// Durable implements Role.
+func (f *Follower) Durable(_ Now, writes Ticket) {
+	f.MarkDurable(writes)
+	f.acknowledge()
+}
+
+// acknowledge sends what was waiting for the disk. The leader may act on our word at once, so what
+// we vouch for must survive a power cut.
+func (f *Follower) acknowledge() {
+	if f.durable < f.awaited {
+		return
+	}
+	switch f.phase {
+	case promising:
+		f.phase = awaitingHistory
+		f.host.Send(LeaderLink, f.ackEpoch)
+	case storingHistory:
+		f.phase = awaitingUpToDate
+		if f.host.Send(LeaderLink, packet(wire.PacketAck, f.epoch.Start(), nil)); f.heldPing != nil {
+			f.host.Send(LeaderLink, f.heldPing)
+		}
+	}
+	if (f.phase == awaitingUpToDate || f.phase == following) && f.synced > f.acked {
+		f.host.Send(LeaderLink, run{wire.PacketAck, f.acked, f.synced})
+		f.acked = f.synced
+	}
+}
+
+func (f *Follower) onUpToDate() error {
+	if f.phase != awaitingUpToDate {
+		return errOutOfTurn
+	}
+	f.stepper = newStepper(f.view)
+	if err := f.apply(); err != nil {
+		return err
+	}
+	f.stepper.take() // No client was there to be told.
+	f.advance(f.stepper.frozen)
+	f.phase = following
+	f.host.Send(LeaderLink, packet(wire.PacketAck, f.epoch.Start(), nil))
+	f.host.Serve(f.view, f.epoch)
+	return nil
+}
+
+// apply brings the draft up to the commit point.
+func (f *Follower) apply() error {
+	f.logArrived()
+	f.due = f.history.between(f.due[:0], f.stepper.draft.Zxid(), f.committed)
+	defer clear(f.due)
+	for _, b := range f.due {
+		for txn := range b.All() {
+			request, local := f.claim(txn)
+			err := f.stepper.draft.Apply(txn, f.stepper.begin(local, request.cutBefore))
+			if err != nil && !f.tolerate(err) {
+				return f.askForSnapshot(err)
+			}
+			if local {
+				f.stepper.answer(request.conn)
+			}
+		}
+	}
+	return nil
+}
+
+// tolerate lets a Java leader's digest pass, since that can be wrong while the trees agree.
+func (f *Follower) tolerate(err error) bool {
+	if f.kin || !errors.Is(err, tree.ErrDigestMismatch) {
+		return false
+	}
+	// One mismatch brings another with each transaction, so say less and less.
+	if f.mismatches++; f.mismatches&(f.mismatches-1) == 0 {
+		f.host.Warn(fmt.Errorf("mismatch number %d under a Java leader: %w", f.mismatches, err))
+	}
+	return true
+}
+
+func (f *Follower) publish() {
+	if err := f.apply(); err != nil {
+		f.end(err)
+	} else if steps := f.stepper.take(); len(steps) > 0 {
+		f.advance(f.stepper.frozen)
+		f.host.Publish(steps)
+	}
+}

@@ -1,0 +1,138 @@
+package zab
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// forwarding is what a follower has asked of the leader for its clients. The leader answers each
+// kind in order, and names no connection.
+type forwarding struct {
+	writes         []forwardedWrite
+	syncs, resumes []ConnID
+	outgoing       []byte
+	touched        map[wire.SessionID]wire.Millis
+}
+
+type forwardedWrite struct {
+	conn      ConnID
+	session   wire.SessionID
+	cxid      wire.Xid
+	cutBefore bool
+}
+
+const cxidCounterBits = 23
+
+// nextCxid returns a number by which to recognise a request in its transaction. A client's xid would
+// not do: it may start again on each connection. Ours are negative and name the member, so they
+// differ from what a session's earlier connections, to Java or to us, still have under way.
+func (r *Replica) nextCxid() wire.Xid {
+	r.forwarded++
+	return wire.Xid(1<<31 | uint32(r.settings.Self)<<cxidCounterBits | r.forwarded&(1<<cxidCounterBits-1))
+}
+
+// Submit implements Role.
+func (f *Follower) Submit(_ Now, requests []Request) {
+	if f.phase != following {
+		return
+	}
+	var data []byte
+	for i := range requests {
+		r := &requests[i]
+		p := wire.Packet{Type: wire.PacketRequest, Zxid: wire.NoZxid, Caller: r.Caller}
+		switch data = wire.AppendLong(data[:0], r.Session); r.Op {
+		case OpResume:
+			p.Type, p.Caller, f.resumes = wire.PacketRevalidate, nil, append(f.resumes, r.Conn)
+		case wire.OpSync:
+			data, f.syncs = wire.AppendInt(wire.AppendInt(data, 0), r.Op), append(f.syncs, r.Conn)
+		default:
+			cxid := f.nextCxid()
+			data = wire.AppendInt(wire.AppendInt(data, cxid), r.Op)
+			f.writes = append(f.writes, forwardedWrite{r.Conn, r.Session, cxid, r.CutBefore})
+		}
+		data = append(data, r.Body...)
+		p.Data = data
+		f.outgoing = p.Append(f.outgoing)
+	}
+}
+
+// Flush implements Role.
+func (f *Follower) Flush(Now) {
+	if len(f.outgoing) > 0 && f.phase == following {
+		f.host.Send(LeaderLink, packets(bytes.Clone(f.outgoing)))
+		f.outgoing = f.outgoing[:0]
+	}
+}
+
+// claim returns the forwarded write that txn came from, if it is one of ours.
+func (f *Follower) claim(txn wire.Txn) (write forwardedWrite, ours bool) {
+	if len(f.writes) == 0 {
+		return write, false
+	}
+	i := int(txn.Cxid()-f.writes[0].cxid) & (1<<cxidCounterBits - 1)
+	if i >= len(f.writes) || f.writes[i].cxid != txn.Cxid() || f.writes[i].session != txn.Session() {
+		return write, false
+	}
+	for _, skipped := range f.writes[:i] {
+		f.stepper.result(skipped.conn, Lost, nil)
+	}
+	write, f.writes = f.writes[i], f.writes[i+1:]
+	return write, true
+}
+
+// onAnswer takes a SYNC or a REVALIDATE.
+func (f *Follower) onAnswer(p *wire.Packet) error {
+	queue, code := &f.syncs, wire.OK
+	if p.Type == wire.PacketRevalidate {
+		d := wire.NewDecoder(p.Data)
+		if d.Long(); !d.Bool() {
+			code = wire.SessionExpired
+		}
+		if queue = &f.resumes; d.Err() != nil {
+			return d.Err()
+		}
+	}
+	if len(*queue) == 0 {
+		return errOutOfTurn
+	}
+	// The answer vouches for the commits before it.
+	if err := f.apply(); err != nil {
+		return err
+	}
+	f.stepper.result((*queue)[0], code, nil)
+	*queue = (*queue)[1:]
+	return nil
+}
+
+// Touch implements Role.
+func (f *Follower) Touch(_ Now, touches []Touch) {
+	if f.touched == nil {
+		f.touched = map[wire.SessionID]wire.Millis{}
+	}
+	for _, touch := range touches {
+		f.touched[touch.Session] = touch.Timeout
+	}
+}
+
+// onPing reports the sessions heard from since the last ping. This alone keeps them alive.
+func (f *Follower) onPing(ping *wire.Packet) {
+	const sessionsPerPacket = 4096 // 48 KB, far below any jute.maxbuffer in use.
+	var replies packets
+	for sessions, first := slices.Sorted(maps.Keys(f.touched)), true; first || len(sessions) > 0; first = false {
+		count := min(len(sessions), sessionsPerPacket)
+		data := []byte{} // Java cannot take null here.
+		for _, session := range sessions[:count] {
+			data = wire.AppendInt(wire.AppendLong(data, session), int32(f.touched[session]))
+		}
+		replies = wire.Packet{Type: wire.PacketPing, Zxid: ping.Zxid, Data: data, Caller: ping.Caller}.Append(replies)
+		sessions = sessions[count:]
+	}
+	if clear(f.touched); f.phase < awaitingUpToDate {
+		f.heldPing = replies // Java takes nothing between ACKEPOCH and the ACK of NEWLEADER.
+		return
+	}
+	f.host.Send(LeaderLink, replies)
+}

@@ -1,0 +1,162 @@
+// Package zab is discovery, catch-up and broadcast, in the packets that Java members speak.
+//
+// Leader and Follower are cores: they do no I/O, start no goroutine and read no clock. They are told
+// of packets, requests, finished writes and the time, and hand the work that follows to a Host. One
+// role at a time works on the member's Replica.
+//
+// Four positions are kept apart. A transaction is appended once it is in the history, synced once
+// the journal has made it durable, committed once a quorum has synced it, and applied once it is in
+// the view. The package is not offered to other programs.
+package zab
+
+import (
+	"errors"
+	"time"
+
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Settings is the part of the configuration that the cores need.
+type Settings struct {
+	Self     wire.ServerID
+	Ensemble membership.Ensemble
+	// Standalone keeps the epoch across restarts and /zookeeper/config empty, as Java does.
+	Standalone                 bool
+	Tick, InitLimit, SyncLimit time.Duration
+	Rules                      tree.Rules
+	// RecentBytes is how much committed history is kept for DIFFs.
+	RecentBytes int
+	Reaping     Reaping
+}
+
+// Reaping says how containers and TTL nodes are cleared away.
+type Reaping struct {
+	Interval, MaxNeverUsed time.Duration
+	MaxPerMinute           int
+}
+
+// Now is a reading of both clocks.
+type Now struct {
+	// Elapsed is monotonic, and decides timeouts.
+	Elapsed time.Duration
+	// Wall goes into transactions.
+	Wall wire.Millis
+}
+
+// LinkID names one connection to another member. A follower has only LeaderLink.
+type LinkID int
+
+// LeaderLink is a follower's connection. A leader's host numbers its links from 1.
+const LeaderLink LinkID = 1
+
+// Host carries out a core's work, in the order given. No method may call back into the core.
+type Host interface {
+	Send(LinkID, Message)
+	// Drop closes a link. The core ignores whatever still arrives on it.
+	Drop(LinkID, error)
+	// Write hands w to the journal. The core is told through Durable.
+	Write(w Write)
+	// Serve admits clients, starting from the given committed view.
+	Serve(*tree.View, wire.Epoch)
+	Publish([]Step)
+	// Note and Warn are for the operator.
+	Note(string)
+	Warn(error)
+	// End says that the role is over. The host makes no more calls, and starts the next role only
+	// when every write is durable.
+	End(error)
+}
+
+// Role is what a host tells either core.
+type Role interface {
+	// Receive takes whole packets from a link.
+	Receive(now Now, from LinkID, packets []byte)
+	LinkLost(now Now, link LinkID, cause error)
+	// Durable says how many of the replica's writes are on disk.
+	Durable(now Now, writes Ticket)
+	Submit(now Now, requests []Request)
+	// Touch renews sessions whose clients have been heard from.
+	Touch(now Now, touches []Touch)
+	// Tick is due several times in each tickTime.
+	Tick(now Now)
+	// Flush is due when the host has nothing more to hand in. It closes the batch that has built up.
+	Flush(now Now)
+}
+
+// ErrNeedSnapshot ends a follower that should dial the same leader again at once, with no election.
+var ErrNeedSnapshot = errors.New("asking the leader for a snapshot")
+
+// ConnID names a client connection of this member.
+type ConnID uint64
+
+// OpResume is the request that a connection makes to take over an existing session.
+// Its body is the timeout, like that of a createSession.
+const OpResume wire.Op = -100
+
+// Request is something that a local client needs the leader for. Its bytes must not change.
+type Request struct {
+	Conn    ConnID
+	Session wire.SessionID
+	Op      wire.Op
+	// CutBefore asks that a view end just before this write, because reads that were sent ahead of
+	// it are still waiting and must not see it.
+	CutBefore bool
+	Body      []byte
+	Caller    wire.RawIdentities
+}
+
+// Touch says that a session's client is alive.
+type Touch struct {
+	Session wire.SessionID
+	Timeout wire.Millis
+}
+
+// Lost is the code of a request whose fate is unknown. The connection must be closed.
+const Lost wire.Code = -4
+
+// Result answers a Request. The results of one connection come in the order of its requests.
+type Result struct {
+	Conn ConnID
+	Zxid wire.Zxid
+	Code wire.Code
+	Body []byte
+}
+
+// Step is one committed view, with all that happened since the one before.
+type Step struct {
+	View    *tree.View
+	Changes []tree.Change
+	Results []Result
+	// Closed sessions have ended. Moved ones have gone from this leader to a follower.
+	Closed, Moved []wire.SessionID
+}
+
+// Ticket counts the writes that a replica has handed to its journal.
+type Ticket uint64
+
+// Write is a change to what is on disk: an Append, SetEpochs, Truncate or Install.
+type Write interface{ isWrite() }
+
+// Append adds transactions to the log.
+type Append struct {
+	Batch wire.Batch
+	// Committed may be recorded as the commit point and snapshotted. It is nil during catch-up,
+	// when nothing is certain.
+	Committed *tree.View
+}
+
+// SetEpochs records new epochs, after everything before it.
+type SetEpochs struct{ Epochs wire.Epochs }
+
+// Truncate drops the log above a zxid.
+type Truncate struct{ Keep wire.Zxid }
+
+// Install replaces all history with a leader's snapshot.
+type Install struct{ View *tree.View }
+
+func (Append) isWrite()    {}
+func (SetEpochs) isWrite() {}
+func (Truncate) isWrite()  {}
+func (Install) isWrite()   {}

@@ -1,0 +1,93 @@
+package zab
+
+import (
+	"bufio"
+	"bytes"
+
+	"github.com/troupe/troupe/internal/javadata"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Message is one or more packets for a link. It never changes, so that the link's own goroutine can
+// spell it out. Nothing on the wire is cumulative: Java wants a packet for each zxid.
+type Message interface {
+	// Encode may leave an error in w, which keeps it for Flush.
+	Encode(w *bufio.Writer) error
+	// Size is the memory that the message holds on to while it waits.
+	Size() int
+}
+
+const messageOverheadBytes = 64
+
+// packets is a message that is encoded already.
+type packets []byte
+
+func packet(kind wire.PacketType, z wire.Zxid, data []byte) packets {
+	return wire.Packet{Type: kind, Zxid: z, Data: data}.Append(nil)
+}
+
+func (m packets) Size() int { return messageOverheadBytes + len(m) }
+
+func (m packets) Encode(w *bufio.Writer) error {
+	_, err := w.Write(m)
+	return err
+}
+
+// put writes a packet, through w's own buffer where that has room.
+func put(w *bufio.Writer, kind wire.PacketType, z wire.Zxid, data []byte) {
+	_, _ = w.Write(wire.Packet{Type: kind, Zxid: z, Data: data}.Append(w.AvailableBuffer()))
+}
+
+// run is an ACK or a COMMIT for each zxid above after, through last. All are in last's epoch.
+type run struct {
+	kind        wire.PacketType
+	after, last wire.Zxid
+}
+
+func (m run) Size() int { return messageOverheadBytes }
+
+func (m run) Encode(w *bufio.Writer) error {
+	for z := max(m.after, m.last.Epoch().Start()) + 1; z <= m.last; z++ {
+		put(w, m.kind, z, nil)
+	}
+	return nil
+}
+
+// proposals is a PROPOSAL for each transaction, followed by its COMMIT if this is a catch-up.
+type proposals struct {
+	batch     wire.Batch
+	committed bool
+}
+
+func (m proposals) Size() int { return messageOverheadBytes + len(m.batch.Bytes) }
+
+func (m proposals) Encode(w *bufio.Writer) error {
+	for txn := range m.batch.All() {
+		if put(w, wire.PacketProposal, txn.Zxid(), txn); m.committed {
+			put(w, wire.PacketCommit, txn.Zxid(), nil)
+		}
+	}
+	return nil
+}
+
+type snap struct {
+	view     *tree.View
+	position wire.Zxid
+}
+
+func (m snap) Size() int { return messageOverheadBytes }
+
+func (m snap) Encode(w *bufio.Writer) error {
+	put(w, wire.PacketSnap, m.position, nil)
+	return javadata.WriteSnap(w, m.view)
+}
+
+const protocolVersion = 0x10000
+
+// kinTag follows the fields of FOLLOWERINFO and LEADERINFO, where Java ignores it, and says that the
+// sender is troupe. Its last four bytes are flags for extensions; a reader ignores those it does
+// not know.
+const kinTag = "troupe\x00\x00\x00\x00"
+
+func isKin(suffix []byte) bool { return bytes.HasPrefix(suffix, []byte(kinTag[:len(kinTag)-4])) }

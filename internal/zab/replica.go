@@ -1,0 +1,112 @@
+package zab
+
+import (
+	"github.com/troupe/troupe/internal/invariant"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// maxUnsyncedBytes is how far a member may run ahead of its disk when the others make the quorum.
+// It is a second or so of the heaviest load. Beyond it a leader holds back commits, and a follower
+// stops reading.
+const maxUnsyncedBytes = 64 << 20
+
+// Replica is what a member knows, and hands from one role to the next.
+type Replica struct {
+	settings Settings
+	epochs   wire.Epochs
+	// view cannot be undone. It is committed, unless it came in a SNAP whose leader then failed.
+	view    *tree.View
+	history history
+	// needsSnapshot says that view is wrong, or ahead of a leader's history.
+	needsSnapshot bool
+	forwarded     uint32
+
+	issued, durable Ticket
+	unsynced        []unsyncedWrite
+	unsyncedBytes   int
+	synced          wire.Zxid
+}
+
+type unsyncedWrite struct {
+	last  wire.Zxid
+	bytes int
+}
+
+// Stored is what recovery found on disk.
+type Stored struct {
+	Epochs wire.Epochs
+	View   *tree.View
+	// Log continues from Base, which is not above the view.
+	Base wire.Zxid
+	Log  []wire.Batch
+}
+
+// NewReplica starts from what is durable.
+func NewReplica(settings Settings, stored Stored, now Now) *Replica {
+	r := &Replica{settings: settings, epochs: stored.Epochs, history: history{base: stored.Base}}
+	for _, b := range stored.Log {
+		r.history.append(b)
+	}
+	r.view, r.synced = r.withConfig(stored.View.Edit(), now), r.history.last()
+	// The leader may still hold requests that we forwarded before a restart, so do not start at 0.
+	r.forwarded = uint32(now.Wall) * 2654435761
+	return r
+}
+
+func (r *Replica) withConfig(d *tree.Draft, now Now) *tree.View {
+	text := ""
+	if !r.settings.Standalone {
+		text = r.settings.Ensemble.Text()
+	}
+	d.ShowConfig(text, now.Wall)
+	return d.Freeze()
+}
+
+// Position returns what the member votes with.
+func (r *Replica) Position() (current wire.Epoch, last wire.Zxid) {
+	return r.epochs.Current, r.history.last()
+}
+
+func (r *Replica) write(host Host, w Write, bytes int) Ticket {
+	r.unsynced = append(r.unsynced, unsyncedWrite{r.history.last(), bytes})
+	r.unsyncedBytes += bytes
+	r.issued++
+	host.Write(w)
+	return r.issued
+}
+
+func (r *Replica) append(host Host, b wire.Batch, committed *tree.View) {
+	r.history.append(b)
+	r.write(host, Append{b, committed}, len(b.Bytes))
+}
+
+func (r *Replica) setEpochs(host Host, epochs wire.Epochs) Ticket {
+	r.epochs = epochs
+	return r.write(host, SetEpochs{epochs}, 0)
+}
+
+func (r *Replica) advance(to *tree.View) {
+	r.view = to
+	r.history.forget(to.Zxid(), r.settings.RecentBytes)
+}
+
+// MarkDurable records the journal's progress. Between roles, the member calls it itself.
+func (r *Replica) MarkDurable(writes Ticket) {
+	if writes > r.issued {
+		invariant.Violated("zab: %d writes are durable, of %d", writes, r.issued)
+	}
+	for ; r.durable < writes; r.durable++ {
+		r.synced, r.unsyncedBytes = r.unsynced[0].last, r.unsyncedBytes-r.unsynced[0].bytes
+		r.unsynced = r.unsynced[1:]
+	}
+}
+
+// Congested reports whether the disk has fallen too far behind.
+func (r *Replica) Congested() bool { return r.unsyncedBytes > maxUnsyncedBytes }
+
+func (r *Replica) checkDrained() {
+	if r.durable != r.issued {
+		invariant.Violated("zab: a role starts with %d of %d writes durable", r.durable, r.issued)
+	}
+}
