@@ -153,8 +153,8 @@ func (c *Core) Synced(e wire.Epoch) {
 }
 
 // LeaderIsElsewhere reports that the role we settled on has not synced and is not going to: the chosen
-// leader has moved on, or we lead and have lost our voters. Ask after Receive. Ending the role and
-// calling Look then saves waiting for initLimit.
+// leader has moved on, or has lost its voters. Ask after Receive. Ending the role and calling Look then
+// saves waiting for initLimit.
 func (c *Core) LeaderIsElsewhere() bool { return c.elsewhere }
 
 func (c *Core) looking() bool { return c.ours.State == Looking && c.ours.Round > 0 }

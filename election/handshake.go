@@ -13,9 +13,9 @@ const (
 	maxAddressBytes       = 2048
 )
 
-// appendHandshake appends what the dialler of a connection says first. Java calls back at that address.
-func appendHandshake(b []byte, self wire.ServerID, address string) []byte {
-	return wire.AppendString(wire.AppendLong(wire.AppendLong(b, oneAddress), self), address)
+// encodeHandshake returns what the dialler of a connection says first. Java calls back at that address.
+func encodeHandshake(self wire.ServerID, address string) []byte {
+	return wire.AppendString(wire.AppendLong(wire.AppendLong(nil, oneAddress), self), address)
 }
 
 // readHandshake returns the dialler's id. It skips the address: we dial only what our own config names.

@@ -182,7 +182,7 @@ func (l *link) flush() {
 	l.written = n
 	err := l.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
 	if err == nil {
-		_, err = l.conn.Write(n.appendFrame(nil, l.port.members))
+		_, err = l.conn.Write(n.frame(l.port.members))
 	}
 	if err != nil {
 		l.log.Debug().Err(err).Msg("cannot write to an election connection")

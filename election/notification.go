@@ -68,9 +68,9 @@ const (
 	maxNotificationBytes = 512 << 10
 )
 
-// appendFrame appends n with its length. members is the sender's membership text.
-func (n Notification) appendFrame(b []byte, members string) []byte {
-	b, length := wire.Reserve(b)
+// frame encodes n with its length. members is the sender's membership text.
+func (n Notification) frame(members string) []byte {
+	b, length := wire.Reserve(nil)
 	b = wire.AppendInt(b, n.State)
 	b = wire.AppendLong(b, n.Leader)
 	b = wire.AppendLong(b, n.Zxid)

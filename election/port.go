@@ -58,7 +58,7 @@ func newPort(l net.Listener, self wire.ServerID, ensemble membership.Ensemble,
 	}
 	for _, m := range ensemble {
 		if m.ID == self {
-			p.handshake = appendHandshake(nil, self, m.ElectionAddress())
+			p.handshake = encodeHandshake(self, m.ElectionAddress())
 		} else {
 			p.links[m.ID] = newLink(p, m)
 		}

@@ -53,10 +53,17 @@ func (c *Core) canJoin(claim Notification, agreed bool) bool {
 
 // refutesChoice reports whether n, which came after we settled, shows that our role will not sync.
 func (c *Core) refutesChoice(from wire.ServerID, n Notification) bool {
-	if c.ours.State == Following {
-		return from == c.ours.Leader && n.Round >= c.ours.Round && !c.backsChoice(n)
+	if c.ours.State == Leading {
+		return !c.isQuorum(true, c.backsChoice)
 	}
-	return !c.isQuorum(true, c.backsChoice)
+	if from == c.ours.Leader && n.Round >= c.ours.Round && !c.backsChoice(n) {
+		return true
+	}
+	// A leader that died with its last words on the way says no more, but its voters do.
+	return !c.ensemble.IsQuorum(func(id wire.ServerID) bool {
+		r := c.heard[id]
+		return r.Round <= c.ours.Round || c.backsChoice(r.Notification)
+	})
 }
 
 // backsChoice reports whether the sender of n has settled as we have, or is on its way there.

@@ -1,0 +1,92 @@
+package election
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+func unhex(t *testing.T, text string) []byte {
+	t.Helper()
+	b, err := hex.DecodeString(strings.ReplaceAll(text, " ", ""))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+// throughRound is state, leader, zxid and round.
+const throughRound = "00000002 0000000000000003 0000000500000009 0000000000000007"
+
+func leadingIn(e wire.Epoch) Notification {
+	return Notification{Leading, 7, Vote{3, Candidacy{e, 0x500000009}}}
+}
+
+func TestNotificationLayout(t *testing.T) {
+	want := unhex(t, "0000002f"+throughRound+"0000000000000006 00000002 00000003 616263")
+	if got := leadingIn(6).frame("abc"); !bytes.Equal(got, want) {
+		t.Errorf("got  %x\nwant %x", got, want)
+	}
+}
+
+func TestReadsEveryGenerationOfNotification(t *testing.T) {
+	for name, c := range map[string]struct {
+		frame string
+		epoch wire.Epoch
+	}{
+		"no epoch":      {"0000001c" + throughRound, 5},
+		"no version":    {"00000024" + throughRound + "0000000000000006", 6},
+		"no membership": {"00000028" + throughRound + "0000000000000006 00000001", 6},
+		"current":       {"0000002d" + throughRound + "0000000000000006 00000002 00000001 61", 6},
+		"extended":      {"0000002f" + throughRound + "0000000000000006 00000003 00000001 61 ffff", 6},
+	} {
+		r := bytes.NewReader(unhex(t, c.frame))
+		if got, err := readNotification(r); got != leadingIn(c.epoch) || err != nil || r.Len() != 0 {
+			t.Errorf("%s: got %+v, %v, with %d bytes left", name, got, err, r.Len())
+		}
+	}
+}
+
+func TestRejectsMalformedNotifications(t *testing.T) {
+	for _, frame := range []string{"ffffffff", "00000000", "0000001b", "00000020", "00080001", "0000001c 00000004" + throughRound[8:]} {
+		if _, err := readNotification(bytes.NewReader(unhex(t, frame))); !errors.Is(err, wire.ErrMalformed) {
+			t.Errorf("%s: got %v", frame, err)
+		}
+	}
+	whole := leadingIn(6).frame("abc")
+	for cut := range whole {
+		if _, err := readNotification(bytes.NewReader(whole[:cut])); err == nil {
+			t.Errorf("accepted the first %d bytes of %d", cut, len(whole))
+		}
+	}
+}
+
+func TestHandshake(t *testing.T) {
+	const ours = "ffffffffffff0000 0000000000000005 00000003 683a31"
+	if got := encodeHandshake(5, "h:1"); !bytes.Equal(got, unhex(t, ours)) {
+		t.Errorf("got %x", got)
+	}
+	for _, c := range []struct {
+		bytes string
+		id    wire.ServerID
+		err   error
+	}{
+		{ours, 5, nil},
+		{"ffffffffffff0001 0000000000000005 00000007 683a317c693a31", 5, nil},
+		{"0000000000000000", 0, nil},
+		{"ffffffffffff0002", 0, wire.ErrMalformed},
+		{"ffffffffffff0000 0000000000000005 00000000", 0, wire.ErrMalformed},
+		{"ffffffffffff0000 0000000000000005 00000801", 0, wire.ErrMalformed},
+		{"ffffffffffff0000 0000", 0, io.ErrUnexpectedEOF},
+	} {
+		r := bytes.NewReader(unhex(t, c.bytes))
+		if id, err := readHandshake(r); id != c.id || !errors.Is(err, c.err) || r.Len() != 0 {
+			t.Errorf("%s: got %d, %v, with %d bytes left", c.bytes, id, err, r.Len())
+		}
+	}
+}
