@@ -1,0 +1,86 @@
+package store_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/troupe/troupe/internal/vfs/simdisk"
+)
+
+type fault struct {
+	name    string
+	arm     func(*simdisk.Disk, int) *simdisk.Disk
+	restart func(*simdisk.Disk) *simdisk.Disk
+}
+
+func faults() []fault {
+	return []fault{
+		{"power cut", (*simdisk.Disk).CrashAt, (*simdisk.Disk).PowerCut},
+		{"kill", (*simdisk.Disk).CrashAt, (*simdisk.Disk).Kill},
+		{"error, then power cut", (*simdisk.Disk).FailAt, (*simdisk.Disk).PowerCut},
+		{"error, then restart", (*simdisk.Disk).FailAt, (*simdisk.Disk).Kill},
+	}
+}
+
+func TestFaultAtEveryOperation(t *testing.T) {
+	for _, f := range faults() {
+		t.Run(f.name, func(t *testing.T) {
+			for seed := range uint64(2) {
+				for n := 0; ; n++ {
+					m := newMember(t, seed, fmt.Sprint("operation ", n))
+					disk := f.arm(simdisk.New(uint64(n)), n)
+					m.live(disk, 120)
+					if !disk.Failed() {
+						break // Every operation has had its turn.
+					}
+					// What one recovery reports, a power cut before the next must not take back.
+					disk = f.restart(disk)
+					check(t, m.open(disk))
+					m.live(disk.PowerCut(), 5)
+				}
+			}
+		})
+	}
+}
+
+func TestFaultAtEveryOperationOfRecovery(t *testing.T) {
+	for seed := range uint64(32) {
+		first, second := faults()[seed%4], faults()[seed/4%4]
+		for n := 0; ; n++ {
+			m := newMember(t, seed, fmt.Sprint("operation ", n))
+			disk := first.arm(simdisk.New(seed), 20+int(seed)*5)
+			m.live(disk, 100)
+			disk = second.arm(first.restart(disk), n)
+			if m.live(disk, 0); !disk.Failed() {
+				break
+			}
+			m.live(second.restart(disk), 5)
+		}
+	}
+}
+
+func TestLongLivesOfManyFaults(t *testing.T) {
+	for seed := range uint64(150) {
+		m, disk := newMember(t, seed, "many faults"), simdisk.New(seed)
+		for range 25 {
+			f := faults()[m.random.IntN(4)]
+			m.live(f.arm(disk, m.random.IntN(1+m.random.IntN(400))), 80)
+			disk = f.restart(disk)
+		}
+		m.live(disk, 0)
+	}
+}
+
+func TestNoErrorLeaksAHandle(t *testing.T) {
+	for n := 0; ; n++ {
+		m, disk := newMember(t, 0, fmt.Sprint("operation ", n)), simdisk.New(0).FailAt(n)
+		m.live(disk, 60)
+		m.live(disk, 0)
+		if disk.OpenHandles() != 0 {
+			t.Fatalf("%s: %d handles are left", m.name, disk.OpenHandles())
+		}
+		if !disk.Failed() {
+			break
+		}
+	}
+}
