@@ -10,7 +10,10 @@ import (
 const (
 	// finalizeWait is how long a quorum waits for a better vote from the members outside it.
 	finalizeWait = 200 * time.Millisecond
-	// Every notification restarts a Java member's finalize wait, so resends lie further apart than that.
+	// Every notification restarts a Java member's finalize wait. A voter's wait ends at about the same
+	// moment as ours, so it gets announceWait to finish before we say that we have settled.
+	announceWait = 100 * time.Millisecond
+	// For the same reason, resends lie further apart than a finalize wait.
 	firstResendWait = 300 * time.Millisecond
 	maxResendWait   = time.Second
 	// roundLifetime ends a round that finds no quorum. A new one forgets candidates that have died, and
@@ -57,6 +60,9 @@ type Core struct {
 	// finalizing says that a quorum shares our vote, which wins at finalizeAt unless that changes.
 	finalizing bool
 	finalizeAt time.Duration
+	// announcing says that we have settled, and tell our fellow voters at announceAt.
+	announcing bool
+	announceAt time.Duration
 
 	synced    bool
 	elsewhere bool
@@ -69,7 +75,7 @@ func NewCore(self wire.ServerID, ensemble membership.Ensemble) *Core {
 
 // Look starts an election: the first, or one after a role has ended.
 func (c *Core) Look(now time.Duration, candidacy Candidacy) Effects {
-	c.candidacy, c.synced, c.elsewhere = candidacy, false, false
+	c.candidacy, c.synced, c.elsewhere, c.announcing = candidacy, false, false, false
 	c.resendWait = firstResendWait
 	c.enter(now, c.ours.Round+1)
 	// A peer that missed the leader before we did has voted already, and Java would not say it again.
@@ -120,21 +126,29 @@ func (c *Core) Tick(now time.Duration) Effects {
 	if at, ok := c.Deadline(); !ok || now < at {
 		return out
 	}
-	if c.finalizing {
+	switch {
+	case c.announcing:
+		c.announcing = false
+		c.announce(&out, c.isFellowVote)
+	case c.finalizing:
 		c.settle(c.ours, &out)
-		return out
+		c.announce(&out, func(n Notification) bool { return !c.isFellowVote(n) })
+		c.announcing, c.announceAt = true, now+announceWait
+	default:
+		if now >= c.roundEndsAt {
+			c.enter(now, c.ours.Round+1)
+		}
+		c.resendWait = min(2*c.resendWait, maxResendWait)
+		c.broadcast(now, &out)
 	}
-	if now >= c.roundEndsAt {
-		c.enter(now, c.ours.Round+1)
-	}
-	c.resendWait = min(2*c.resendWait, maxResendWait)
-	c.broadcast(now, &out)
 	return out
 }
 
-// Deadline returns when Tick is next needed. Every other call may change it.
+// Deadline returns when Tick is next needed, which may be after settling. Every other call may change it.
 func (c *Core) Deadline() (at time.Duration, ok bool) {
 	switch {
+	case c.announcing:
+		return c.announceAt, true
 	case !c.looking():
 		return 0, false
 	case c.finalizing:
@@ -218,10 +232,24 @@ func (c *Core) settle(choice Notification, out *Effects) {
 		c.ours.State = Leading
 	}
 	out.Decided, out.Leader = true, choice.Leader
-	// Those who look can stop, and those who lead learn whether they can count on us.
+}
+
+func (c *Core) settleAndAnnounce(choice Notification, out *Effects) {
+	c.settle(choice, out)
+	c.announce(out, func(Notification) bool { return true })
+}
+
+// announce tells the chosen peers that we have settled. Those who look can stop, and those who lead
+// learn whether they can count on us.
+func (c *Core) announce(out *Effects, chosen func(Notification) bool) {
 	for _, m := range c.ensemble {
-		if r, ok := c.heard[m.ID]; ok && (r.State == Looking || r.State == Leading) {
+		if r, ok := c.heard[m.ID]; ok && (r.State == Looking || r.State == Leading) && chosen(r.Notification) {
 			c.tell(m.ID, out)
 		}
 	}
+}
+
+// isFellowVote reports whether the sender of n is still looking, with the vote that we settled on.
+func (c *Core) isFellowVote(n Notification) bool {
+	return n.State == Looking && n.Round == c.ours.Round && n.Leader == c.ours.Leader
 }

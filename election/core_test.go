@@ -102,7 +102,8 @@ func leaderOfZero(t *testing.T) *story {
 	s := newStory(t, 1, 3)
 	s.look(history(5), "0,2<looking r1 for 1")
 	s.hear(0, say(Looking, 1, 1, history(5)), "0<looking r1 for 1")
-	s.after(200*ms, "0<leading r1 for 1; chose 1")
+	s.after(200*ms, "chose 1")
+	s.after(100*ms, "0<leading r1 for 1")
 	return s
 }
 
@@ -132,7 +133,11 @@ func TestBetterVoteRestartsTheFinalizeWaitAndARepeatDoesNot(t *testing.T) {
 	s.hear(2, say(Looking, 1, 2, history(0)), "1,2<looking r1 for 2")
 	s.now += 150 * ms
 	s.hear(2, say(Looking, 1, 2, history(0)), "")
-	s.after(50*ms, "1,2<following r1 for 2; chose 2")
+	s.after(50*ms, "1<following r1 for 2; chose 2")
+	s.after(100*ms, "2<following r1 for 2")
+	if _, ok := s.Deadline(); ok {
+		s.t.Error("a member that has told everyone wants a tick")
+	}
 }
 
 func TestLaterRoundForgetsTheVotesOfEarlierOnes(t *testing.T) {
@@ -160,7 +165,7 @@ func TestVoteThatCameBeforeWeMissedTheLeaderCounts(t *testing.T) {
 	s.hear(1, say(Looking, 2, 1, history(8)), "1<following r1 for 2")
 	s.now += 20 * ms
 	s.look(history(7), "1,2<looking r2 for 1")
-	s.after(200*ms, "1,2<following r2 for 1; chose 1")
+	s.after(200*ms, "2<following r2 for 1; chose 1")
 }
 
 func TestVoteThatCameBeforeTheFirstLookCounts(t *testing.T) {
@@ -215,7 +220,7 @@ func TestKeepsToItsQuorumWhenAnotherClaimsToLead(t *testing.T) {
 	s.look(history(0), "1,2<looking r1 for 0")
 	s.hear(2, say(Looking, 1, 2, history(0)), "1,2<looking r1 for 2")
 	s.hear(1, say(Leading, 1, 1, history(0)), "")
-	s.after(200*ms, "1,2<following r1 for 2; chose 2")
+	s.after(200*ms, "1<following r1 for 2; chose 2")
 }
 
 func TestDoesNotLeadAQuorumThatHasLeft(t *testing.T) {

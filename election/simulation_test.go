@@ -119,10 +119,10 @@ func (s *sim) advance() {
 	}
 	for _, m := range s.members {
 		switch {
-		case m.decided:
-			s.playRole(m)
 		case m.core != nil:
-			s.carryOut(m, m.core.Tick(s.now))
+			if s.carryOut(m, m.core.Tick(s.now)); m.decided {
+				s.playRole(m)
+			}
 		case s.now >= m.startAt:
 			m.core = NewCore(m.id, s.ensemble)
 			s.look(m)

@@ -17,7 +17,7 @@ func (c *Core) count(now time.Duration, out *Effects) {
 	for _, m := range c.ensemble {
 		r := c.heard[m.ID]
 		if r.State == Leading && r.Leader == m.ID && now-r.at <= freshFor && c.canJoin(r.Notification, agreed) {
-			c.settle(r.Notification, out)
+			c.settleAndAnnounce(r.Notification, out)
 			return
 		}
 	}
@@ -29,7 +29,7 @@ func (c *Core) count(now time.Duration, out *Effects) {
 		c.isQuorum(true, func(n Notification) bool { return agrees(n) && n.State == Following })
 	switch {
 	case unanimous || followed:
-		c.settle(c.ours, out)
+		c.settleAndAnnounce(c.ours, out)
 	case agreed && !c.finalizing:
 		c.finalizing, c.finalizeAt = true, now+finalizeWait
 	case !agreed:
