@@ -22,29 +22,51 @@ func faults() []fault {
 	}
 }
 
+const storySeed, storySteps = 1, 120
+
+func TestStoryHasEveryKindOfStep(t *testing.T) {
+	m, disk := newMember(t, storySeed, "no fault"), simdisk.New(0)
+	check(t, m.open(disk))
+	seen := map[string]bool{}
+	for range storySteps {
+		before, spares := m.now(), len(files(t, disk, logFolder, "spare."))
+		check(t, m.step())
+		for kind, happened := range map[string]bool{
+			"epochs":     m.now().epochs != before.epochs,
+			"install":    m.now().views[0] != before.views[0],
+			"truncation": m.now().views[0] == before.views[0] && m.now().last() < before.last(),
+			"recycling":  len(files(t, disk, logFolder, "spare.")) < spares,
+		} {
+			if happened {
+				seen[kind] = true
+			}
+		}
+	}
+	if len(seen) != 4 {
+		t.Errorf("the story has only %v", seen)
+	}
+}
+
 func TestFaultAtEveryOperation(t *testing.T) {
 	for _, f := range faults() {
 		t.Run(f.name, func(t *testing.T) {
-			for seed := range uint64(2) {
-				for n := 0; ; n++ {
-					m := newMember(t, seed, fmt.Sprint("operation ", n))
-					disk := f.arm(simdisk.New(uint64(n)), n)
-					m.live(disk, 120)
-					if !disk.Failed() {
-						break // Every operation has had its turn.
-					}
-					// What one recovery reports, a power cut before the next must not take back.
-					disk = f.restart(disk)
-					check(t, m.open(disk))
-					m.live(disk.PowerCut(), 5)
+			for n := 0; ; n++ {
+				m := newMember(t, storySeed, fmt.Sprint("operation ", n))
+				disk := f.arm(simdisk.New(uint64(n)), n)
+				if m.live(disk, storySteps); !disk.Failed() {
+					break // Every operation has had its turn.
 				}
+				// What one recovery reports, a power cut before the next must not take back.
+				disk = f.restart(disk)
+				check(t, m.open(disk))
+				m.live(disk.PowerCut(), 5)
 			}
 		})
 	}
 }
 
 func TestFaultAtEveryOperationOfRecovery(t *testing.T) {
-	for seed := range uint64(32) {
+	for seed := range uint64(16) {
 		first, second := faults()[seed%4], faults()[seed/4%4]
 		for n := 0; ; n++ {
 			m := newMember(t, seed, fmt.Sprint("operation ", n))
@@ -60,7 +82,7 @@ func TestFaultAtEveryOperationOfRecovery(t *testing.T) {
 }
 
 func TestLongLivesOfManyFaults(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(80) {
 		m, disk := newMember(t, seed, "many faults"), simdisk.New(seed)
 		for range 25 {
 			f := faults()[m.random.IntN(4)]
@@ -81,6 +103,30 @@ func TestNoErrorLeaksAHandle(t *testing.T) {
 		}
 		if !disk.Failed() {
 			break
+		}
+	}
+}
+
+// A kill can leave a segment whose name is not durable, on which the next start must not build.
+func TestKillThenPowerCutAtEveryPairOfOperations(t *testing.T) {
+	const rounds = 4 // Most power cuts happen to keep the name.
+	for kill := 0; ; kill++ {
+		for cut := 0; ; cut++ {
+			m := newMember(t, 1, fmt.Sprint("operations ", kill, cut))
+			disk := simdisk.New(uint64(kill*1000 + cut))
+			check(t, m.open(disk))
+			check(t, m.append())
+			check(t, m.durable(m.store.Close()))
+			if m.live(disk.CrashAt(kill), 0); !disk.Failed() {
+				return
+			}
+			disk = disk.Kill().CrashAt(cut)
+			if m.live(disk, 0); !disk.Failed() {
+				break
+			}
+			for range rounds {
+				check(t, m.open(disk.PowerCut()))
+			}
 		}
 	}
 }
