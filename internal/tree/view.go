@@ -68,19 +68,17 @@ func (v *View) Get(path []byte, n *Node) bool {
 	return found
 }
 
-// Children yields the names of n's children, in byte order.
-func (v *View) Children(n *Node) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		var buffer keyBuffer
-		prefix, left := append(append(buffer[:0], n.Path...), keySeparator), n.Children
-		nameAt := len(prefix)
-		if left > 0 {
-			v.nodes.root.ascend(prefix, func(key, _ []byte) bool {
-				left--
-				return yield(key[nameAt:]) && left > 0
-			})
-		}
+// AppendChildren appends the names of n's children, in byte order, as a vector of strings.
+func (v *View) AppendChildren(b []byte, n *Node) []byte {
+	var buffer keyBuffer
+	prefix, left := append(append(buffer[:0], n.Path...), keySeparator), n.Children
+	if b = wire.AppendInt(b, left); left > 0 {
+		v.nodes.root.ascend(prefix, func(key, _ []byte) bool {
+			b, left = wire.AppendString(b, key[len(prefix):]), left-1
+			return left > 0
+		})
 	}
+	return b
 }
 
 // Descendants yields the nodes at every depth below n, parents first. It reuses the node.

@@ -1,0 +1,91 @@
+package actors
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/troupe/troupe/internal/query"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// maxBacklogBytes bounds the events and results that wait for a client who does not read. Replies
+// are held back by taking no more requests, but events cannot be. Skipping one would be silent; a
+// disconnect is visible, and the session outlives it.
+const maxBacklogBytes = 32 << 20
+
+var errSlowClient = errors.New("the client does not read its events")
+
+// backlog is the output that a full connection has no room for, in order.
+type backlog struct {
+	held      ring[heldOutput]
+	heldBytes int
+}
+
+// heldOutput is ready frames, or a read with the view that it must see. A read that has reached its
+// turn cannot wait, since the session's next write may be under way, but its reply can be a megabyte
+// and is made only when there is room.
+type heldOutput struct {
+	bytes []byte
+	view  *tree.View
+	xid   wire.Xid
+	op    wire.Op
+}
+
+func (s *session) congested() bool { return s.held.len() > 0 || s.conn.Full() }
+
+// output returns the buffer to append frames to. It goes back through put.
+func (s *session) output() []byte {
+	if s.congested() {
+		return nil
+	}
+	return s.conn.Output()
+}
+
+func (s *session) put(b []byte) {
+	if s.congested() {
+		s.hold(heldOutput{bytes: b})
+	} else {
+		s.conn.SetOutput(b)
+	}
+}
+
+func (o *heldOutput) size() int { return 64 + len(o.bytes) }
+
+func (s *session) hold(o heldOutput) {
+	s.held.push(o)
+	if s.heldBytes += o.size(); s.heldBytes > maxBacklogBytes {
+		s.conn.Close(errSlowClient)
+	}
+}
+
+func (s *session) reply(xid wire.Xid, zxid wire.Zxid, code wire.Code, body []byte) {
+	s.loop.traffic.sent++
+	s.put(wire.AppendReply(s.output(), xid, zxid, code, body))
+}
+
+// read answers from the loop's view, and returns the watch to set.
+func (s *session) read(request *pending) query.Watch {
+	s.loop.traffic.sent++
+	view := s.loop.view
+	if !s.congested() {
+		b, w := query.Answer(s.conn.Output(), view, &s.caller, request.xid, request.op, request.body)
+		s.conn.SetOutput(b)
+		return w
+	}
+	s.hold(heldOutput{slices.Clone(request.body), view, request.xid, request.op})
+	// The watch must be set now, between the same two views as the read.
+	return query.WatchOf(view, &s.caller, request.op, request.body)
+}
+
+func (s *session) drainBacklog() {
+	for s.held.len() > 0 && !s.conn.Full() {
+		o, b := s.held.pop(), s.conn.Output()
+		if s.heldBytes -= o.size(); o.view == nil {
+			b = append(b, o.bytes...)
+		} else {
+			b, _ = query.Answer(b, o.view, &s.caller, o.xid, o.op, o.bytes)
+		}
+		s.conn.SetOutput(b)
+	}
+}

@@ -1,0 +1,197 @@
+package actors
+
+import (
+	"errors"
+	"net"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe/troupe/election"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+	"github.com/troupe/troupe/netio"
+)
+
+// What the elector is sent, besides by the roles.
+type (
+	begin struct{}
+	vote  struct {
+		from         wire.ServerID
+		notification election.Notification
+	}
+	alarm struct{}
+)
+
+const (
+	// A member that has counted the votes sooner than we may dial before we lead. Its connection
+	// waits this long for our decision, and no more than this many do.
+	maxEarlyWait     = time.Second
+	maxEarlyLearners = 64
+	// restPeriod keeps a role that fails as soon as it starts from spinning.
+	restPeriod = 100 * time.Millisecond
+)
+
+// elector owns the election port, and the replica between roles. It starts each role, and the next
+// only when the last has stopped and its writes are durable.
+type elector struct {
+	member  *Member
+	replica *zab.Replica
+	core    *election.Core
+	port    *election.Port
+	timer   *time.Timer
+
+	leader    wire.ServerID
+	role      *role
+	rolePID   *actor.PID
+	roleBegan time.Duration
+	// next is what to do when the rest after a failed role is over, at resumeAt.
+	next     func(actor.Context)
+	resumeAt time.Duration
+	early    []earlyLearner
+}
+
+type earlyLearner struct {
+	socket net.Conn
+	until  time.Duration
+}
+
+func newElector(m *Member, replica *zab.Replica) *elector {
+	return &elector{member: m, replica: replica, core: election.NewCore(m.settings.Self, m.settings.Ensemble)}
+}
+
+func (e *elector) now() time.Duration { return e.member.now().Elapsed }
+
+func (e *elector) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case begin:
+		e.listen(ctx.Self())
+		e.look(ctx)
+	case vote:
+		e.carryOut(ctx, e.core.Receive(e.now(), message.from, message.notification))
+		if e.role != nil && e.core.LeaderIsElsewhere() {
+			ctx.Send(e.rolePID, abandon{errors.New("the election has moved on")})
+			e.role.cancel()
+		}
+	case alarm:
+		e.carryOut(ctx, e.core.Tick(e.now()))
+	case pulse:
+		e.onPulse(ctx)
+	case learnerArrived:
+		e.early = append(e.early, earlyLearner{message.socket, e.now() + maxEarlyWait})
+		e.placeLearners(ctx)
+	case serving:
+		e.core.Synced(message.epoch)
+	case roleEnded:
+		e.onRoleEnded(ctx, message)
+	case *actor.Stopping:
+		e.stop()
+	}
+}
+
+func (e *elector) listen(self *actor.PID) {
+	m := e.member
+	e.timer = time.AfterFunc(time.Hour, func() { m.root.Send(self, alarm{}) })
+	if m.settings.Standalone {
+		return
+	}
+	e.port = election.NewPort(m.listeners.Election, m.settings.Self, m.settings.Ensemble,
+		func(from wire.ServerID, n election.Notification) { m.root.Send(self, vote{from, n}) }, m.log)
+	m.running.Go(func() {
+		netio.Accept(m.listeners.Quorum, m.log, func(socket net.Conn) { m.root.Send(self, learnerArrived{socket}) })
+	})
+}
+
+func (e *elector) stop() {
+	if e.timer != nil {
+		e.timer.Stop()
+	}
+	if e.port != nil {
+		e.port.Close()
+	}
+	for _, learner := range e.early {
+		learner.socket.Close()
+	}
+}
+
+func (e *elector) look(ctx actor.Context) {
+	epoch, last := e.replica.Position()
+	if !e.member.settings.Standalone {
+		e.member.log.Info().Int64("epoch", int64(epoch)).Stringer("zxid", last).Msg("looking for a leader")
+	}
+	e.carryOut(ctx, e.core.Look(e.now(), election.Candidacy{Epoch: epoch, Zxid: last}))
+}
+
+func (e *elector) carryOut(ctx actor.Context, effects election.Effects) {
+	for _, send := range effects.Sends {
+		e.port.Send(send.To, send.Notification)
+	}
+	if at, needed := e.core.Deadline(); needed {
+		e.timer.Reset(at - e.now())
+	}
+	if effects.Decided {
+		e.leader = effects.Leader
+		e.startRole(ctx)
+	}
+}
+
+func (e *elector) startRole(ctx actor.Context) {
+	m := e.member
+	switch leader, _ := m.settings.Ensemble.Find(e.leader); {
+	case m.settings.Standalone:
+		e.role = m.newRole(e.replica, "standalone")
+		e.rolePID = m.spawn(&proposer{role: e.role})
+	case e.leader == m.settings.Self:
+		e.role = m.newRole(e.replica, "leader")
+		e.rolePID = m.spawn(&proposer{role: e.role})
+	default:
+		m.log.Info().Int64("leader", int64(e.leader)).Msg("joining the leader")
+		e.role = m.newRole(e.replica, "follower")
+		e.rolePID = m.spawn(&follower{role: e.role, leaderAddress: leader.QuorumAddress()})
+	}
+	e.roleBegan = e.now()
+	e.placeLearners(ctx)
+}
+
+// placeLearners hands waiting connections to the proposer, or closes them if we are not going to lead.
+func (e *elector) placeLearners(ctx actor.Context) {
+	for ; len(e.early) > 0; e.early = e.early[1:] {
+		switch learner := e.early[0]; {
+		case e.role != nil && e.leader == e.member.settings.Self:
+			ctx.Send(e.rolePID, learnerArrived{learner.socket})
+		case e.now() > learner.until || len(e.early) > maxEarlyLearners:
+			learner.socket.Close()
+		case e.role != nil && e.roleBegan > learner.until-maxEarlyWait:
+			learner.socket.Close() // We have decided since it came, for somebody else.
+		default:
+			return
+		}
+	}
+}
+
+func (e *elector) onPulse(ctx actor.Context) {
+	if e.role != nil {
+		ctx.Send(e.rolePID, pulse{})
+	}
+	e.placeLearners(ctx)
+	e.resume(ctx)
+}
+
+func (e *elector) onRoleEnded(ctx actor.Context, ended roleEnded) {
+	e.member.log.Warn().Msg(ended.cause.Error())
+	// Behind the connections that we sent it, which it still has to close.
+	ctx.Poison(e.rolePID)
+	e.replica.MarkDurable(ended.writes)
+	e.role, e.rolePID, e.next, e.resumeAt = nil, nil, e.look, e.roleBegan+restPeriod
+	if errors.Is(ended.cause, zab.ErrNeedSnapshot) {
+		e.next = e.startRole
+	}
+	e.resume(ctx)
+}
+
+func (e *elector) resume(ctx actor.Context) {
+	if next := e.next; next != nil && e.now() >= e.resumeAt {
+		e.next = nil
+		next(ctx)
+	}
+}

@@ -1,0 +1,130 @@
+package actors
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/troupe/troupe/internal/auth"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+// sessionIDs hands out ids in Java's layout: the server, then its clock at start, then a counter.
+type sessionIDs struct{ last atomic.Int64 }
+
+func newSessionIDs(server wire.ServerID, now time.Time) *sessionIDs {
+	ids := &sessionIDs{}
+	ids.last.Store(int64(server)<<56 | now.UnixMilli()&(1<<40-1)<<16)
+	return ids
+}
+
+func (ids *sessionIDs) next(v *tree.View) wire.SessionID {
+	for {
+		// A clock that was set back could lead to an id that is still in use.
+		if id := wire.SessionID(ids.last.Add(1)); !v.HasSession(id) {
+			return id
+		}
+	}
+}
+
+var (
+	errAhead   = errors.New("the client has seen later transactions than this member")
+	errExpired = errors.New("the session has expired, or the password is wrong")
+)
+
+// greet takes what a connection opens with: a four-letter word or a handshake.
+func (s *session) greet() {
+	if s.answerWord() {
+		return
+	}
+	frame, ok := s.conn.Frame()
+	if !ok {
+		return
+	}
+	l := s.loop
+	l.traffic.received++
+	hello, err := wire.DecodeHello(frame)
+	switch {
+	case err != nil:
+		s.conn.Close(fmt.Errorf("handshake: %w", err))
+		return
+	case l.role == nil:
+		s.conn.Close(errNotServing)
+		return
+	// A Java leader shows its clients the start of its epoch before anything has happened in it.
+	case hello.LastZxidSeen > max(l.view.Zxid(), l.epoch.Start()):
+		s.conn.Close(fmt.Errorf("%w: %v, not %v", errAhead, hello.LastZxidSeen, l.view.Zxid()))
+		return
+	}
+	least, most := l.member.config.SessionTimeouts()
+	hello.Timeout = min(max(hello.Timeout, wire.Millis(least.Milliseconds())), wire.Millis(most.Milliseconds()))
+	request := zab.Request{Conn: s.connID, Session: hello.Session, Op: zab.OpResume, Body: wire.AppendInt(nil, int32(hello.Timeout))}
+	mayResume := auth.IsSessionPassword(hello.Session, hello.Password)
+	s.stage, s.hello, s.hello.Password, s.hello.ReadOnly = opening, hello, nil, false
+	switch {
+	case hello.Session == 0:
+		request.Session, request.Op = l.member.sessionIDs.next(l.view), wire.OpCreateSession
+		l.outgoing = append(l.outgoing, request)
+	case mayResume:
+		l.evict(hello.Session, s.connID, &request)
+	default:
+		l.evict(hello.Session, s.connID, nil)
+		s.welcome(wire.SessionExpired)
+		return
+	}
+	s.caller.Session, l.sessions[request.Session] = request.Session, s
+}
+
+// welcome answers the handshake.
+func (s *session) welcome(code wire.Code) {
+	reply := wire.Hello{Password: make([]byte, wire.PasswordBytes), HasReadOnly: s.hello.HasReadOnly}
+	switch code {
+	case wire.OK:
+		reply, s.stage = s.hello, open
+		reply.Session, reply.Password = s.caller.Session, auth.SessionPassword(s.caller.Session)
+	case wire.SessionExpired:
+		defer s.conn.Close(errExpired)
+	default:
+		s.conn.Close(fmt.Errorf("the leader refused the session with code %d", code))
+		return
+	}
+	s.loop.traffic.sent++
+	s.put(reply.AppendReply(s.output()))
+}
+
+// maxIdentityBytes bounds what a connection may claim to be, since that goes along with each of its
+// writes. It is room for a thousand digest users.
+const maxIdentityBytes = 64 << 10
+
+func (s *session) identify(ids ...wire.Identity) {
+	for _, id := range ids {
+		if !slices.Contains(s.caller.Identities, id) {
+			s.caller.Identities = append(s.caller.Identities, id)
+		}
+	}
+	s.identities = wire.EncodeIdentities(s.caller.Identities)
+}
+
+var errAuthFailed = errors.New("authentication failed")
+
+// authenticate answers at once, ahead of earlier requests, as Java does.
+func (s *session) authenticate(xid wire.Xid, body []byte) {
+	d := wire.NewDecoder(body)
+	d.Int()
+	scheme, credential := d.Text(), d.Buffer()
+	if d.Err() != nil {
+		s.conn.Close(fmt.Errorf("auth: %w", d.Err()))
+		return
+	}
+	ids, known := auth.Authenticate(scheme, credential, s.loop.member.config.SuperDigest)
+	if s.identify(ids...); !known || len(s.identities) > maxIdentityBytes {
+		s.reply(xid, 0, wire.AuthFailed, nil)
+		s.conn.Close(errAuthFailed)
+		return
+	}
+	s.reply(xid, 0, wire.OK, nil)
+}

@@ -1,0 +1,169 @@
+package actors
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+	"github.com/troupe/troupe/netio"
+)
+
+// service is the role that a loop's clients are served under. The zero value means none.
+type service struct {
+	role  *actor.PID
+	mode  string
+	epoch wire.Epoch
+}
+
+// loop is the state of one event loop, which its inline actors share. It changes the view only while
+// they are idle, so a read and the watch that it sets fall between the same two views.
+type loop struct {
+	member *Member
+	index  int
+	net    *netio.Loop
+	// now is when the turn began.
+	now time.Duration
+
+	service
+	view     *tree.View
+	registry *actor.PID
+
+	lastConn  zab.ConnID
+	conns     map[zab.ConnID]*session
+	sessions  map[wire.SessionID]*session
+	strangers []*session // in order of arrival; some have shaken hands since
+	touched   []*session
+	outgoing  requests
+	kept      []byte
+	traffic   traffic
+}
+
+// loopBits of a ConnID name its loop.
+const loopBits = 16
+
+func newLoop(m *Member, index int) *loop {
+	l := &loop{
+		member: m, index: index, lastConn: zab.ConnID(index),
+		conns: map[zab.ConnID]*session{}, sessions: map[wire.SessionID]*session{},
+	}
+	l.registry = m.spawnInline(&registry{loop: l})
+	return l
+}
+
+func (m *Member) spawnInline(a actor.Actor) *actor.PID {
+	return m.root.Spawn(actor.PropsFromProducer(func() actor.Actor { return a }, m.inline))
+}
+
+func (l *loop) owns(conn zab.ConnID) bool { return int(conn&(1<<loopBits-1)) == l.index }
+
+// BeginTurn implements netio.Handler.
+func (l *loop) BeginTurn() { l.now = time.Since(l.member.began) }
+
+// Opened implements netio.Handler.
+func (l *loop) Opened(conn *netio.Conn) netio.Receiver {
+	l.lastConn += 1 << loopBits
+	s := newSession(l, conn, l.lastConn)
+	s.pid = l.member.spawnInline(s)
+	l.conns[s.connID], l.strangers = s, append(l.strangers, s)
+	return s
+}
+
+// EndTurn implements netio.Handler.
+func (l *loop) EndTurn() {
+	l.submit()
+	l.traffic.publish()
+}
+
+// submit sends the role all that this turn has collected for it.
+func (l *loop) submit() {
+	if len(l.outgoing) > 0 && l.role != nil {
+		l.member.root.Send(l.role, slices.Clone(l.outgoing))
+	}
+	clear(l.outgoing)
+	l.outgoing = l.outgoing[:0]
+}
+
+// keep copies a request's body out of the socket's buffer. Small ones share an allocation.
+func (l *loop) keep(body []byte) []byte {
+	const chunkBytes = 16 << 10
+	if len(body) > chunkBytes/4 {
+		return slices.Clone(body)
+	}
+	if cap(l.kept)-len(l.kept) < len(body) {
+		l.kept = make([]byte, 0, chunkBytes)
+	}
+	at := len(l.kept)
+	l.kept = append(l.kept, body...)
+	return l.kept[at:len(l.kept):len(l.kept)]
+}
+
+func (l *loop) serve(as service, view *tree.View) {
+	if l.member.ctx.Err() == nil {
+		l.service, l.view = as, view
+	}
+}
+
+var errNotServing = errors.New("this member is not serving")
+
+// halt drops the clients, whose requests have gone with the role and who would miss events.
+func (l *loop) halt(cause error) {
+	for _, s := range l.conns {
+		if s.stage != stranger {
+			s.conn.Close(cause)
+		}
+	}
+	l.service, l.view, l.outgoing = service{}, nil, nil
+}
+
+func (l *loop) advance(steps []zab.Step) {
+	for i := 0; i < len(steps) && l.role != nil; i++ {
+		// The registry is idle, so this returns when it and all the sessions are idle again.
+		l.view = steps[i].View
+		l.member.root.Send(l.registry, &steps[i])
+	}
+}
+
+const handshakeTimeout = 10 * time.Second
+
+var errNoHandshake = errors.New("no handshake came in time")
+
+func (l *loop) pulse() {
+	for ; len(l.strangers) > 0; l.strangers = l.strangers[1:] {
+		if s := l.strangers[0]; s.stage == stranger && !s.conn.Closing() {
+			if l.now < s.openedAt+handshakeTimeout {
+				break
+			}
+			s.conn.Close(errNoHandshake)
+		}
+		l.strangers[0] = nil
+	}
+	alive := make(touches, len(l.touched))
+	for i, s := range l.touched {
+		alive[i], s.touched = zab.Touch{Session: s.caller.Session, Timeout: s.hello.Timeout}, false
+	}
+	if l.touched = nil; len(alive) > 0 && l.role != nil {
+		l.member.root.Send(l.role, alive)
+	}
+}
+
+var errResumed = errors.New("the session was resumed on another connection")
+
+// evict closes a session's other connections, on this loop and on each after it, and then asks the
+// role to resume it, if there is a request. By then every write of the old connections is in the
+// role's mailbox, so none can overtake those of the new one.
+func (l *loop) evict(id wire.SessionID, by zab.ConnID, resume *zab.Request) {
+	if old := l.sessions[id]; old != nil && old.connID != by {
+		old.conn.Close(errResumed)
+	}
+	if next := l.member.loops[(l.index+1)%len(l.member.loops)]; !next.owns(by) {
+		l.submit()
+		next.net.Post(func() { next.evict(id, by, resume) })
+	} else if resume != nil {
+		l.outgoing = append(l.outgoing, *resume)
+	}
+}

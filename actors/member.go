@@ -1,0 +1,197 @@
+// Package actors runs one member: it gives the cores and the stores their goroutines, sockets and
+// clock. ARCHITECTURE.md says who owns what, and why the order of messages is enough.
+//
+// Sessions and registries run inline on their event loop, and only that loop sends to them. The
+// elector, the journal, the proposer or follower, and the peers run on goroutines, and reach a loop
+// through its inbox. The package is not offered to other programs.
+package actors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/store"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+	"github.com/troupe/troupe/netio"
+)
+
+// Listeners are a member's bound ports. A standalone server has only Client.
+type Listeners struct{ Client, Quorum, Election net.Listener }
+
+// Close closes those that are there.
+func (l Listeners) Close() {
+	for _, listener := range []net.Listener{l.Client, l.Quorum, l.Election} {
+		if listener != nil {
+			listener.Close()
+		}
+	}
+}
+
+// Member is a running server. Its fields are set once, before any message is sent.
+type Member struct {
+	config   configs.Config
+	settings zab.Settings
+	log      zerolog.Logger
+	began    time.Time
+
+	// ctx ends when the member fails or is closed.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	// running counts the goroutine actors and the goroutines that feed them.
+	running sync.WaitGroup
+
+	root             *actor.RootContext
+	inline           actor.PropsOption
+	elector, journal *actor.PID
+	listeners        Listeners
+	store            *store.Store
+	clients          *netio.Server
+	loops            []*loop
+	sessionIDs       *sessionIDs
+	served           chan struct{}
+	noteServed       func()
+}
+
+var errClosed = errors.New("the server is stopping")
+
+// Start runs a member. It takes over the listeners and the store, also if it fails.
+func Start(config configs.Config, listeners Listeners, st *store.Store, stored store.State, log zerolog.Logger) (*Member, error) {
+	m := &Member{
+		config: config, settings: settingsFor(config), log: log, began: time.Now(), listeners: listeners, store: st,
+		inline: actor.WithDispatcher(actor.NewSynchronizedDispatcher(math.MaxInt)), served: make(chan struct{}),
+	}
+	m.noteServed = sync.OnceFunc(func() { close(m.served) })
+	m.ctx, m.cancel = context.WithCancelCause(context.Background())
+	m.sessionIDs = newSessionIDs(m.settings.Self, m.began)
+	system := actor.NewActorSystem(
+		// Its routine messages would print dead letters, and with them clients' data.
+		actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+			return slog.New(zerolog.NewSlogHandler(log.Level(max(log.GetLevel(), zerolog.WarnLevel))))
+		}),
+		actor.WithDeadLetterThrottleInterval(time.Millisecond))
+	m.root = system.Root.Copy().WithGuardian(&guardian{m})
+	if err := m.startLoops(); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	m.journal = m.spawn(&journal{member: m})
+	m.elector = m.spawn(newElector(m, zab.NewReplica(m.settings, zab.Stored(stored), m.now())))
+	m.root.Send(m.elector, begin{})
+	m.clients.Serve(listeners.Client)
+	m.running.Go(m.beat)
+	return m, nil
+}
+
+func (m *Member) startLoops() (err error) {
+	m.clients, err = netio.NewServer(netio.Options{
+		MaxFrameBytes: m.config.MaxFrameBytes, MaxPerAddress: m.config.MaxClientCnxns, MaxConns: m.config.MaxCnxns,
+		Log: m.log, Fail: m.fail,
+	})
+	// A loop that waits for its sockets keeps its share of GOMAXPROCS. The other half is for the rest.
+	for i := 0; err == nil && i < max(1, runtime.GOMAXPROCS(0)/2); i++ {
+		l := newLoop(m, i)
+		m.loops = append(m.loops, l)
+		l.net, err = m.clients.AddLoop(l)
+	}
+	return err
+}
+
+func (m *Member) now() zab.Now {
+	now := time.Now()
+	return zab.Now{Elapsed: now.Sub(m.began), Wall: wire.Millis(now.UnixMilli())}
+}
+
+// pulse is the passing of time, for whoever keeps deadlines.
+type pulse struct{}
+
+func (m *Member) beat() {
+	ticker := time.NewTicker(min(m.config.TickTime/8, 100*time.Millisecond))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-m.ctx.Done():
+			return
+		case <-ticker.C:
+			m.root.Send(m.elector, pulse{})
+			m.everyLoop((*loop).pulse)
+		}
+	}
+}
+
+func (m *Member) everyLoop(work func(*loop)) {
+	for _, l := range m.loops {
+		l.net.Post(func() { work(l) })
+	}
+}
+
+// spawn starts a goroutine actor, which is stopped with the member.
+func (m *Member) spawn(a actor.Actor) *actor.PID {
+	m.running.Add(1)
+	var forget func() bool
+	return m.root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+		switch ctx.Message().(type) {
+		case *actor.Started:
+			self := ctx.Self()
+			forget = context.AfterFunc(m.ctx, func() { m.root.Stop(self) })
+		case *actor.Stopped:
+			forget()
+			m.running.Done()
+			return
+		}
+		a.Receive(ctx)
+	}))
+}
+
+// guardian stops the member when an actor panics. By default the actor would start again with
+// empty state, and go on voting.
+type guardian struct{ member *Member }
+
+func (g *guardian) HandleFailure(_ *actor.ActorSystem, _ actor.Supervisor, _ *actor.PID, _ *actor.RestartStatistics, reason, _ any) {
+	g.member.fail(fmt.Errorf("%v\n%s", reason, debug.Stack()))
+}
+
+// fail stops all work at once. The host learns of it from Done, and then calls Close.
+func (m *Member) fail(cause error) {
+	m.cancel(cause)
+	m.listeners.Close()
+	m.everyLoop(func(l *loop) { l.halt(cause) })
+}
+
+// Served is closed when the member first admits clients.
+func (m *Member) Served() <-chan struct{} { return m.served }
+
+// Done is closed when the member has failed or is being closed.
+func (m *Member) Done() <-chan struct{} { return m.ctx.Done() }
+
+// Err returns why the member failed, or nil.
+func (m *Member) Err() error {
+	if cause := context.Cause(m.ctx); !errors.Is(cause, errClosed) {
+		return cause
+	}
+	return nil
+}
+
+// Close stops the member and frees all that it holds. It must be called once.
+// Nothing needs saving, since nothing was acknowledged that is not on disk.
+func (m *Member) Close() error {
+	m.cancel(errClosed)
+	m.listeners.Close()
+	m.running.Wait()
+	var err error
+	if m.clients != nil {
+		err = m.clients.Close()
+	}
+	return errors.Join(err, m.store.Close())
+}

@@ -1,0 +1,228 @@
+package actors
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/troupe/troupe/internal/invariant"
+	"github.com/troupe/troupe/internal/query"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+// A connection with this much unanswered is not read from. It bounds the mailboxes behind it, and is
+// enough for one client to fill the rounds of the broadcast by itself.
+const (
+	maxPendingRequests = 2048
+	maxPendingBytes    = 4 << 20
+)
+
+// pipeline holds the requests that cannot be answered yet: writes that are with the leader, and
+// whatever came after one.
+type pipeline struct {
+	queue        ring[pending]
+	pendingBytes int
+	// exposedReads says that reads wait which the next write must be kept from.
+	exposedReads bool
+}
+
+type progress int8
+
+const (
+	local      progress = iota // we answer it when its turn comes
+	atLeader                   // waits for a result
+	atRegistry                 // waits for watchFound
+	settled                    // has its answer
+)
+
+type pending struct {
+	xid      wire.Xid
+	op       wire.Op
+	progress progress
+	code     wire.Code
+	zxid     wire.Zxid
+	// body is the request's, and once settled the reply's.
+	body      []byte
+	bytes     int
+	arrivedAt time.Duration
+}
+
+func (s *session) takeRequests() {
+	if s.stage == stranger {
+		s.greet()
+	}
+	for s.stage == open && s.queue.len() < maxPendingRequests && s.pendingBytes < maxPendingBytes && !s.congested() {
+		frame, ok := s.conn.Frame()
+		if !ok {
+			return
+		}
+		d := wire.NewDecoder(frame)
+		xid, op := wire.Xid(d.Int()), wire.Op(d.Int())
+		if d.Err() != nil {
+			s.conn.Close(fmt.Errorf("request header: %w", d.Err()))
+			return
+		}
+		s.loop.traffic.received++
+		s.take(xid, op, d.Rest())
+	}
+}
+
+var (
+	errMoved     = errors.New("the session has moved to another member")
+	errLost      = errors.New("the leader dropped a request")
+	errUnknownOp = errors.New("unknown opcode")
+)
+
+func (s *session) take(xid wire.Xid, op wire.Op, body []byte) {
+	request := pending{xid: xid, op: op, body: body, bytes: len(body), arrivedAt: s.loop.now}
+	switch op {
+	case wire.OpAuth:
+		s.authenticate(xid, body)
+		return
+	case wire.OpSASL:
+		s.reply(xid, 0, wire.OK, wire.AppendBuffer(nil, nil)) // As Java answers when it has no JAAS file.
+		return
+	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL, wire.OpDelete, wire.OpSetData,
+		wire.OpSetACL, wire.OpMulti, wire.OpReconfig, wire.OpSync, wire.OpCloseSession:
+		if request.code = wire.Screen(op, body); request.code == wire.OK {
+			request.progress = atLeader
+		}
+	case wire.OpSetWatches, wire.OpSetWatches2, wire.OpCheckWatches, wire.OpRemoveWatches:
+	default:
+		if !query.Answers(op) {
+			s.reply(xid, wire.NoZxid, wire.Unimplemented, nil)
+			s.conn.Close(fmt.Errorf("%w %d", errUnknownOp, op))
+			return
+		}
+	}
+	if !s.touched {
+		s.touched, s.loop.touched = true, append(s.loop.touched, s)
+	}
+	if request.progress == local && s.queue.len() == 0 && s.answerLocally(&request) {
+		return
+	}
+	request.body = s.loop.keep(body)
+	s.queue.push(request)
+	s.pendingBytes += request.bytes
+	if s.loop.traffic.outstanding++; request.progress == atLeader {
+		s.forward(&request)
+	} else {
+		s.exposedReads = true
+	}
+}
+
+// forward sends a write on at once, also while reads wait ahead of it. Holding it back would cost a
+// round trip each time. The role ends a view just before it instead, and those reads see that view.
+func (s *session) forward(request *pending) {
+	cutBefore := s.exposedReads && request.op != wire.OpSync
+	s.loop.outgoing = append(s.loop.outgoing, zab.Request{
+		Conn: s.connID, Session: s.caller.Session, Op: request.op, CutBefore: cutBefore, Body: request.body, Caller: s.identities,
+	})
+	if s.exposedReads = s.exposedReads && !cutBefore; request.op == wire.OpCloseSession {
+		s.stage = leaving
+	}
+}
+
+// answerLocally returns false if the answer has to come from the registry.
+func (s *session) answerLocally(request *pending) bool {
+	switch view := s.loop.view; {
+	case s.moved:
+		s.conn.Close(errMoved)
+	case request.code != wire.OK:
+		s.reply(request.xid, view.Zxid(), request.code, nil)
+	case request.op == wire.OpSetWatches || request.op == wire.OpSetWatches2:
+		b, remaining := query.Restore(s.output(), view, request.xid, request.op, request.body)
+		s.loop.traffic.sent++
+		s.put(b)
+		for _, w := range remaining {
+			s.watch(w)
+		}
+	case request.op == wire.OpCheckWatches || request.op == wire.OpRemoveWatches:
+		w, err := query.NamedWatch(request.body)
+		if err != nil {
+			s.reply(request.xid, view.Zxid(), wire.MarshallingError, nil)
+			break
+		}
+		request.progress = atRegistry
+		s.tellRegistry(findWatch{addWatch{s, string(w.Path), w.Kinds}, request.op == wire.OpRemoveWatches})
+		return false
+	default:
+		s.watch(s.read(request))
+	}
+	s.loop.traffic.answered(s.loop.now - request.arrivedAt)
+	return true
+}
+
+func (s *session) watch(w query.Watch) {
+	if w.Kinds != 0 {
+		s.tellRegistry(addWatch{s, string(w.Path), w.Kinds})
+	}
+}
+
+func (s *session) onWatchFound(found bool) {
+	head := s.queue.at(0)
+	if head.progress, head.zxid, head.body = settled, s.loop.view.Zxid(), nil; !found {
+		head.code = wire.NoWatcher
+	}
+	s.answerDue()
+	s.takeRequests()
+}
+
+func (s *session) onResults(list results) {
+	for i := 0; i < len(list) && !s.conn.Closing(); i++ {
+		if s.stage == opening {
+			s.welcome(list[i].Code)
+			continue
+		}
+		request := s.firstAtLeader()
+		if request.progress, request.zxid, request.code = settled, list[i].Zxid, list[i].Code; request.op != wire.OpSync {
+			request.body = list[i].Body
+		} else {
+			d := wire.NewDecoder(request.body)
+			request.body = wire.AppendBuffer(nil, d.Buffer())
+		}
+		s.answerDue()
+	}
+	s.takeRequests()
+}
+
+// firstAtLeader is the head of the queue, unless that waits for the registry.
+func (s *session) firstAtLeader() *pending {
+	for i := range s.queue.len() {
+		if request := s.queue.at(i); request.progress == atLeader {
+			return request
+		}
+	}
+	invariant.Violated("session %v got a result that it did not ask for", s.caller.Session)
+	return nil
+}
+
+// answerDue answers from the head of the queue, as far as it can.
+func (s *session) answerDue() {
+	for s.queue.len() > 0 && !s.conn.Closing() {
+		switch head := s.queue.at(0); {
+		case head.progress == settled:
+			s.deliver(head)
+		case head.progress != local || !s.answerLocally(head):
+			return
+		}
+		s.pendingBytes -= s.queue.pop().bytes
+		s.loop.traffic.outstanding--
+	}
+	s.exposedReads = false
+}
+
+func (s *session) deliver(request *pending) {
+	switch request.code {
+	case wire.SessionMoved:
+		s.conn.Close(errMoved)
+	case zab.Lost:
+		s.conn.Close(errLost)
+	default:
+		s.loop.traffic.answered(s.loop.now - request.arrivedAt)
+		if s.reply(request.xid, request.zxid, request.code, request.body); request.op == wire.OpCloseSession {
+			s.conn.Close(errSessionEnded)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package actors
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/internal/auth"
+	"github.com/troupe/troupe/internal/query"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+	"github.com/troupe/troupe/netio"
+)
+
+type stage int
+
+const (
+	stranger stage = iota // has sent no handshake
+	opening               // waits for the leader's word on its session
+	open
+	leaving // has sent closeSession
+)
+
+// What a connection sends its session.
+type (
+	ready  struct{}
+	closed struct{ cause error }
+)
+
+// session is the actor of one client connection. It answers requests in the order that they came.
+type session struct {
+	loop     *loop
+	conn     *netio.Conn
+	connID   zab.ConnID
+	pid      *actor.PID
+	openedAt time.Duration
+
+	stage  stage
+	hello  wire.Hello
+	caller query.Caller
+	// identities is caller's, encoded for the leader.
+	identities wire.RawIdentities
+	// touched says that the loop has yet to report that the client is alive.
+	touched bool
+	// moved says that the client has gone on to another member.
+	moved bool
+
+	pipeline
+	backlog
+}
+
+func newSession(l *loop, conn *netio.Conn, id zab.ConnID) *session {
+	s := &session{loop: l, conn: conn, connID: id, openedAt: l.now, caller: query.Caller{SkipACL: l.member.config.SkipACL}}
+	s.identify(auth.ForAddress(conn.Remote().Addr()))
+	return s
+}
+
+// Ready implements netio.Receiver.
+func (s *session) Ready() { s.loop.member.root.Send(s.pid, ready{}) }
+
+// Closed implements netio.Receiver.
+func (s *session) Closed(cause error) { s.loop.member.root.Send(s.pid, closed{cause}) }
+
+func (s *session) tellRegistry(message any) { s.loop.member.root.Send(s.loop.registry, message) }
+
+func (s *session) Receive(ctx actor.Context) {
+	// A session holds nothing that others depend on, so its panic costs only its connection.
+	defer func() {
+		if reason := recover(); reason != nil {
+			s.loop.member.log.Error().Stringer("client", s.conn.Remote()).Msgf("session failed: %v\n%s", reason, debug.Stack())
+			s.conn.SetOutput(nil) // It may end in half a frame.
+			s.conn.Close(fmt.Errorf("session failed: %v", reason))
+		}
+	}()
+	if message, isClosed := ctx.Message().(closed); isClosed {
+		s.end(ctx, message.cause)
+	}
+	if s.conn.Closing() {
+		return
+	}
+	switch message := ctx.Message().(type) {
+	case ready:
+		s.drainBacklog()
+		s.takeRequests()
+	case *tree.Change:
+		s.notify(message)
+	case results:
+		s.onResults(message)
+	case watchFound:
+		s.onWatchFound(message.found)
+	case sessionMoved:
+		s.moved = s.stage != opening
+	case sessionEnded:
+		// One that is being resumed is about to be told that it has expired.
+		if s.stage != opening {
+			s.conn.Close(errSessionEnded)
+		}
+	}
+}
+
+func (s *session) end(ctx actor.Context, cause error) {
+	l, level := s.loop, zerolog.DebugLevel
+	if errors.Is(cause, netio.ErrFrameSize) || errors.Is(cause, errSlowClient) || errors.Is(cause, errAhead) {
+		level = zerolog.WarnLevel
+	}
+	l.member.log.WithLevel(level).Stringer("client", s.conn.Remote()).Stringer("session", s.caller.Session).
+		AnErr("reason", cause).Msg("connection closed")
+	if delete(l.conns, s.connID); l.sessions[s.caller.Session] == s {
+		delete(l.sessions, s.caller.Session)
+	}
+	l.traffic.outstanding -= int64(s.queue.len())
+	s.pipeline, s.backlog = pipeline{}, backlog{}
+	s.tellRegistry(dropWatches{s})
+	ctx.Stop(s.pid)
+}
+
+func (s *session) notify(change *tree.Change) {
+	if s.caller.May(wire.PermRead, change.ACL) {
+		s.loop.traffic.sent++
+		s.put(wire.AppendEvent(s.output(), change.Zxid, change.Type, change.Path))
+	}
+}

@@ -1,0 +1,42 @@
+package actors
+
+import (
+	"time"
+
+	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+// RecentBytes is how much committed history a member keeps in memory. A follower that is further
+// behind gets a snapshot. 32 MiB is some 200,000 small writes; Java keeps 500.
+func RecentBytes(config configs.Config) int {
+	if len(config.Members) < 2 {
+		return 0
+	}
+	return 32 << 20
+}
+
+// maxFieldBytes is the longest transaction or node that Java reads: jute.maxbuffer, and as much again.
+func maxFieldBytes(config configs.Config) int { return 2 * max(config.MaxFrameBytes, 1024) }
+
+func settingsFor(config configs.Config) zab.Settings {
+	const txnOverheadBytes = 256
+	s := zab.Settings{
+		Self: config.ID, Ensemble: config.Members, Standalone: len(config.Members) == 0,
+		Tick:      config.TickTime,
+		InitLimit: time.Duration(config.InitLimit) * config.TickTime, SyncLimit: time.Duration(config.SyncLimit) * config.TickTime,
+		Rules: tree.Rules{
+			SkipACL: config.SkipACL, ExtendedTypes: config.ExtendedTypes, MaxTxnBytes: maxFieldBytes(config) - txnOverheadBytes,
+		},
+		RecentBytes: RecentBytes(config),
+		Reaping: zab.Reaping{
+			Interval: config.ContainerCheckInterval, MaxNeverUsed: config.ContainerMaxNeverUsed, MaxPerMinute: config.ContainerMaxPerMinute,
+		},
+	}
+	if s.Standalone {
+		s.Self, s.Ensemble = 1, membership.Ensemble{{ID: 1}} // Java's session ids start with 1 there.
+	}
+	return s
+}

@@ -1,0 +1,71 @@
+package actors
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/troupe/troupe/internal/version"
+)
+
+const notServingText = "This ZooKeeper instance is not currently serving requests\n"
+
+var errWordAnswered = errors.New("a four-letter word was answered")
+
+func isWord(text string) bool {
+	switch text {
+	case "conf", "cons", "crst", "dirs", "dump", "envi", "gtmk", "hash", "isro", "mntr", "ruok", "srst", "srvr",
+		"stat", "stmk", "wchc", "wchp", "wchs":
+		return true
+	}
+	return false
+}
+
+// answerWord reports whether the connection opened with a four-letter word. The answer is written
+// in the same turn, before the loop can see that netcat has closed its half.
+func (s *session) answerWord() bool {
+	in := s.conn.Unread()
+	if len(in) < 4 || !isWord(string(in[:4])) {
+		return false
+	}
+	s.put(append(s.output(), s.loop.wordText(string(in[:4]))...))
+	s.conn.Close(errWordAnswered)
+	return true
+}
+
+func (l *loop) wordText(word string) string {
+	switch {
+	case !l.member.config.AllowsWord(word):
+		return word + " is not executed because it is not in the whitelist.\n"
+	case word == "ruok":
+		return "imok"
+	case word != "srvr":
+		return word + " is not supported by this server.\n"
+	case l.role == nil:
+		return notServingText
+	default:
+		return l.srvr()
+	}
+}
+
+func (l *loop) srvr() string {
+	total := l.member.totalTraffic()
+	// Java counts the root under both its names.
+	return fmt.Sprintf("Zookeeper version: %s\nLatency min/avg/max: %d/%s/%d\nReceived: %d\nSent: %d\nConnections: %d\n"+
+		"Outstanding: %d\nZxid: %v\nMode: %s\nNode count: %d\n",
+		version.Banner(), total.least.Milliseconds(), averageMillis(total), total.most.Milliseconds(), total.received, total.sent,
+		l.member.clients.Connections(), total.outstanding, max(l.view.Zxid(), l.epoch.Start()), l.mode, l.view.NodeCount()+1)
+}
+
+// averageMillis has one to four decimals, as Java's has.
+func averageMillis(c counts) string {
+	average := float64(c.total) / float64(time.Millisecond) / float64(max(c.timed, 1))
+	text := strconv.FormatFloat(math.Round(average*1e4)/1e4, 'f', -1, 64)
+	if !strings.Contains(text, ".") {
+		text += ".0"
+	}
+	return text
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupe/troupe"
+)
+
+const (
+	localHost       = "127.0.0.1"
+	maxLocalMembers = 9
+	// From member 1's client port to its quorum port, and from there to its election port.
+	// With 2181 that gives ZooKeeper's usual 2888 and 3888.
+	toQuorumPort, toElectionPort = 707, 1000
+)
+
+type localEnsemble struct {
+	members, port int
+	dir           string
+}
+
+func localCommand() *cobra.Command {
+	var e localEnsemble
+	cmd := &cobra.Command{
+		Use:   "local",
+		Short: "Run an ensemble on this machine",
+		Long:  "Runs an ensemble in this process, prints its connect string once it serves, and keeps its data across restarts.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return e.run(cmd) },
+	}
+	cmd.Flags().IntVar(&e.members, "members", 3, "number of members")
+	cmd.Flags().IntVar(&e.port, "port", 2181, "client port of the first member; quorum ports start 707 above it, election ports 1707")
+	cmd.Flags().StringVar(&e.dir, "dir", "data-local", "folder for the members' data")
+	return cmd
+}
+
+func (e localEnsemble) configs() ([]troupe.Config, error) {
+	if e.members < 1 || e.members > maxLocalMembers {
+		return nil, fmt.Errorf("--members must be from 1 to %d", maxLocalMembers)
+	}
+	if most := 65536 - toQuorumPort - toElectionPort - e.members; e.port < 1 || e.port > most {
+		return nil, fmt.Errorf("--port must be from 1 to %d", most)
+	}
+	// The folders name the ensemble's size. With another size, empty members could outvote the data.
+	existing, err := filepath.Glob(filepath.Join(e.dir, "member-1-of-*"))
+	if err != nil {
+		return nil, fmt.Errorf("--dir: %w", err)
+	}
+	for _, dir := range existing {
+		if size := dir[strings.LastIndexByte(dir, '-')+1:]; size != strconv.Itoa(e.members) {
+			return nil, fmt.Errorf("%s holds an ensemble of %s: use --members %[2]s, or another --dir", e.dir, size)
+		}
+	}
+	members := make([]troupe.Member, e.members)
+	for i := range members {
+		port := e.port + i
+		members[i] = troupe.Member{
+			ID: troupe.ServerID(i + 1), Host: localHost, ClientHost: localHost,
+			ClientPort: port, QuorumPort: port + toQuorumPort, ElectionPort: port + toQuorumPort + toElectionPort,
+		}
+	}
+	configs := make([]troupe.Config, e.members)
+	for i, member := range members {
+		c := troupe.DefaultConfig()
+		c.ID, c.Members, c.ClientPort, c.InitLimit, c.SyncLimit = member.ID, members, member.ClientPort, 10, 5
+		c.DataDir = filepath.Join(e.dir, fmt.Sprintf("member-%d-of-%d", member.ID, e.members))
+		configs[i] = c
+	}
+	return configs, nil
+}
+
+func (e localEnsemble) run(cmd *cobra.Command) (err error) {
+	log, err := logger(cmd)
+	if err != nil {
+		return err
+	}
+	configs, err := e.configs()
+	if err != nil {
+		return fmt.Errorf("%w: %w", errConfig, err)
+	}
+	tuneRuntime()
+	ctx, stopAll := context.WithCancel(cmd.Context())
+	var servers []*troupe.Server
+	stopped := make(chan error)
+	defer func() {
+		stopAll()
+		for range servers {
+			err = errors.Join(err, <-stopped)
+		}
+	}()
+	for _, config := range configs {
+		server, err := troupe.Start(config, log.With().Int64("member", int64(config.ID)).Logger())
+		if err != nil {
+			return fmt.Errorf("member %d: %w", config.ID, err)
+		}
+		servers = append(servers, server)
+		go func() {
+			failure := runUntilStopped(ctx, server)
+			stopAll()
+			stopped <- failure
+		}()
+	}
+	var addresses []string
+	for _, server := range servers {
+		if server.WaitReady(ctx) != nil {
+			return nil // A signal, or a failure that its member reports.
+		}
+		addresses = append(addresses, server.Addr().String())
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), strings.Join(addresses, ","))
+	<-ctx.Done()
+	return nil
+}

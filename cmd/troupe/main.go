@@ -1,0 +1,63 @@
+// Command troupe runs ZooKeeper servers.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/troupe/troupe"
+)
+
+// errConfig marks a configuration that cannot be run.
+var errConfig = errors.New("invalid config")
+
+// exitCode follows ZooKeeper's, which supervisors and scripts look at.
+func exitCode(err error) int {
+	switch {
+	case errors.Is(err, errConfig):
+		return 2
+	case errors.Is(err, troupe.ErrDataDirectory):
+		return 3
+	case errors.Is(err, troupe.ErrElectionPort):
+		return 14
+	default:
+		return 1
+	}
+}
+
+func main() {
+	root := &cobra.Command{Use: "troupe", Short: "A ZooKeeper server", SilenceUsage: true, SilenceErrors: true}
+	root.PersistentFlags().String("log-level", "info", "debug, info, warn or error")
+	root.AddCommand(serverCommand(), localCommand())
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	// Only the first signal is ours, so that a second one ends a shutdown that hangs.
+	context.AfterFunc(ctx, stop)
+	if err := root.ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "troupe:", err)
+		os.Exit(exitCode(err))
+	}
+}
+
+// logger writes to standard error: for people on a terminal, and JSON elsewhere.
+func logger(cmd *cobra.Command) (zerolog.Logger, error) {
+	level, err := zerolog.ParseLevel(cmd.Flag("log-level").Value.String())
+	if err != nil {
+		return zerolog.Nop(), fmt.Errorf("--log-level: %w", err)
+	}
+	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
+	var out io.Writer = os.Stderr
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		out = zerolog.ConsoleWriter{Out: out, TimeFormat: time.TimeOnly + ".000"}
+	}
+	return zerolog.New(out).Level(level).With().Timestamp().Logger(), nil
+}

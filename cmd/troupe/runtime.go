@@ -1,0 +1,33 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// tuneRuntime fits Go's defaults to a server that has the process to itself.
+// GOMAXPROCS and GOGC in the environment overrule it.
+func tuneRuntime() {
+	// An event loop that waits for its sockets, or the journal in an fsync, keeps its share of
+	// GOMAXPROCS until the runtime takes it away. With none to spare, work waits while cores idle.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(2 * runtime.GOMAXPROCS(0))
+	}
+	if os.Getenv("GOGC") == "" {
+		paceCollector()
+	}
+}
+
+// paceCollector lets the heap grow by a third between collections, but by no less than 24 MiB.
+// The tree holds few pointers, so a collection is cheap and doubling the heap buys little; but under
+// a small tree the default would collect a hundred times a second.
+func paceCollector() {
+	const leastPercent, leastHeadroomBytes, leastLiveBytes = 33, 24 << 20, 4 << 20
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(max(leastPercent, int(100*leastHeadroomBytes/max(live[0].Value.Uint64(), leastLiveBytes))))
+	// The cleanup of a fresh object runs after the next collection.
+	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
+}

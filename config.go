@@ -1,0 +1,25 @@
+package troupe
+
+import (
+	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Config is all the settings of one server. Start from DefaultConfig or LoadConfig.
+type Config = configs.Config
+
+// Member is one server of an ensemble, as a server.N line of zoo.cfg gives it.
+type Member = membership.Member
+
+// ServerID is a member's myid.
+type ServerID = wire.ServerID
+
+// DefaultConfig is a standalone server on 127.0.0.1:2181 that keeps its data in ./data.
+func DefaultConfig() Config { return configs.Default() }
+
+// LoadConfig reads a zoo.cfg and its myid, with the -Dkey=value words of jvmFlags.
+// The warnings name the settings that have no effect.
+func LoadConfig(path, jvmFlags string) (config Config, warnings []string, err error) {
+	return configs.Load(path, jvmFlags)
+}

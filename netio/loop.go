@@ -1,0 +1,226 @@
+package netio
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"runtime/debug"
+	"sync"
+
+	"github.com/panjf2000/gnet/v2"
+	"github.com/rs/zerolog"
+	"golang.org/x/sys/unix"
+)
+
+// Handler is what runs on one loop. A turn is one socket's event, or all that was posted.
+type Handler interface {
+	BeginTurn()
+	Opened(*Conn) Receiver
+	// EndTurn comes before output is written, and again after, since closing a connection is work too.
+	EndTurn()
+}
+
+// Loop is one gnet event loop. Only Post may be called from other goroutines.
+type Loop struct {
+	server  *Server
+	handler Handler
+	engine  *gnet.Client
+	// bell wakes the loop. It is a socket like any other, so posts cannot starve the clients.
+	bell *os.File
+	// away counts the goroutines that work for parked connections.
+	away sync.WaitGroup
+
+	mu    sync.Mutex
+	inbox []func()
+
+	spareInbox []func()
+	conns      map[*Conn]struct{}
+	unsettled  []*Conn
+	buffers    [][]byte
+}
+
+// AddLoop starts a loop.
+func (s *Server) AddLoop(handler Handler) (*Loop, error) {
+	l := &Loop{server: s, handler: handler, conns: map[*Conn]struct{}{}}
+	// One engine for each loop, because an engine does not let us choose among its own.
+	engine, err := gnet.NewClient(events{loop: l}, gnet.WithLogger(gnetLog{s.options.Log}))
+	if err == nil {
+		l.engine, err = engine, engine.Start()
+	}
+	if err == nil {
+		if err = l.hangBell(); err != nil {
+			err = errors.Join(err, engine.Stop())
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting an event loop: %w", err)
+	}
+	s.loops = append(s.loops, l)
+	return l, nil
+}
+
+func (l *Loop) hangBell() error {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return err
+	}
+	unix.CloseOnExec(ends[0])
+	l.bell = os.NewFile(uintptr(ends[0]), "bell")
+	socket, err := connFor(ends[1])
+	if err == nil {
+		_, err = l.engine.EnrollContext(socket, l)
+	}
+	if err != nil {
+		l.bell.Close()
+	}
+	return err
+}
+
+// connFor takes over a descriptor.
+func connFor(fd int) (net.Conn, error) {
+	file := os.NewFile(uintptr(fd), "socket")
+	defer file.Close()
+	return net.FileConn(file)
+}
+
+// enroll moves the socket onto the loop, and waits for that.
+func (l *Loop) enroll(socket net.Conn, c *Conn) error {
+	_, err := l.engine.EnrollContext(socket, c)
+	return err
+}
+
+// Post has the loop call work, after all that was posted before.
+func (l *Loop) Post(work func()) {
+	l.mu.Lock()
+	l.inbox = append(l.inbox, work)
+	first := len(l.inbox) == 1
+	l.mu.Unlock()
+	if first {
+		_, _ = l.bell.WriteString("!") // It fails only once the loop has stopped.
+	}
+}
+
+func (l *Loop) emptyInbox() {
+	l.mu.Lock()
+	posted := l.inbox
+	l.inbox = l.spareInbox
+	l.mu.Unlock()
+	for _, work := range posted {
+		l.guarded(work)
+	}
+	clear(posted)
+	l.spareInbox = posted[:0]
+}
+
+func (l *Loop) guarded(work func()) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			l.server.options.Fail(fmt.Errorf("event loop: %v\n%s", reason, debug.Stack()))
+		}
+	}()
+	work()
+}
+
+func (l *Loop) turn(work func()) {
+	l.guarded(func() {
+		l.handler.BeginTurn()
+		work()
+		l.handler.EndTurn()
+		// Settling one connection may add others.
+		for i := 0; i < len(l.unsettled); i++ {
+			c := l.unsettled[i]
+			c.unsettled = false
+			c.settle()
+		}
+		clear(l.unsettled)
+		l.unsettled = l.unsettled[:0]
+		l.handler.EndTurn()
+	})
+}
+
+// Idle connections hold no buffer. A loop keeps a few for the ones at work.
+const (
+	keptBuffers     = 32
+	keptBufferBytes = 2 * outputBudgetBytes
+)
+
+func (l *Loop) takeBuffer() (b []byte) {
+	if last := len(l.buffers) - 1; last >= 0 {
+		b, l.buffers = l.buffers[last], l.buffers[:last]
+	}
+	return b
+}
+
+func (l *Loop) returnBuffer(b []byte) {
+	if cap(b) > 0 && cap(b) <= keptBufferBytes && len(l.buffers) < keptBuffers {
+		l.buffers = append(l.buffers, b[:0])
+	}
+}
+
+var errStopping = errors.New("the server is stopping")
+
+func (l *Loop) stop() error {
+	closed := make(chan struct{})
+	l.Post(func() {
+		defer close(closed)
+		for c := range l.conns {
+			c.finish(errStopping)
+		}
+	})
+	<-closed
+	l.away.Wait()
+	defer l.bell.Close()
+	return l.engine.Stop()
+}
+
+// events adapts a Loop to gnet. The context of a gnet connection is its Conn, the Loop for the
+// bell, or nil once we have let go of it.
+type events struct {
+	*gnet.BuiltinEventEngine
+	loop *Loop
+}
+
+func (e events) OnOpen(polled gnet.Conn) ([]byte, gnet.Action) {
+	c, isClient := polled.Context().(*Conn)
+	if isClient && c.finished {
+		return nil, gnet.Close
+	}
+	if isClient {
+		e.loop.turn(func() { c.attach(polled) })
+	}
+	return nil, gnet.None
+}
+
+func (e events) OnTraffic(polled gnet.Conn) gnet.Action {
+	// All of it is taken, so gnet never buffers and never copies.
+	data, _ := polled.Next(-1)
+	switch owner := polled.Context().(type) {
+	case *Conn:
+		e.loop.turn(func() { owner.receive(data) })
+	case *Loop:
+		e.loop.turn(e.loop.emptyInbox)
+	}
+	return gnet.None
+}
+
+func (e events) OnClose(polled gnet.Conn, cause error) gnet.Action {
+	if c, isClient := polled.Context().(*Conn); isClient && !c.finished {
+		if c.polled = nil; cause == nil {
+			cause = io.EOF
+		}
+		e.loop.turn(func() { c.finish(cause) })
+	}
+	return gnet.None
+}
+
+// gnetLog passes on gnet's messages. Its warnings are about events for sockets that we have just
+// closed, which is routine here.
+type gnetLog struct{ log zerolog.Logger }
+
+func (g gnetLog) Debugf(format string, args ...any) { g.log.Trace().Msgf(format, args...) }
+func (g gnetLog) Infof(format string, args ...any)  { g.log.Trace().Msgf(format, args...) }
+func (g gnetLog) Warnf(format string, args ...any)  { g.log.Debug().Msgf(format, args...) }
+func (g gnetLog) Errorf(format string, args ...any) { g.log.Error().Msgf(format, args...) }
+func (g gnetLog) Fatalf(format string, args ...any) { g.log.Error().Msgf(format, args...) }

@@ -1,0 +1,81 @@
+package netio
+
+import (
+	"fmt"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxLinger is how long a closed connection may take to read its last output.
+const maxLinger = 2 * time.Second
+
+func (c *Conn) park() {
+	fd, err := c.polled.Dup()
+	if err == nil {
+		c.parked, err = connFor(fd)
+	}
+	if err != nil {
+		c.finish(fmt.Errorf("no descriptor left to slow it down with: %w", err))
+		return
+	}
+	c.unpoll()
+	c.limitLingering()
+}
+
+func (c *Conn) limitLingering() {
+	if c.parked != nil && c.cause != nil {
+		_ = c.parked.SetWriteDeadline(time.Now().Add(maxLinger)) // A broken socket fails the write too.
+	}
+}
+
+func (c *Conn) settleParked() {
+	socket, loop := c.parked, c.loop
+	switch {
+	case len(c.out) > 0:
+		// A piece at a time, so that a client on a slow link has its pings read in between.
+		c.writingBytes = min(len(c.out), outputBudgetBytes)
+		piece := c.out[:c.writingBytes]
+		if c.out = c.out[len(piece):]; len(c.out) == 0 {
+			c.out = nil
+		}
+		loop.away.Go(func() {
+			_, err := socket.Write(piece)
+			loop.Post(func() { c.written(err) })
+		})
+	case c.cause != nil:
+		c.finish(c.cause)
+	case !c.inputFull():
+		c.parked = nil
+		loop.away.Go(func() {
+			if err := loop.enroll(socket, c); err != nil {
+				loop.Post(func() { c.finish(err) })
+			}
+		})
+	}
+}
+
+func (c *Conn) written(err error) {
+	if c.writingBytes = 0; err != nil || c.finished {
+		c.finish(err)
+		return
+	}
+	if c.needsSettling(); !c.inputFull() {
+		c.readParked()
+	}
+}
+
+// readParked takes what has arrived, without waiting. The end of input is left for the poller to find.
+func (c *Conn) readParked() {
+	raw, err := c.parked.(syscall.Conn).SyscallConn()
+	data, n := make([]byte, 4096), 0
+	if err == nil {
+		err = raw.Control(func(fd uintptr) { n, _ = unix.Read(int(fd), data) })
+	}
+	if err != nil {
+		c.finish(err)
+	} else if n > 0 {
+		c.receive(data[:n])
+	}
+}

@@ -1,0 +1,109 @@
+// Package troupe is a ZooKeeper server. A program can run any number of them:
+//
+//	config := troupe.DefaultConfig()
+//	config.DataDir, config.ClientPort = dir, 0
+//	server, err := troupe.Start(config, zerolog.Nop())
+//	...
+//	defer server.Close()
+//	err = server.WaitReady(ctx) // Clients can now connect to server.Addr().
+//
+// This is the only package of the module that is offered to other programs.
+package troupe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/actors"
+	"github.com/troupe/troupe/internal/store"
+	"github.com/troupe/troupe/internal/vfs"
+	"github.com/troupe/troupe/netio"
+)
+
+// Server is a running server, standalone or a member of an ensemble.
+type Server struct {
+	member  *actors.Member
+	address net.Addr
+	close   func() error
+}
+
+// ErrDataDirectory marks the errors of Start that come from the data on disk.
+var ErrDataDirectory = errors.New("cannot use the data directory")
+
+// ErrElectionPort marks the error of Start when the election port cannot be bound.
+var ErrElectionPort = errors.New("cannot listen on the election port")
+
+// Start binds the ports, recovers the data and returns. A member serves once it is part of a quorum.
+func Start(config Config, log zerolog.Logger) (*Server, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	// Java takes no lock on its directory. Its ports are what tell us that it is still running.
+	listeners, err := listen(config)
+	if err != nil {
+		listeners.Close()
+		return nil, err
+	}
+	st, stored, err := store.Open(store.Options{
+		FS: vfs.OS{}, DataDir: config.DataDir, LogDir: cmp.Or(config.DataLogDir, config.DataDir),
+		SnapCount: config.SnapCount, RetainSnapshots: config.RetainSnapshots, Purge: config.Purge, PurgeInterval: config.PurgeInterval,
+		RecentBytes: actors.RecentBytes(config), Log: log,
+	})
+	if err != nil {
+		listeners.Close()
+		return nil, fmt.Errorf("%w: %w", ErrDataDirectory, err)
+	}
+	member, err := actors.Start(config, listeners, st, stored, log)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{member, listeners.Client.Addr(), sync.OnceValue(member.Close)}, nil
+}
+
+func listen(config Config) (l actors.Listeners, err error) {
+	if l.Client, err = netio.Listen(net.JoinHostPort(config.ClientHost, strconv.Itoa(config.ClientPort)), config.ListenBacklog); err != nil {
+		return l, fmt.Errorf("cannot listen on the client port: %w", err)
+	}
+	self, isMember := config.Members.Find(config.ID)
+	if !isMember {
+		return l, nil
+	}
+	if l.Quorum, err = netio.Listen(self.QuorumAddress(), 0); err != nil {
+		return l, fmt.Errorf("cannot listen on the quorum port: %w", err)
+	}
+	if l.Election, err = netio.Listen(self.ElectionAddress(), 0); err != nil {
+		return l, fmt.Errorf("%w: %w", ErrElectionPort, err)
+	}
+	return l, nil
+}
+
+// Addr returns the address of the client port.
+func (s *Server) Addr() net.Addr { return s.address }
+
+// WaitReady returns once the server has begun to serve clients, or with the reason why it has not.
+func (s *Server) WaitReady(ctx context.Context) error {
+	select {
+	case <-s.member.Served():
+		return nil
+	case <-s.member.Done():
+		return cmp.Or(s.Err(), net.ErrClosed)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Done is closed when the server stops: after Close, or by itself when it cannot go on safely.
+func (s *Server) Done() <-chan struct{} { return s.member.Done() }
+
+// Err returns why the server stopped by itself, or nil.
+func (s *Server) Err() error { return s.member.Err() }
+
+// Close stops the server and frees its ports, files and goroutines. It is due after a failure too.
+func (s *Server) Close() error { return s.close() }
