@@ -28,6 +28,8 @@ const (
 	// waits this long for our decision, and no more than this many do.
 	maxEarlyWait     = time.Second
 	maxEarlyLearners = 64
+	// readOnlyAfter is Java's wait, which keeps an ordinary election from counting as a lost quorum.
+	readOnlyAfter = 2 * time.Second
 	// restPeriod keeps a role that fails as soon as it starts from spinning.
 	restPeriod = 100 * time.Millisecond
 )
@@ -41,10 +43,13 @@ type elector struct {
 	port    *election.Port
 	timer   *time.Timer
 
-	leader    wire.ServerID
-	role      *role
-	rolePID   *actor.PID
-	roleBegan time.Duration
+	// looking says that the election, begun at lookingSince, has not named leader yet.
+	looking      bool
+	lookingSince time.Duration
+	leader       wire.ServerID
+	role         *role
+	rolePID      *actor.PID
+	roleBegan    time.Duration
 	// next is what to do when the rest after a failed role is over, at resumeAt.
 	next     func(actor.Context)
 	resumeAt time.Duration
@@ -69,7 +74,7 @@ func (e *elector) Receive(ctx actor.Context) {
 		e.look(ctx)
 	case vote:
 		e.carryOut(ctx, e.core.Receive(e.now(), message.from, message.notification))
-		if e.role != nil && e.core.LeaderIsElsewhere() {
+		if e.replicating() && e.core.LeaderIsElsewhere() {
 			ctx.Send(e.rolePID, abandon{errors.New("the election has moved on")})
 			e.role.cancel()
 		}
@@ -116,6 +121,7 @@ func (e *elector) stop() {
 
 func (e *elector) look(ctx actor.Context) {
 	epoch, last := e.replica.Position()
+	e.looking, e.lookingSince = true, e.now()
 	if !e.member.settings.Standalone {
 		e.member.log.Info().Int64("epoch", int64(epoch)).Stringer("zxid", last).Msg("looking for a leader")
 	}
@@ -129,24 +135,33 @@ func (e *elector) carryOut(ctx actor.Context, effects election.Effects) {
 	if at, needed := e.core.Deadline(); needed {
 		e.timer.Reset(at - e.now())
 	}
-	if effects.Decided {
-		e.leader = effects.Leader
+	if !effects.Decided {
+		return
+	}
+	if e.looking, e.leader = false, effects.Leader; e.role == nil {
 		e.startRole(ctx)
+	} else {
+		ctx.Send(e.rolePID, abandon{errElected})
 	}
 }
+
+var errElected = errors.New("a leader has been elected")
+
+// replicating reports whether the role that the election gave us is running.
+func (e *elector) replicating() bool { return e.role != nil && e.role.mode != modeReadOnly }
 
 func (e *elector) startRole(ctx actor.Context) {
 	m := e.member
 	switch leader, _ := m.settings.Ensemble.Find(e.leader); {
 	case m.settings.Standalone:
-		e.role = m.newRole(e.replica, "standalone")
+		e.role = m.newRole(e.replica, modeStandalone)
 		e.rolePID = m.spawn(&proposer{role: e.role})
 	case e.leader == m.settings.Self:
-		e.role = m.newRole(e.replica, "leader")
+		e.role = m.newRole(e.replica, modeLeader)
 		e.rolePID = m.spawn(&proposer{role: e.role})
 	default:
 		m.log.Info().Int64("leader", int64(e.leader)).Msg("joining the leader")
-		e.role = m.newRole(e.replica, "follower")
+		e.role = m.newRole(e.replica, modeFollower)
 		e.rolePID = m.spawn(&follower{role: e.role, leaderAddress: leader.QuorumAddress()})
 	}
 	e.roleBegan = e.now()
@@ -157,11 +172,11 @@ func (e *elector) startRole(ctx actor.Context) {
 func (e *elector) placeLearners(ctx actor.Context) {
 	for ; len(e.early) > 0; e.early = e.early[1:] {
 		switch learner := e.early[0]; {
-		case e.role != nil && e.leader == e.member.settings.Self:
+		case e.replicating() && e.leader == e.member.settings.Self:
 			ctx.Send(e.rolePID, learnerArrived{learner.socket})
 		case e.now() > learner.until || len(e.early) > maxEarlyLearners:
 			learner.socket.Close()
-		case e.role != nil && e.roleBegan > learner.until-maxEarlyWait:
+		case e.replicating() && e.roleBegan > learner.until-maxEarlyWait:
 			learner.socket.Close() // We have decided since it came, for somebody else.
 		default:
 			return
@@ -172,6 +187,9 @@ func (e *elector) placeLearners(ctx actor.Context) {
 func (e *elector) onPulse(ctx actor.Context) {
 	if e.role != nil {
 		ctx.Send(e.rolePID, pulse{})
+	} else if m := e.member; e.looking && m.config.ReadOnlyMode && e.now() > e.lookingSince+max(readOnlyAfter, m.config.TickTime) {
+		e.role = m.newRole(e.replica, modeReadOnly)
+		e.rolePID = m.spawn(reader{e.role})
 	}
 	e.placeLearners(ctx)
 	e.resume(ctx)
@@ -183,7 +201,7 @@ func (e *elector) onRoleEnded(ctx actor.Context, ended roleEnded) {
 	ctx.Poison(e.rolePID)
 	e.replica.MarkDurable(ended.writes)
 	e.role, e.rolePID, e.next, e.resumeAt = nil, nil, e.look, e.roleBegan+restPeriod
-	if errors.Is(ended.cause, zab.ErrNeedSnapshot) {
+	if errors.Is(ended.cause, zab.ErrNeedSnapshot) || errors.Is(ended.cause, errElected) {
 		e.next = e.startRole
 	}
 	e.resume(ctx)

@@ -32,8 +32,9 @@ func (ids *sessionIDs) next(v *tree.View) wire.SessionID {
 }
 
 var (
-	errAhead   = errors.New("the client has seen later transactions than this member")
-	errExpired = errors.New("the session has expired, or the password is wrong")
+	errAhead    = errors.New("the client has seen later transactions than this member")
+	errReadOnly = errors.New("this member has no quorum, and serves only read-only local sessions")
+	errExpired  = errors.New("the session has expired, or the password is wrong")
 )
 
 // greet takes what a connection opens with: a four-letter word or a handshake.
@@ -55,6 +56,9 @@ func (s *session) greet() {
 	case l.role == nil:
 		s.conn.Close(errNotServing)
 		return
+	case l.mode == modeReadOnly && !hello.ReadOnly:
+		s.conn.Close(errReadOnly)
+		return
 	// A Java leader shows its clients the start of its epoch before anything has happened in it.
 	case hello.LastZxidSeen > max(l.view.Zxid(), l.epoch.Start()):
 		s.conn.Close(fmt.Errorf("%w: %v, not %v", errAhead, hello.LastZxidSeen, l.view.Zxid()))
@@ -64,7 +68,7 @@ func (s *session) greet() {
 	hello.Timeout = min(max(hello.Timeout, wire.Millis(least.Milliseconds())), wire.Millis(most.Milliseconds()))
 	request := zab.Request{Conn: s.connID, Session: hello.Session, Op: zab.OpResume, Body: wire.AppendInt(nil, int32(hello.Timeout))}
 	mayResume := auth.IsSessionPassword(hello.Session, hello.Password)
-	s.stage, s.hello, s.hello.Password, s.hello.ReadOnly = opening, hello, nil, false
+	s.stage, s.hello, s.hello.Password, s.hello.ReadOnly = opening, hello, nil, l.mode == modeReadOnly
 	switch {
 	case hello.Session == 0:
 		request.Session, request.Op = l.member.sessionIDs.next(l.view), wire.OpCreateSession
@@ -88,8 +92,12 @@ func (s *session) welcome(code wire.Code) {
 		reply.Session, reply.Password = s.caller.Session, auth.SessionPassword(s.caller.Session)
 	case wire.SessionExpired:
 		defer s.conn.Close(errExpired)
+	case wire.NotReadOnly:
+		s.reply(0, s.loop.view.Zxid(), code, nil) // Java's answer, though it is no handshake.
+		s.conn.Close(errReadOnly)
+		return
 	default:
-		s.conn.Close(fmt.Errorf("the leader refused the session with code %d", code))
+		s.conn.Close(fmt.Errorf("the session was refused with code %d", code))
 		return
 	}
 	s.loop.traffic.sent++

@@ -16,7 +16,7 @@ import (
 // service is the role that a loop's clients are served under. The zero value means none.
 type service struct {
 	role  *actor.PID
-	mode  string
+	mode  mode
 	epoch wire.Epoch
 }
 

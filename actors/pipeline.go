@@ -85,7 +85,9 @@ func (s *session) take(xid wire.Xid, op wire.Op, body []byte) {
 		return
 	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL, wire.OpDelete, wire.OpSetData,
 		wire.OpSetACL, wire.OpMulti, wire.OpReconfig, wire.OpSync, wire.OpCloseSession:
-		if request.code = wire.Screen(op, body); request.code == wire.OK {
+		if s.loop.mode == modeReadOnly && op != wire.OpCloseSession {
+			request.code = wire.NotReadOnly
+		} else if request.code = wire.Screen(op, body); request.code == wire.OK {
 			request.progress = atLeader
 		}
 	case wire.OpSetWatches, wire.OpSetWatches2, wire.OpCheckWatches, wire.OpRemoveWatches:

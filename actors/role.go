@@ -23,23 +23,35 @@ type (
 	abandon struct{ cause error }
 )
 
-// role is what the proposer and the follower share: it feeds a Zab core, and is that core's host.
+// mode is a role's name, as srvr shows it.
+type mode string
+
+const (
+	modeStandalone mode = "standalone"
+	modeLeader     mode = "leader"
+	modeFollower   mode = "follower"
+	modeReadOnly   mode = "read-only"
+)
+
+// role is what the proposer, the follower and the read-only role share: it feeds a Zab core, and is that core's host.
 type role struct {
 	member  *Member
 	replica *zab.Replica
-	mode    string
+	mode    mode
 	// ctx ends with the role, and takes its links with it.
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	self  *actor.PID
-	core  zab.Role
-	peers map[zab.LinkID]*peer
+	self *actor.PID
+	core zab.Role
+	// replicator is the same core, unless the role is read-only and has neither links nor writes.
+	replicator zab.Replicator
+	peers      map[zab.LinkID]*peer
 	flusher
 	ended bool
 }
 
-func (m *Member) newRole(replica *zab.Replica, mode string) *role {
+func (m *Member) newRole(replica *zab.Replica, mode mode) *role {
 	r := &role{member: m, replica: replica, mode: mode, peers: map[zab.LinkID]*peer{}}
 	r.ctx, r.cancel = context.WithCancel(m.ctx)
 	return r
@@ -58,15 +70,15 @@ func (r *role) receive(ctx actor.Context) {
 	case requests:
 		r.core.Submit(now, message)
 	case burst:
-		r.core.Receive(now, message.from.link, message.packets)
+		r.replicator.Receive(now, message.from.link, message.packets)
 	case durable:
-		r.core.Durable(now, message.writes)
+		r.replicator.Durable(now, message.writes)
 	case touches:
 		r.core.Touch(now, message)
 	case pulse:
 		r.core.Tick(now)
 	case linkLost:
-		r.core.LinkLost(now, message.from.link, message.cause)
+		r.replicator.LinkLost(now, message.from.link, message.cause)
 	case abandon:
 		r.End(message.cause)
 	default:
@@ -91,10 +103,12 @@ type serving struct{ epoch wire.Epoch }
 func (r *role) Serve(view *tree.View, epoch wire.Epoch) {
 	m := r.member
 	m.everyLoop(func(l *loop) { l.serve(service{r.self, r.mode, epoch}, view) })
-	m.root.Send(m.elector, serving{epoch})
-	m.log.Info().Str("mode", r.mode).Int64("epoch", int64(epoch)).Stringer("zxid", view.Zxid()).
+	if r.mode != modeReadOnly {
+		m.root.Send(m.elector, serving{epoch})
+		m.noteServed()
+	}
+	m.log.Info().Str("mode", string(r.mode)).Int64("epoch", int64(epoch)).Stringer("zxid", view.Zxid()).
 		Stringer("address", m.listeners.Client.Addr()).Msg("serving clients")
-	m.noteServed()
 }
 
 func (r *role) Publish(steps []zab.Step) { r.member.everyLoop(func(l *loop) { l.advance(steps) }) }
@@ -107,7 +121,7 @@ func (r *role) End(cause error) {
 	r.ended = true
 	r.cancel()
 	r.member.everyLoop(func(l *loop) { l.halt(errNotServing) })
-	r.member.root.Send(r.member.journal, roleEnded{cause: fmt.Errorf("no longer %s: %w", r.mode, cause)})
+	r.member.root.Send(r.member.journal, roleEnded{cause: fmt.Errorf("%s mode ends: %w", r.mode, cause)})
 }
 
 // proposer is the role of a leader. The order of its mailbox is the order of all writes, and it
@@ -123,7 +137,7 @@ func (p *proposer) Receive(ctx actor.Context) {
 	case *actor.Started:
 		p.self = ctx.Self()
 		p.leader = zab.NewLeader(p.replica, p, p.member.now())
-		p.core = p.leader
+		p.core, p.replicator = p.leader, p.leader
 	case learnerArrived:
 		// Once the role has ended its context has too, and the peer closes the socket.
 		p.lastLink++
@@ -155,7 +169,7 @@ func (f *follower) Receive(ctx actor.Context) {
 		}
 		f.peers[zab.LeaderLink] = f.member.startPeer(f.ctx, f.self, zab.LeaderLink, socket, true)
 		f.follower = zab.NewFollower(f.replica, f, f.member.now())
-		f.core = f.follower
+		f.core, f.replicator = f.follower, f.follower
 	case snapshotRead:
 		if !f.ended {
 			f.follower.ReceiveSnapshot(f.member.now(), message.tree)
@@ -167,4 +181,15 @@ func (f *follower) Receive(ctx actor.Context) {
 	for f.receive(ctx); !f.ended && f.withheld > 0 && !f.replica.Congested(); f.withheld-- {
 		<-f.peers[zab.LeaderLink].unread
 	}
+}
+
+// reader is the role of a member that has no quorum and is allowed to serve reads all the same.
+type reader struct{ *role }
+
+func (r reader) Receive(ctx actor.Context) {
+	if _, started := ctx.Message().(*actor.Started); started {
+		r.self = ctx.Self()
+		r.core = zab.NewReadOnly(r.replica, r)
+	}
+	r.receive(ctx)
 }

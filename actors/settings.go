@@ -28,8 +28,10 @@ func settingsFor(config configs.Config) zab.Settings {
 		Tick:      config.TickTime,
 		InitLimit: time.Duration(config.InitLimit) * config.TickTime, SyncLimit: time.Duration(config.SyncLimit) * config.TickTime,
 		Rules: tree.Rules{
-			SkipACL: config.SkipACL, ExtendedTypes: config.ExtendedTypes, MaxTxnBytes: maxFieldBytes(config) - txnOverheadBytes,
+			SkipACL: config.SkipACL, ExtendedTypes: config.ExtendedTypes, EnforceQuota: config.EnforceQuota,
+			MaxTxnBytes: maxFieldBytes(config) - txnOverheadBytes,
 		},
+		LocalSessions: config.LocalSessions, UpgradeLocalSessions: config.LocalSessionsUpgrading,
 		RecentBytes: RecentBytes(config),
 		Reaping: zab.Reaping{
 			Interval: config.ContainerCheckInterval, MaxNeverUsed: config.ContainerMaxNeverUsed, MaxPerMinute: config.ContainerMaxPerMinute,

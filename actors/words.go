@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -42,6 +44,10 @@ func (l *loop) wordText(word string) string {
 		return word + " is not executed because it is not in the whitelist.\n"
 	case word == "ruok":
 		return "imok"
+	case word == "isro":
+		return l.isro()
+	case word == "envi":
+		return environment()
 	case word != "srvr":
 		return word + " is not supported by this server.\n"
 	case l.role == nil:
@@ -51,12 +57,33 @@ func (l *loop) wordText(word string) string {
 	}
 }
 
+func (l *loop) isro() string {
+	switch {
+	case l.role == nil:
+		return "null"
+	case l.mode == modeReadOnly:
+		return "ro"
+	default:
+		return "rw"
+	}
+}
+
+// environment is what kazoo reads the version from.
+func environment() string {
+	host, _ := os.Hostname() // Left empty if the system has none.
+	return fmt.Sprintf("Environment:\nzookeeper.version=%s\nhost.name=%s\ngo.version=%s\nos.name=%s\nos.arch=%s\n",
+		version.Banner(), host, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
 func (l *loop) srvr() string {
-	total := l.member.totalTraffic()
+	total, banner := l.member.totalTraffic(), version.Banner()
+	if l.mode == modeReadOnly {
+		banner += "\nREAD-ONLY mode; serving only read-only clients"
+	}
 	// Java counts the root under both its names.
 	return fmt.Sprintf("Zookeeper version: %s\nLatency min/avg/max: %d/%s/%d\nReceived: %d\nSent: %d\nConnections: %d\n"+
 		"Outstanding: %d\nZxid: %v\nMode: %s\nNode count: %d\n",
-		version.Banner(), total.least.Milliseconds(), averageMillis(total), total.most.Milliseconds(), total.received, total.sent,
+		banner, total.least.Milliseconds(), averageMillis(total), total.most.Milliseconds(), total.received, total.sent,
 		l.member.clients.Connections(), total.outstanding, max(l.view.Zxid(), l.epoch.Start()), l.mode, l.view.NodeCount()+1)
 }
 

@@ -31,6 +31,8 @@ type Outcome struct {
 	Replies   []byte
 	// Code is the result of the last transaction.
 	Code wire.Code
+	// OverSoftQuota is set by Prepare to a path whose soft quota a write has exceeded.
+	OverSoftQuota string
 }
 
 func (o *Outcome) wantsReply() bool { return o != nil && o.WantReply }
@@ -160,6 +162,10 @@ func (d *Draft) create(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
 			o.Replies = n.AppendStat(o.Replies)
 		}
 	}
+	if target, is := quotaTarget(m.Path, usageName); is {
+		d.recount(target)
+	}
+	d.charge(m.Path, 1, len(m.Data))
 }
 
 func (d *Draft) delete(z wire.Zxid, path []byte, o *Outcome) {
@@ -181,6 +187,7 @@ func (d *Draft) delete(z wire.Zxid, path []byte, o *Outcome) {
 		d.removeDescendants(n)
 	}
 	d.remove(&n)
+	d.charge(path, -1, -len(n.Data))
 }
 
 // removeDescendants serves replay over a fuzzy snapshot, where a deleted node can have the children
@@ -196,7 +203,7 @@ func (d *Draft) set(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
 	if !d.Get(m.Path, &n) {
 		return
 	}
-	replaced := d.digester.of(&n)
+	replaced, dataBytes := d.digester.of(&n), len(n.Data)
 	if m.Op == wire.OpSetACL {
 		old := n.ACL
 		n.ACL, n.Aversion = d.retainACL(m.ACLs), m.Version
@@ -208,6 +215,9 @@ func (d *Draft) set(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
 	}
 	if d.store(&n, replaced); o.wantsReply() {
 		o.Replies = n.AppendStat(o.Replies)
+	}
+	if len(n.Data) != dataBytes {
+		d.charge(m.Path, 0, len(n.Data)-dataBytes)
 	}
 }
 

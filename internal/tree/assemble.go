@@ -102,5 +102,10 @@ func Assemble(zxid wire.Zxid, sessions map[wire.SessionID]wire.Millis, acls map[
 	if d.nodes = indexOf(leaves); !d.Get(nil, &Node{}) {
 		return nil, errors.New("the root is missing")
 	}
+	if quotas := (Node{}); d.Get([]byte(QuotaPath), &quotas) {
+		for n := range d.Descendants(&quotas) {
+			d.noteQuota(n.Path)
+		}
+	}
 	return d.Freeze(), nil
 }

@@ -62,6 +62,7 @@ func (d *Draft) insert(n *Node, data []byte, acl wire.RawACLs) {
 	if n.Owner != 0 {
 		d.owned.edit(d.now).Set(ownedKey(n.Owner, n.Path), struct{}{})
 	}
+	d.noteQuota(n.Path)
 	d.nodeCount++
 	d.store(n, 0)
 }
@@ -75,6 +76,9 @@ func (d *Draft) remove(n *Node) {
 	}
 	if n.Owner != 0 {
 		d.owned.edit(d.now).Delete(ownedKey(n.Owner, n.Path))
+	}
+	if target, is := quotaTarget(n.Path, limitsName); is {
+		d.quotas.edit(d.now).Delete(target)
 	}
 	d.nodeCount--
 	d.key = appendKey(d.key[:0], n.Path)

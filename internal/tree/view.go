@@ -28,6 +28,7 @@ type View struct {
 	apart     table[string, []byte] // data too long for a page, by path
 	sessions  table[wire.SessionID, wire.Millis]
 	owned     table[string, struct{}] // the ownedKey of each node that has an owner
+	quotas    table[string, struct{}] // the paths that have limits
 	acls      table[ACLID, aclUse]
 	aclIDs    table[string, ACLID]
 	lastACL   ACLID
@@ -37,6 +38,7 @@ func emptyView() *View {
 	return &View{
 		nodes: index{&page{}}, apart: newTable[string, []byte](), sessions: newTable[wire.SessionID, wire.Millis](),
 		owned: newTable[string, struct{}](), acls: newTable[ACLID, aclUse](), aclIDs: newTable[string, ACLID](),
+		quotas: newTable[string, struct{}](),
 	}
 }
 

@@ -180,10 +180,23 @@ func Screen(op Op, body []byte) Code {
 	return OK
 }
 
+// CreatesEphemeral reports whether a request would make a node that belongs to its session.
+func CreatesEphemeral(op Op, body []byte) bool {
+	d, writes := NewDecoder(body), make([]Write, 1)
+	if op == OpMulti {
+		writes = d.Multi(nil)
+	} else {
+		d.Write(op, &writes[0])
+	}
+	return slices.ContainsFunc(writes, func(w Write) bool { return w.Mode.IsEphemeral() })
+}
+
 func (w Write) lacksPath() bool { return w.Path == nil && w.Op != OpSetData && w.Op != OpCheck }
 
 // AppendMultiPart appends the header of one part of a multi's reply.
-func AppendMultiPart(b []byte, op Op) []byte { return AppendInt(AppendBool(AppendInt(b, op), false), OK) }
+func AppendMultiPart(b []byte, op Op) []byte {
+	return AppendInt(AppendBool(AppendInt(b, op), false), OK)
+}
 
 // AppendMultiError appends a part that failed or was undone. The code stands twice.
 func AppendMultiError(b []byte, code Code) []byte {

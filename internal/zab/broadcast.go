@@ -3,6 +3,7 @@ package zab
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -50,12 +51,15 @@ type notice struct {
 // Submit implements Role.
 func (l *Leader) Submit(now Now, requests []Request) {
 	for i := 0; i < len(requests) && l.phase == established; i++ {
-		switch r := &requests[i]; r.Op {
-		case wire.OpSync:
+		switch r := &requests[i]; {
+		case r.Op == wire.OpSync, l.locals.take(now.Elapsed, r):
 			l.head.result(r.Conn, wire.OK, nil)
-		case OpResume:
+		case r.Op == OpResume:
 			l.head.result(r.Conn, l.leases.resume(now.Elapsed, r.Session, timeoutIn(r.Body), localLink), nil)
 		default:
+			if upgrade := l.locals.upgrade(r); upgrade != nil {
+				l.propose(now, localLink, 0, upgrade)
+			}
 			l.propose(now, localLink, 0, r)
 		}
 	}
@@ -112,6 +116,7 @@ func (l *Leader) onPing(now Now, p *wire.Packet) error {
 func (l *Leader) Touch(now Now, touches []Touch) {
 	for _, touch := range touches {
 		l.leases.renew(now.Elapsed, touch)
+		l.locals.renew(now.Elapsed, touch)
 	}
 }
 
@@ -138,6 +143,10 @@ func (l *Leader) propose(now Now, from LinkID, cxid wire.Xid, r *Request) {
 	case wire.OpDeleteContainer:
 	default:
 		request.Standing = l.leases.standing(r.Session, from)
+		// We cannot know a follower's local sessions, and take its word.
+		if request.Standing == wire.SessionExpired && l.locals.enabled && (from != localLink || l.locals.has(r.Session)) {
+			request.Standing, request.Local = wire.OK, true
+		}
 	}
 	b, length := wire.Reserve(l.unsealed)
 	b = l.head.draft.Prepare(b, &request, &l.settings.Rules, l.head.begin(from == localLink, r.CutBefore))
@@ -149,7 +158,15 @@ func (l *Leader) propose(now Now, from LinkID, cxid wire.Xid, r *Request) {
 	}
 }
 
+func (l *Leader) warnOfQuota(now Now) {
+	if path := l.head.outcome.OverSoftQuota; path != "" && now.Elapsed >= l.nextQuotaWarning {
+		l.host.Warn(fmt.Errorf("%q is over its soft quota", path))
+		l.head.outcome.OverSoftQuota, l.nextQuotaWarning = "", now.Elapsed+10*time.Second
+	}
+}
+
 func (l *Leader) expire(now Now) {
+	l.locals.expire(now.Elapsed, l.head)
 	for _, session := range l.leases.expired(now.Elapsed) {
 		l.host.Note("session " + session.String() + " has expired")
 		l.propose(now, noLink, 0, &Request{Session: session, Op: wire.OpCloseSession})

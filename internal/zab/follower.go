@@ -44,6 +44,7 @@ type Follower struct {
 	due              []wire.Batch
 	mismatches       int
 	forwarding
+	locals locals
 }
 
 // NewFollower starts to follow, on a LeaderLink that has just connected.
@@ -52,7 +53,7 @@ func NewFollower(r *Replica, host Host, now Now) *Follower {
 	const configVersion = int64(0)
 	info := wire.AppendLong(wire.AppendInt(wire.AppendLong(nil, r.settings.Self), protocolVersion), configVersion)
 	host.Send(LeaderLink, packet(wire.PacketFollowerInfo, r.epochs.Accepted.Start(), append(info, kinTag...)))
-	return &Follower{Replica: r, host: host, heardAt: now.Elapsed}
+	return &Follower{Replica: r, host: host, heardAt: now.Elapsed, locals: newLocals(r.settings)}
 }
 
 func (f *Follower) end(cause error) {
@@ -68,7 +69,7 @@ func (f *Follower) askForSnapshot(reason error) error {
 	return fmt.Errorf("%w: %w", reason, ErrNeedSnapshot)
 }
 
-// LinkLost implements Role.
+// LinkLost implements Replicator.
 func (f *Follower) LinkLost(_ Now, _ LinkID, cause error) {
 	f.end(fmt.Errorf("lost the link to the leader: %w", cause))
 }
@@ -78,13 +79,14 @@ func (f *Follower) Tick(now Now) {
 	limit, name := f.settings.InitLimit, "initLimit"
 	if f.phase == following {
 		limit, name = f.settings.SyncLimit, "syncLimit"
+		f.locals.expire(now.Elapsed, f.stepper)
 	}
 	if now.Elapsed > f.heardAt+limit {
 		f.end(errors.New("the leader has been silent for " + name))
 	}
 }
 
-// Receive implements Role.
+// Receive implements Replicator.
 func (f *Follower) Receive(now Now, _ LinkID, packets []byte) {
 	f.heardAt = now.Elapsed
 	var p wire.Packet
@@ -94,11 +96,8 @@ func (f *Follower) Receive(now Now, _ LinkID, packets []byte) {
 			f.end(fmt.Errorf("the leader's %v: %w", p.Type, err))
 		}
 	}
-	if f.phase == parted {
-		return
-	}
-	if f.logArrived(); f.phase == following {
-		f.publish()
+	if f.phase != parted {
+		f.logArrived()
 	}
 }
 
@@ -242,7 +241,7 @@ func (f *Follower) onNewLeader(now Now, z wire.Zxid) error {
 	return nil
 }
 
-// Durable implements Role.
+// Durable implements Replicator.
 func (f *Follower) Durable(_ Now, writes Ticket) {
 	f.MarkDurable(writes)
 	f.acknowledge()
@@ -299,6 +298,10 @@ func (f *Follower) apply() error {
 				return f.askForSnapshot(err)
 			}
 			if local {
+				// A Java leader takes a local session that creates an ephemeral node for an expired one.
+				if o := &f.stepper.outcome; o.Code == wire.SessionExpired && f.locals.has(request.session) {
+					o.Code = wire.EphemeralOnLocalSession
+				}
 				f.stepper.answer(request.conn)
 			}
 		}

@@ -11,10 +11,10 @@ import (
 // forwarding is what a follower has asked of the leader for its clients. The leader answers each
 // kind in order, and names no connection.
 type forwarding struct {
-	writes         []forwardedWrite
-	syncs, resumes []ConnID
-	outgoing       []byte
-	touched        map[wire.SessionID]wire.Millis
+	writes            []forwardedWrite
+	syncs, resumes    []ConnID
+	outgoing, scratch []byte
+	touched           map[wire.SessionID]wire.Millis
 }
 
 type forwardedWrite struct {
@@ -35,36 +35,50 @@ func (r *Replica) nextCxid() wire.Xid {
 }
 
 // Submit implements Role.
-func (f *Follower) Submit(_ Now, requests []Request) {
-	if f.phase != following {
-		return
-	}
-	var data []byte
-	for i := range requests {
-		r := &requests[i]
-		p := wire.Packet{Type: wire.PacketRequest, Zxid: wire.NoZxid, Caller: r.Caller}
-		switch data = wire.AppendLong(data[:0], r.Session); r.Op {
-		case OpResume:
-			p.Type, p.Caller, f.resumes = wire.PacketRevalidate, nil, append(f.resumes, r.Conn)
-		case wire.OpSync:
-			data, f.syncs = wire.AppendInt(wire.AppendInt(data, 0), r.Op), append(f.syncs, r.Conn)
+func (f *Follower) Submit(now Now, requests []Request) {
+	for i := 0; i < len(requests) && f.phase == following; i++ {
+		switch r := &requests[i]; {
+		case !f.locals.take(now.Elapsed, r):
+			if upgrade := f.locals.upgrade(r); upgrade != nil {
+				f.forward(upgrade)
+			}
+			f.forward(r)
+		case r.Op == wire.OpCloseSession:
+			// Its answer must come after those of the session's writes, as a sync's does.
+			f.forward(&Request{Conn: r.Conn, Session: r.Session, Op: wire.OpSync, Body: wire.AppendString(nil, "/")})
 		default:
-			cxid := f.nextCxid()
-			data = wire.AppendInt(wire.AppendInt(data, cxid), r.Op)
-			f.writes = append(f.writes, forwardedWrite{r.Conn, r.Session, cxid, r.CutBefore})
+			f.stepper.result(r.Conn, wire.OK, nil)
 		}
-		data = append(data, r.Body...)
-		p.Data = data
-		f.outgoing = p.Append(f.outgoing)
 	}
+}
+
+func (f *Follower) forward(r *Request) {
+	p := wire.Packet{Type: wire.PacketRequest, Zxid: wire.NoZxid, Caller: r.Caller}
+	data := wire.AppendLong(f.scratch[:0], r.Session)
+	switch r.Op {
+	case OpResume:
+		p.Type, p.Caller, f.resumes = wire.PacketRevalidate, nil, append(f.resumes, r.Conn)
+	case wire.OpSync:
+		data, f.syncs = wire.AppendInt(wire.AppendInt(data, 0), r.Op), append(f.syncs, r.Conn)
+	default:
+		cxid := f.nextCxid()
+		data = wire.AppendInt(wire.AppendInt(data, cxid), r.Op)
+		f.writes = append(f.writes, forwardedWrite{r.Conn, r.Session, cxid, r.CutBefore})
+	}
+	p.Data = append(data, r.Body...)
+	f.scratch, f.outgoing = p.Data, p.Append(f.outgoing)
 }
 
 // Flush implements Role.
 func (f *Follower) Flush(Now) {
-	if len(f.outgoing) > 0 && f.phase == following {
+	if f.phase != following {
+		return
+	}
+	if len(f.outgoing) > 0 {
 		f.host.Send(LeaderLink, packets(bytes.Clone(f.outgoing)))
 		f.outgoing = f.outgoing[:0]
 	}
+	f.publish()
 }
 
 // claim returns the forwarded write that txn came from, if it is one of ours.
@@ -108,12 +122,16 @@ func (f *Follower) onAnswer(p *wire.Packet) error {
 }
 
 // Touch implements Role.
-func (f *Follower) Touch(_ Now, touches []Touch) {
+func (f *Follower) Touch(now Now, touches []Touch) {
 	if f.touched == nil {
 		f.touched = map[wire.SessionID]wire.Millis{}
 	}
 	for _, touch := range touches {
-		f.touched[touch.Session] = touch.Timeout
+		if f.locals.has(touch.Session) {
+			f.locals.renew(now.Elapsed, touch)
+		} else {
+			f.touched[touch.Session] = touch.Timeout
+		}
 	}
 }
 

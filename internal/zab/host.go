@@ -23,9 +23,10 @@ type Settings struct {
 	Self     wire.ServerID
 	Ensemble membership.Ensemble
 	// Standalone keeps the epoch across restarts and /zookeeper/config empty, as Java does.
-	Standalone                 bool
-	Tick, InitLimit, SyncLimit time.Duration
-	Rules                      tree.Rules
+	Standalone                          bool
+	Tick, InitLimit, SyncLimit          time.Duration
+	Rules                               tree.Rules
+	LocalSessions, UpgradeLocalSessions bool
 	// RecentBytes is how much committed history is kept for DIFFs.
 	RecentBytes int
 	Reaping     Reaping
@@ -69,13 +70,18 @@ type Host interface {
 	End(error)
 }
 
-// Role is what a host tells either core.
-type Role interface {
+// Replicator is a Role that has links and a journal: a Leader or a Follower.
+type Replicator interface {
+	Role
 	// Receive takes whole packets from a link.
 	Receive(now Now, from LinkID, packets []byte)
 	LinkLost(now Now, link LinkID, cause error)
 	// Durable says how many of the replica's writes are on disk.
 	Durable(now Now, writes Ticket)
+}
+
+// Role is what a host tells every core.
+type Role interface {
 	Submit(now Now, requests []Request)
 	// Touch renews sessions whose clients have been heard from.
 	Touch(now Now, touches []Touch)

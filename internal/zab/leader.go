@@ -56,17 +56,18 @@ type Leader struct {
 	epoch    wire.Epoch
 	learners []*learner
 	// deadline ends the phase, and aloneSince is when a quorum was last connected, until established.
-	deadline, aloneSince time.Duration
-	nextPing, nextReap   time.Duration
+	deadline, aloneSince                 time.Duration
+	nextPing, nextReap, nextQuotaWarning time.Duration
 	broadcast
 	leases leases
+	locals locals
 }
 
 // NewLeader starts to lead.
 func NewLeader(r *Replica, host Host, now Now) *Leader {
 	r.checkDrained()
 	r.needsSnapshot = false
-	l := &Leader{Replica: r, host: host, aloneSince: now.Elapsed}
+	l := &Leader{Replica: r, host: host, aloneSince: now.Elapsed, locals: newLocals(r.settings)}
 	// Everything in our log becomes history, but only once a quorum has it.
 	inherited := r.view.Edit()
 	for _, b := range r.history.between(nil, r.view.Zxid(), r.history.last()) {
@@ -187,7 +188,7 @@ func (l *Leader) learnerOn(link LinkID) *learner {
 	return nil
 }
 
-// LinkLost implements Role.
+// LinkLost implements Replicator.
 func (l *Leader) LinkLost(_ Now, link LinkID, cause error) {
 	if f := l.learnerOn(link); f != nil {
 		l.drop(f, cause)
@@ -206,7 +207,7 @@ func (l *Leader) drop(f *learner, cause error) {
 	}
 }
 
-// Receive implements Role.
+// Receive implements Replicator.
 func (l *Leader) Receive(now Now, from LinkID, packets []byte) {
 	f := l.learnerOn(from)
 	if f == nil {
@@ -308,7 +309,7 @@ func (l *Leader) onAck(now Now, f *learner, z wire.Zxid) error {
 	return nil
 }
 
-// Durable implements Role.
+// Durable implements Replicator.
 func (l *Leader) Durable(now Now, writes Ticket) {
 	l.MarkDurable(writes)
 	if l.phase < established {
@@ -334,6 +335,7 @@ func (l *Leader) Tick(now Now) {
 		l.ping(now)
 		l.expire(now)
 		l.reap(now)
+		l.warnOfQuota(now)
 	}
 }
 

@@ -18,6 +18,7 @@ type leases struct {
 
 type lease struct {
 	deadline time.Duration
+	timeout  wire.Millis
 	holder   LinkID // noLink until the client shows up under this leader
 }
 
@@ -36,7 +37,7 @@ func (s *leases) deadline(now time.Duration, timeout wire.Millis) time.Duration 
 }
 
 func (s *leases) open(now time.Duration, id wire.SessionID, timeout wire.Millis, holder LinkID) {
-	s.byID[id] = &lease{s.deadline(now, timeout), holder}
+	s.byID[id] = &lease{s.deadline(now, timeout), timeout, holder}
 }
 
 func (s *leases) close(id wire.SessionID) { delete(s.byID, id) }

@@ -48,18 +48,20 @@ func NewReplica(settings Settings, stored Stored, now Now) *Replica {
 	for _, b := range stored.Log {
 		r.history.append(b)
 	}
-	r.view, r.synced = r.withConfig(stored.View.Edit(), now), r.history.last()
+	r.view, r.synced = r.loaded(stored.View.Edit(), now), r.history.last()
 	// The leader may still hold requests that we forwarded before a restart, so do not start at 0.
 	r.forwarded = uint32(now.Wall) * 2654435761
 	return r
 }
 
-func (r *Replica) withConfig(d *tree.Draft, now Now) *tree.View {
+// loaded fills in what each member works out for itself when it has loaded a tree.
+func (r *Replica) loaded(d *tree.Draft, now Now) *tree.View {
 	text := ""
 	if !r.settings.Standalone {
 		text = r.settings.Ensemble.Text()
 	}
 	d.ShowConfig(text, now.Wall)
+	d.RecountQuotas()
 	return d.Freeze()
 }
 

@@ -48,7 +48,7 @@ func (r *restoring) commit(z wire.Zxid) error {
 
 func (f *Follower) install(now Now) error {
 	r := f.restoring
-	f.view = f.withConfig(r.draft, now)
+	f.view = f.loaded(r.draft, now)
 	f.history, f.committed = history{base: f.view.Zxid()}, f.view.Zxid()
 	f.restoring, f.needsSnapshot = nil, false
 	f.write(f.host, Install{f.view}, 0)

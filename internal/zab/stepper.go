@@ -59,7 +59,9 @@ func (s *stepper) result(conn ConnID, code wire.Code, body []byte) {
 
 func (s *stepper) changed() bool { return s.draft.Zxid() != s.frozen.Zxid() }
 
-func (s *stepper) uncut() bool { return s.changed() || len(s.results) > 0 || len(s.moved) > 0 }
+func (s *stepper) uncut() bool {
+	return s.changed() || len(s.results)+len(s.moved)+len(s.outcome.Closed) > 0
+}
 
 func (s *stepper) cut() {
 	if !s.uncut() {

@@ -1,0 +1,122 @@
+package tree
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// A quota on /p is two nodes that a client makes under /zookeeper/quota/p. The server keeps the
+// second up to date, with no version and no event.
+const (
+	limitsName = "/zookeeper_limits"
+	usageName  = "/zookeeper_stats"
+)
+
+// quotaTarget returns /p if path is the node of that name in /p's quota. The root can have none.
+func quotaTarget(path []byte, name string) (target string, is bool) {
+	if !isUnder(path, QuotaPath) || !bytes.HasSuffix(path, []byte(name)) {
+		return "", false
+	}
+	target = string(path[len(QuotaPath) : len(path)-len(name)])
+	return target, target != ""
+}
+
+// nearestQuota returns the closest path at or above the given one that has limits.
+func (v *View) nearestQuota(path []byte) (target string, found bool) {
+	if v.quotas.entries.Len() == 0 {
+		return "", false
+	}
+	for target = string(path); target != ""; target = target[:max(strings.LastIndexByte(target, '/'), 0)] {
+		if _, found = v.quotas.get(target); found {
+			break
+		}
+	}
+	return target, found
+}
+
+// quotaFigures is the text of either node, such as "count=5,bytes=-1=;countHardLimit=9".
+type quotaFigures []byte
+
+// get returns -1, which means no limit, for a figure that is missing or unreadable.
+func (q quotaFigures) get(name string) int64 {
+	for pair := range strings.FieldsFuncSeq(string(q), func(r rune) bool { return r == ',' || r == ';' }) {
+		if text, found := strings.CutPrefix(pair, name+"="); found {
+			if figure, err := strconv.ParseInt(strings.TrimSuffix(text, "="), 10, 64); err == nil {
+				return figure
+			}
+		}
+	}
+	return -1
+}
+
+func (v *View) quotaNode(target, name string, n *Node) bool {
+	return v.Get([]byte(QuotaPath+target+name), n)
+}
+
+func (d *Draft) setUsage(usage *Node, nodes, dataBytes int64) {
+	d.replaceData(usage, fmt.Appendf(nil, "count=%d,bytes=%d", nodes, dataBytes))
+	d.store(usage, 0)
+}
+
+// charge books a change at path to the nearest quota.
+func (d *Draft) charge(path []byte, nodes, dataBytes int) {
+	var usage Node
+	if target, found := d.nearestQuota(path); found && d.quotaNode(target, usageName, &usage) {
+		figures := quotaFigures(usage.Data)
+		d.setUsage(&usage, figures.get("count")+int64(nodes), figures.get("bytes")+int64(dataBytes))
+	}
+}
+
+func (d *Draft) recount(target string) {
+	var n, usage Node
+	var nodes, dataBytes int64
+	if d.Get([]byte(target), &n) {
+		nodes, dataBytes = 1, int64(len(n.Data))
+		for below := range d.Descendants(&n) {
+			nodes, dataBytes = nodes+1, dataBytes+int64(len(below.Data))
+		}
+	}
+	if d.quotaNode(target, usageName, &usage) {
+		d.setUsage(&usage, nodes, dataBytes)
+	}
+}
+
+// RecountQuotas counts every quota's subtree afresh, as Java does when it loads a tree.
+func (d *Draft) RecountQuotas() {
+	for target := range d.quotas.all() {
+		d.recount(target)
+	}
+}
+
+func (d *Draft) noteQuota(path []byte) {
+	if target, is := quotaTarget(path, limitsName); is {
+		d.quotas.edit(d.now).Set(target, struct{}{})
+	}
+}
+
+// checkQuota refuses a change that would end above a hard limit, and reports a soft one to o.
+func (v *View) checkQuota(path []byte, nodes, dataBytes int, o *Outcome) wire.Code {
+	var limits, usage Node
+	target, found := v.nearestQuota(path)
+	if !found || !v.quotaNode(target, limitsName, &limits) || !v.quotaNode(target, usageName, &usage) {
+		return wire.OK
+	}
+	for _, figure := range [...]struct {
+		soft, hard string
+		growth     int
+	}{{"count", "countHardLimit", nodes}, {"bytes", "byteHardLimit", dataBytes}} {
+		after := quotaFigures(usage.Data).get(figure.soft) + int64(figure.growth)
+		switch hard, soft := quotaFigures(limits.Data).get(figure.hard), quotaFigures(limits.Data).get(figure.soft); {
+		case figure.growth == 0:
+		case hard > -1 && after > hard:
+			return wire.QuotaExceeded
+		case hard <= -1 && soft > -1 && after > soft && o != nil:
+			o.OverSoftQuota = target
+		}
+	}
+	return wire.OK
+}

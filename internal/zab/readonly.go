@@ -1,0 +1,50 @@
+package zab
+
+import "github.com/troupe/troupe/internal/wire"
+
+// ReadOnly is the core of a member that serves its last view while it has no quorum.
+// It has no links and writes nothing. Its clients ask only for their local sessions.
+type ReadOnly struct {
+	host    Host
+	stepper *stepper
+	locals  locals
+}
+
+// NewReadOnly starts to serve.
+func NewReadOnly(r *Replica, host Host) *ReadOnly {
+	host.Serve(r.view, 0)
+	return &ReadOnly{host, newStepper(r.view), newLocals(r.settings)}
+}
+
+// Submit implements Role.
+func (o *ReadOnly) Submit(now Now, requests []Request) {
+	for i := range requests {
+		r, code := &requests[i], wire.NotReadOnly
+		switch {
+		case o.locals.take(now.Elapsed, r):
+			code = wire.OK
+		case r.Op == OpResume && o.stepper.frozen.HasSession(r.Session):
+			code = Lost // Only a leader can keep it alive.
+		case r.Op == OpResume:
+			code = wire.SessionExpired
+		}
+		o.stepper.result(r.Conn, code, nil)
+	}
+}
+
+// Touch implements Role.
+func (o *ReadOnly) Touch(now Now, touches []Touch) {
+	for _, touch := range touches {
+		o.locals.renew(now.Elapsed, touch)
+	}
+}
+
+// Tick implements Role.
+func (o *ReadOnly) Tick(now Now) { o.locals.expire(now.Elapsed, o.stepper) }
+
+// Flush implements Role.
+func (o *ReadOnly) Flush(Now) {
+	if steps := o.stepper.take(); len(steps) > 0 {
+		o.host.Publish(steps)
+	}
+}
