@@ -1,0 +1,27 @@
+export CGO_ENABLED := 0
+
+LINT_VERSION := v2.15.0
+LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/troupe/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: build run test test-compat lint
+
+build:
+	go build -o build/ ./cmd/troupe
+
+# A standalone server on 127.0.0.1:2181 with its data in ./data, or the one of ZOO_CFG=FILE.
+run: build
+	build/troupe server $(ZOO_CFG)
+
+# Go's test cache cannot see the binary that the end-to-end tests build, hence -count=1.
+test:
+	go test -count=1 ./...
+
+test-compat:
+	scripts/install-peers
+	scripts/test-compat
+
+lint: $(LINT)
+	$(LINT) run --allow-parallel-runners ./...
+
+$(LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
