@@ -6,7 +6,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe/troupe/internal/tree"
-	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 )
 
@@ -60,7 +59,8 @@ func (j *journal) Receive(ctx actor.Context) {
 	case record:
 		j.writes, j.role = j.writes+1, message.from
 		j.request(ctx)
-		err = j.write(message.write)
+		appended, _ := message.write.(zab.Append)
+		j.committed, err = appended.Committed, message.write.To(j.member.store)
 	case flush:
 		j.pending = false
 		err = j.sync(ctx)
@@ -73,27 +73,6 @@ func (j *journal) Receive(ctx actor.Context) {
 		// After a failed fsync nobody knows what the disk holds, so trying again proves nothing.
 		j.failed = true
 		j.member.fail(fmt.Errorf("writing the log: %w", err))
-	}
-}
-
-func (j *journal) write(w zab.Write) error {
-	st := j.member.store
-	j.committed = nil
-	switch w := w.(type) {
-	case zab.Append:
-		var commitPoint wire.Zxid
-		if j.committed = w.Committed; w.Committed != nil {
-			commitPoint = w.Committed.Zxid()
-		}
-		return st.Append(w.Batch, commitPoint)
-	case zab.SetEpochs:
-		return st.SetEpochs(w.Epochs)
-	case zab.Truncate:
-		return st.Truncate(w.Keep)
-	case zab.Install:
-		return st.Install(w.View)
-	default:
-		return fmt.Errorf("unknown write %T", w)
 	}
 }
 

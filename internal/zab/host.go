@@ -138,31 +138,3 @@ type Step struct {
 	// Closed sessions have ended. Moved ones have gone from this leader to a follower.
 	Closed, Moved []wire.SessionID
 }
-
-// Ticket counts the writes that a replica has handed to its journal.
-type Ticket uint64
-
-// Write is a change to what is on disk: an Append, SetEpochs, Truncate or Install.
-type Write interface{ isWrite() }
-
-// Append adds transactions to the log.
-type Append struct {
-	Batch wire.Batch
-	// Committed may be recorded as the commit point and snapshotted. It is nil during catch-up,
-	// when nothing is certain.
-	Committed *tree.View
-}
-
-// SetEpochs records new epochs, after everything before it.
-type SetEpochs struct{ Epochs wire.Epochs }
-
-// Truncate drops the log above a zxid.
-type Truncate struct{ Keep wire.Zxid }
-
-// Install replaces all history with a leader's snapshot.
-type Install struct{ View *tree.View }
-
-func (Append) isWrite()    {}
-func (SetEpochs) isWrite() {}
-func (Truncate) isWrite()  {}
-func (Install) isWrite()   {}

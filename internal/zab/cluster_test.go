@@ -1,0 +1,315 @@
+package zab_test
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/internal/javadata"
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/store"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/vfs/simdisk"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+// cluster runs the real cores and stores in one goroutine. Packets cross its links as bytes.
+// Nothing moves unless a test delivers a link's packets or syncs a disk.
+type cluster struct {
+	t        testing.TB
+	now      zab.Now
+	ensemble membership.Ensemble
+	members  []*member
+	pipes    []*pipe
+	lastLink zab.LinkID
+	// say is told all that happens, and published each step that a member shows its clients.
+	say       func(format string, args ...any)
+	published func(*member, zab.Step)
+}
+
+type member struct {
+	*cluster
+	id          wire.ServerID
+	recentBytes int
+	disk        *simdisk.Disk
+	store       *store.Store
+	replica     *zab.Replica
+	role        zab.Replicator
+	leader      *zab.Leader
+	follower    *zab.Follower
+	out         map[zab.LinkID]*pipe
+	unsynced    []zab.Write
+	writes      zab.Ticket
+	// view is what its clients see, or nil.
+	view  *tree.View
+	ended error
+}
+
+// pipe is one direction of a link.
+type pipe struct {
+	from, to *member
+	link     zab.LinkID // as the receiver knows it
+	sent     [][]byte
+	closed   bool
+	back     *pipe
+}
+
+const (
+	tick      = time.Second
+	fieldSize = 1 << 20
+)
+
+func newCluster(t testing.TB, size int, seed uint64) *cluster {
+	c := &cluster{t: t, say: func(string, ...any) {}, published: func(*member, zab.Step) {}}
+	for i := range size {
+		id := wire.ServerID(i + 1)
+		c.ensemble = append(c.ensemble, membership.Member{ID: id, Host: "localhost", QuorumPort: 2888 + i, ElectionPort: 3888 + i})
+		c.members = append(c.members, &member{cluster: c, id: id, recentBytes: 1 << 20, disk: simdisk.New(seed + uint64(i))})
+	}
+	for _, m := range c.members {
+		m.boot()
+	}
+	return c
+}
+
+func (c *cluster) must(err error) {
+	if err != nil {
+		c.t.Helper()
+		c.t.Fatal(err)
+	}
+}
+
+func (m *member) boot() {
+	st, stored, err := store.Open(store.Options{
+		FS: m.disk, DataDir: "/data", LogDir: "/data", RecentBytes: m.recentBytes, Log: zerolog.Nop(),
+		SnapCount: 20, Purge: true, SegmentBytes: 4096, Go: func(work func()) { work() },
+	})
+	m.must(err)
+	m.store, m.unsynced, m.writes, m.ended = st, nil, 0, nil
+	m.replica = zab.NewReplica(zab.Settings{
+		Self: m.id, Ensemble: m.ensemble, Tick: tick, InitLimit: 10 * tick, SyncLimit: 5 * tick,
+		Rules: tree.Rules{MaxTxnBytes: fieldSize}, RecentBytes: m.recentBytes, Reaping: zab.Reaping{Interval: time.Minute},
+	}, zab.Stored(stored), m.now)
+}
+
+func (m *member) leave() {
+	for _, p := range m.out {
+		p.closed = true
+	}
+	m.role, m.leader, m.follower, m.view, m.out = nil, nil, nil, nil, nil
+}
+
+// powerCut loses what was not synced and restarts the member. The first writes may have got through.
+func (m *member) powerCut(surviving int) {
+	m.leave()
+	m.unsynced = m.unsynced[:min(surviving, len(m.unsynced))]
+	m.sync()
+	m.disk = m.disk.PowerCut()
+	m.boot()
+}
+
+func (m *member) prepareRole() {
+	m.leave()
+	m.sync()
+	m.out, m.ended = map[zab.LinkID]*pipe{}, nil
+}
+
+func (m *member) lead() {
+	m.prepareRole()
+	m.leader = zab.NewLeader(m.replica, m, m.now)
+	m.role = m.leader
+	m.afterCall()
+}
+
+func (m *member) follow(leader *member) {
+	m.prepareRole()
+	m.lastLink++
+	up, down := &pipe{from: m, to: leader, link: m.lastLink}, &pipe{from: leader, to: m, link: zab.LeaderLink}
+	up.back, down.back = down, up
+	m.out[zab.LeaderLink], leader.out[up.link] = up, down
+	m.pipes = append(m.pipes, up, down)
+	leader.leader.Accept(m.now, up.link)
+	m.follower = zab.NewFollower(m.replica, m, m.now)
+	m.role = m.follower
+}
+
+// afterCall does what an actor does once its core has returned.
+func (m *member) afterCall() {
+	if m.ended == nil {
+		m.role.Flush(m.now)
+	}
+	if m.ended != nil {
+		m.leave()
+	}
+}
+
+func (m *member) sync() {
+	var committed *tree.View
+	for _, w := range m.unsynced {
+		m.say("%d stores %s", m.id, describeWrite(w))
+		m.must(w.To(m.store))
+		appended, _ := w.(zab.Append)
+		m.writes, committed = m.writes+1, appended.Committed
+	}
+	m.unsynced = nil
+	if m.must(m.store.Sync()); committed != nil && m.store.WantsSnapshot() {
+		m.store.Snapshot(committed)
+	}
+	if m.role == nil {
+		m.replica.MarkDurable(m.writes)
+		return
+	}
+	m.role.Durable(m.now, m.writes)
+	m.afterCall()
+}
+
+func (m *member) submit(requests ...zab.Request) {
+	m.role.Submit(m.now, requests)
+	m.afterCall()
+}
+
+func (c *cluster) pass(d time.Duration) {
+	c.now.Elapsed, c.now.Wall = c.now.Elapsed+d, c.now.Wall+wire.Millis(d.Milliseconds())
+	for _, m := range c.members {
+		if m.role != nil {
+			m.role.Tick(c.now)
+			m.afterCall()
+		}
+	}
+}
+
+func (p *pipe) busy() bool { return len(p.sent) > 0 || p.closed }
+
+// deliver hands over the next message, or else the news that the link is closed.
+func (p *pipe) deliver() {
+	c, m := p.to.cluster, p.to
+	if m.out[p.link] != p.back || len(p.sent) == 0 {
+		c.pipes = slices.DeleteFunc(c.pipes, func(other *pipe) bool { return other == p })
+		if m.out[p.link] == p.back {
+			m.role.LinkLost(c.now, p.link, io.EOF)
+			m.afterCall()
+		}
+		return
+	}
+	reader := wire.NewPacketReader(bytes.NewReader(p.sent[0]), fieldSize)
+	p.sent = p.sent[1:]
+	for m.out[p.link] == p.back {
+		packets, snapshotFollows, err := reader.Burst()
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		c.must(err)
+		c.say("%d -> %d %s", p.from.id, m.id, describePackets(packets))
+		if m.role.Receive(c.now, p.link, packets); snapshotFollows && m.ended == nil {
+			draft, err := javadata.ReadSnap(reader, fieldSize)
+			c.must(err)
+			m.follower.ReceiveSnapshot(c.now, draft)
+		}
+		m.afterCall()
+	}
+}
+
+func (m *member) Send(link zab.LinkID, message zab.Message) {
+	var encoded bytes.Buffer
+	w := bufio.NewWriter(&encoded)
+	m.must(errors.Join(message.Encode(w), w.Flush()))
+	if p := m.out[link]; !p.closed {
+		p.sent = append(p.sent, encoded.Bytes())
+	}
+}
+
+func (m *member) Drop(link zab.LinkID, cause error) {
+	m.say("%d drops a link: %v", m.id, cause)
+	m.out[link].closed = true
+	delete(m.out, link)
+}
+
+func (m *member) Write(w zab.Write) { m.unsynced = append(m.unsynced, w) }
+
+func (m *member) Serve(v *tree.View, epoch wire.Epoch) {
+	m.say("%d serves epoch %d from %s", m.id, epoch, position(v.Zxid()))
+	m.view = v
+	m.published(m, zab.Step{View: v})
+}
+
+func (m *member) Publish(steps []zab.Step) {
+	for _, step := range steps {
+		m.say("%d shows %s%s", m.id, position(step.View.Zxid()), describeResults(step.Results))
+		m.view = step.View
+		m.published(m, step)
+	}
+}
+
+func (m *member) Note(string) {}
+
+func (m *member) Warn(err error) { m.say("%d warns: %v", m.id, err) }
+
+func (m *member) End(cause error) {
+	m.say("%d ends its role: %v", m.id, cause)
+	m.ended = cause
+}
+
+func openSession(conn zab.ConnID, id wire.SessionID) zab.Request {
+	return zab.Request{Conn: conn, Session: id, Op: wire.OpCreateSession, Body: wire.AppendInt(nil, int32(3000))}
+}
+
+func create(conn zab.ConnID, id wire.SessionID, path string, mode wire.CreateMode) zab.Request {
+	body := wire.AppendInt(append(wire.AppendBuffer(wire.AppendString(nil, path), nil), wire.OpenACLs...), mode)
+	return zab.Request{Conn: conn, Session: id, Op: wire.OpCreate, Body: body}
+}
+
+func position(z wire.Zxid) string {
+	if z == wire.NoZxid {
+		return "none"
+	}
+	return fmt.Sprintf("%d.%d", z.Epoch(), z.Counter())
+}
+
+func describeWrite(w zab.Write) string {
+	switch w := w.(type) {
+	case zab.Append:
+		text := fmt.Sprintf("log %s to %s", position(w.Batch.First), position(w.Batch.Last))
+		if w.Committed != nil {
+			text += ", commit point " + position(w.Committed.Zxid())
+		}
+		return text
+	case zab.SetEpochs:
+		return fmt.Sprintf("epochs: accepted %d, current %d", w.Epochs.Accepted, w.Epochs.Current)
+	case zab.Truncate:
+		return "truncation to " + position(w.Keep)
+	default:
+		return "snapshot at " + position(w.(zab.Install).View.Zxid())
+	}
+}
+
+func describePackets(packets []byte) (text string) {
+	var p wire.Packet
+	for d := wire.NewDecoder(packets); len(d.Rest()) > 0; {
+		if d.Packet(&p); text != "" {
+			text += ", "
+		}
+		if text += p.Type.String(); p.Zxid != wire.NoZxid && p.Type != wire.PacketSync || p.Type == wire.PacketAckEpoch {
+			text += " " + position(p.Zxid)
+		}
+		if p.Type == wire.PacketAckEpoch {
+			data := wire.NewDecoder(p.Data)
+			text += fmt.Sprint(" current ", data.Int())
+		}
+	}
+	return text
+}
+
+func describeResults(results []zab.Result) (text string) {
+	for _, r := range results {
+		text += fmt.Sprintf(", answers %d with code %d at %s", r.Conn, r.Code, position(r.Zxid))
+	}
+	return text
+}

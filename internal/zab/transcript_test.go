@@ -1,0 +1,192 @@
+package zab_test
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+var rewrite = flag.Bool("rewrite", false, "write what happens into the transcripts, for review")
+
+// TestTranscripts plays each story in testdata on three members. A line that starts with "> " is a
+// command, one that starts with "#" is a comment, and the indented ones are what must happen.
+// A zxid is written epoch.counter.
+func TestTranscripts(t *testing.T) {
+	files, err := filepath.Glob("testdata/*.txt")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no transcripts: %v", err)
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			s := &story{cluster: newCluster(t, 3, 1), slowDisks: map[*member]bool{}}
+			want, err := os.ReadFile(file)
+			s.must(err)
+			s.say = func(format string, args ...any) { fmt.Fprintf(&s.text, "    "+format+"\n", args...) }
+			for line := range strings.Lines(string(want)) {
+				if !strings.HasPrefix(line, "    ") {
+					s.text.WriteString(line)
+				}
+				if command, is := strings.CutPrefix(line, "> "); is {
+					s.play(strings.Fields(command))
+				}
+			}
+			if *rewrite {
+				s.must(os.WriteFile(file, s.text.Bytes(), 0o644))
+			} else if !bytes.Equal(s.text.Bytes(), want) {
+				t.Errorf("the story went differently:\n%s", &s.text)
+			}
+		})
+	}
+}
+
+type story struct {
+	*cluster
+	text      bytes.Buffer
+	slowDisks map[*member]bool
+	requests  zab.ConnID
+}
+
+func (s *story) number(word string) int {
+	n, err := strconv.Atoi(word)
+	s.must(err)
+	return n
+}
+
+func (s *story) member(word string) *member { return s.members[s.number(word)-1] }
+
+func (s *story) zxid(word string) wire.Zxid {
+	epoch, counter, _ := strings.Cut(word, ".")
+	return wire.Epoch(s.number(epoch)).Start() + wire.Zxid(s.number(counter))
+}
+
+func (s *story) play(words []string) {
+	switch words[0] {
+	case "run": // run [quietly] [until TEXT]
+		s.run(words[1:])
+	case "state":
+		s.state()
+	case "pass": // pass DURATION
+		d, err := time.ParseDuration(words[1])
+		s.must(err)
+		s.pass(d)
+	default:
+		s.act(s.member(words[0]), words[1], words[2:])
+	}
+}
+
+func (s *story) act(m *member, verb string, args []string) {
+	switch verb {
+	case "has": // has epoch E committed ZXID log LAST-OF-EACH-EPOCH...
+		s.seed(m, wire.Epoch(s.number(args[1])), s.zxid(args[3]), args[5:])
+	case "forgets": // its committed history
+		m.recentBytes = 0
+		m.powerCut(0)
+	case "leads":
+		m.lead()
+	case "follows":
+		m.follow(s.member(args[0]))
+	case "crashes": // [after N], of its waiting writes
+		surviving := 0
+		if len(args) > 0 {
+			surviving = s.number(args[1])
+		}
+		for _, p := range m.out {
+			p.sent = nil
+		}
+		m.powerCut(surviving)
+	case "stalls": // its disk
+		s.slowDisks[m] = true
+	case "syncs": // and goes on doing so
+		s.slowDisks[m] = false
+	case "asks": // asks REQUEST..., all of one session
+		var requests []zab.Request
+		for _, word := range args {
+			requests = append(requests, s.request(word))
+		}
+		m.submit(requests...)
+	default:
+		s.t.Fatalf("unknown command %q", verb)
+	}
+}
+
+// request knows "session", "resume", "sync", "/path" and "|/path", which has reads waiting ahead of it.
+func (s *story) request(word string) zab.Request {
+	const session = 7
+	s.requests++
+	r := openSession(s.requests, session)
+	switch word {
+	case "session":
+	case "resume":
+		r.Op = zab.OpResume
+	case "sync":
+		r.Op, r.Body = wire.OpSync, wire.AppendString(nil, "/")
+	default:
+		r = create(s.requests, session, strings.TrimPrefix(word, "|"), wire.Persistent)
+		r.CutBefore = word[0] == '|'
+	}
+	return r
+}
+
+// seed gives a member a past in which each transaction created a node named after its zxid.
+func (s *story) seed(m *member, epoch wire.Epoch, committed wire.Zxid, ends []string) {
+	d := tree.New().Edit()
+	for _, word := range ends {
+		for end, z := s.zxid(word), s.zxid(word).Epoch().Start()+1; z <= end; z++ {
+			r := create(0, 0, "/"+position(z), wire.Persistent)
+			var b wire.Batch
+			b.Add(d.Prepare(nil, &tree.Request{TxnHeader: wire.TxnHeader{Zxid: z}, Op: r.Op, Body: r.Body}, &tree.Rules{}, nil))
+			s.must(m.store.Append(b, committed))
+		}
+	}
+	s.must(errors.Join(m.store.SetEpochs(wire.Epochs{Accepted: epoch, Current: epoch}), m.store.Sync()))
+	m.powerCut(0)
+}
+
+// run delivers and syncs until nothing moves, or until a line with the given text has been said.
+func (s *story) run(args []string) {
+	from := s.text.Len()
+	if len(args) > 0 && args[0] == "quietly" {
+		args = args[1:]
+		defer s.text.Truncate(from)
+	}
+	for len(args) == 0 || !bytes.Contains(s.text.Bytes()[from:], []byte(strings.Join(args[1:], " "))) {
+		if i := slices.IndexFunc(s.pipes, (*pipe).busy); i >= 0 {
+			s.pipes[i].deliver()
+		} else if i := slices.IndexFunc(s.members, func(m *member) bool { return len(m.unsynced) > 0 && !s.slowDisks[m] }); i >= 0 {
+			s.members[i].sync()
+		} else if len(args) > 0 {
+			s.t.Fatalf("it never came to %q:\n%s", args[1:], &s.text)
+		} else {
+			return
+		}
+	}
+}
+
+func (s *story) state() {
+	for _, m := range s.members {
+		epoch, last := m.replica.Position()
+		shows := "nothing"
+		if m.view != nil {
+			var names []string
+			for n := range m.view.Nodes() {
+				if path := string(n.Path); path != "" && !strings.HasPrefix(path, tree.SystemPath) {
+					names = append(names, path)
+				}
+			}
+			shows = fmt.Sprintf("%v with digest %d", names, m.view.Digest())
+		}
+		s.say("%d is in epoch %d at %s and shows %s", m.id, epoch, position(last), shows)
+	}
+}
