@@ -75,6 +75,9 @@ func listen(config Config) (l actors.Listeners, err error) {
 	if !isMember {
 		return l, nil
 	}
+	if config.QuorumListenOnAllIPs {
+		self.Host = ""
+	}
 	if l.Quorum, err = netio.Listen(self.QuorumAddress(), 0); err != nil {
 		return l, fmt.Errorf("cannot listen on the quorum port: %w", err)
 	}

@@ -50,6 +50,9 @@ type Config struct {
 	ID wire.ServerID
 	// Members is the whole ensemble in order of id, or empty for a standalone server (server.N).
 	Members membership.Ensemble
+	// QuorumListenOnAllIPs binds the quorum and election ports on all interfaces, for a member whose
+	// host is not one of the machine's own addresses (quorumListenOnAllIPs).
+	QuorumListenOnAllIPs bool
 
 	// SnapCount is about how many transactions lie between snapshots. With 0, a snapshot is taken when
 	// the log has grown by a share of the last one's size (snapCount).

@@ -2,6 +2,7 @@ package configs
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -10,11 +11,34 @@ import (
 // the environment would pass to Java: its -Dkey=value words count as they do in ZooKeeper, and the rest
 // is ignored. The warnings name the settings that have no effect.
 func Load(path, jvmFlags string) (Config, []string, error) {
-	file, err := readSettings(path)
-	if err != nil {
-		return Config{}, nil, err
+	c, r := read(path, jvmFlags)
+	if r.err != nil {
+		return Config{}, r.warnings, r.err
 	}
-	r := &reader{path: path, file: file, flags: parseFlags(jvmFlags)}
+	return c, r.warnings, nil
+}
+
+// Location is where a server keeps its data and takes its clients.
+type Location struct {
+	DataDir, ClientHost string
+	// ClientPort is 0 if zoo.cfg does not fix it.
+	ClientPort int
+}
+
+// Locate reads as much of a zoo.cfg as it takes to find its server. It passes over other faults, so that
+// a bad edit of the file does not put a running server out of reach.
+func Locate(path string) (Location, error) {
+	c, r := read(path, "")
+	if c.DataDir == "" {
+		return Location{}, r.err
+	}
+	return Location{c.DataDir, c.ClientHost, c.ClientPort}, nil
+}
+
+// read goes on after a fault, which it leaves in the reader.
+func read(path, jvmFlags string) (Config, *reader) {
+	file, err := readSettings(path)
+	r := &reader{path: path, file: file, flags: parseFlags(jvmFlags), err: err}
 	c := fileDefaults()
 	r.refuseUnsupported()
 	r.readStorage(&c)
@@ -24,6 +48,7 @@ func Load(path, jvmFlags string) (Config, []string, error) {
 	r.readFeatures(&c)
 	own := r.readEnsemble(&c)
 	hasClientPort := r.readClientAddress(&c, own)
+	r.warnOfComments()
 	r.warnOfUnused()
 	// A wrong myid also leaves a member without a client port, so it is reported first.
 	if err := c.Validate(); err != nil && r.err == nil {
@@ -32,20 +57,26 @@ func Load(path, jvmFlags string) (Config, []string, error) {
 	if !hasClientPort {
 		r.missing("clientPort", "add clientPort=2181, or end this server's server.N line with ;2181")
 	}
-	if r.err != nil {
-		return Config{}, r.warnings, r.err
+	return c, r
+}
+
+// warnOfComments covers the values that cannot be misread. For the others, a comment is an error.
+func (r *reader) warnOfComments() {
+	for _, s := range slices.Concat(r.file, r.dynamic) {
+		if s.used && s.raw != s.value() && r.err == nil {
+			r.warn(s, "troupe drops the # comment after the value, but ZooKeeper does not; move it to a line of its own")
+		}
 	}
-	return c, r.warnings, nil
 }
 
 func (r *reader) readStorage(c *Config) {
-	r.exact(r.file.take("dataDir"), &c.DataDir)
-	r.exact(r.file.take("dataLogDir"), &c.DataLogDir)
+	r.exact(r.key("dataDir"), &c.DataDir)
+	r.exact(r.key("dataLogDir"), &c.DataLogDir)
 	if c.DataDir == "" {
 		r.missing("dataDir", "add a line such as dataDir=/var/lib/troupe")
 	}
 	mayCreate, autocreate := true, r.property("datadir.autocreate")
-	r.boolean(autocreate, &mayCreate)
+	r.switchedOn(autocreate, &mayCreate)
 	for _, dir := range []string{c.DataDir, c.DataLogDir} {
 		if mayCreate || dir == "" {
 			continue
@@ -56,19 +87,19 @@ func (r *reader) readStorage(c *Config) {
 	}
 
 	r.raised(r.property("snapCount"), prefixed, 2, &c.SnapCount)
-	r.raised(r.file.take("autopurge.snapRetainCount"), decimal, 3, &c.RetainSnapshots)
-	if s := r.file.take("autopurge.purgeInterval"); s != nil {
+	r.raised(r.key("autopurge.snapRetainCount"), decimal, 3, &c.RetainSnapshots)
+	if s := r.key("autopurge.purgeInterval"); s != nil {
 		r.duration(s, decimal, time.Hour, &c.PurgeInterval)
 		c.Purge, c.PurgeInterval = c.PurgeInterval > 0, max(c.PurgeInterval, 0)
 	}
 }
 
 func (r *reader) readTimes(c *Config) {
-	r.duration(r.file.take("tickTime"), decimal, time.Millisecond, &c.TickTime)
-	r.number(r.file.take("initLimit"), decimal, &c.InitLimit)
-	r.number(r.file.take("syncLimit"), decimal, &c.SyncLimit)
-	r.sessionTimeout(r.file.take("minSessionTimeout"), &c.MinSessionTimeout)
-	r.sessionTimeout(r.file.take("maxSessionTimeout"), &c.MaxSessionTimeout)
+	r.duration(r.key("tickTime"), decimal, time.Millisecond, &c.TickTime)
+	r.number(r.key("initLimit"), decimal, &c.InitLimit)
+	r.number(r.key("syncLimit"), decimal, &c.SyncLimit)
+	r.sessionTimeout(r.key("minSessionTimeout"), &c.MinSessionTimeout)
+	r.sessionTimeout(r.key("maxSessionTimeout"), &c.MaxSessionTimeout)
 }
 
 func (r *reader) sessionTimeout(s *setting, into *time.Duration) {
@@ -81,8 +112,8 @@ func (r *reader) sessionTimeout(s *setting, into *time.Duration) {
 }
 
 func (r *reader) readLimits(c *Config) {
-	r.limit(r.file.take("clientPortListenBacklog"), decimal, &c.ListenBacklog)
-	r.limit(r.file.take("maxClientCnxns"), decimal, &c.MaxClientCnxns)
+	r.limit(r.key("clientPortListenBacklog"), decimal, &c.ListenBacklog)
+	r.limit(r.key("maxClientCnxns"), decimal, &c.MaxClientCnxns)
 	r.limit(r.property("maxCnxns"), prefixed, &c.MaxCnxns)
 	r.number(r.flagOnly("jute.maxbuffer"), prefixed, &c.MaxFrameBytes)
 }
@@ -109,11 +140,11 @@ func (r *reader) readAccess(c *Config) {
 }
 
 func (r *reader) readFeatures(c *Config) {
-	r.boolean(r.property("extendedTypesEnabled"), &c.ExtendedTypes)
-	r.boolean(r.property("enforceQuota"), &c.EnforceQuota)
-	r.boolean(r.file.take("localSessionsEnabled"), &c.LocalSessions)
-	r.boolean(r.file.take("localSessionsUpgradingEnabled"), &c.LocalSessionsUpgrading)
-	r.boolean(r.flagOnly("readonlymode.enabled"), &c.ReadOnlyMode)
+	r.switchedOn(r.property("extendedTypesEnabled"), &c.ExtendedTypes)
+	r.switchedOn(r.property("enforceQuota"), &c.EnforceQuota)
+	r.boolean(r.key("localSessionsEnabled"), &c.LocalSessions)
+	r.boolean(r.key("localSessionsUpgradingEnabled"), &c.LocalSessionsUpgrading)
+	r.switchedOn(r.flagOnly("readonlymode.enabled"), &c.ReadOnlyMode)
 	r.duration(r.flagOnly("znode.container.checkIntervalMs"), prefixed, time.Millisecond, &c.ContainerCheckInterval)
 	r.number(r.flagOnly("znode.container.maxPerMinute"), prefixed, &c.ContainerMaxPerMinute)
 	r.duration(r.flagOnly("znode.container.maxNeverUsedIntervalMs"), prefixed, time.Millisecond, &c.ContainerMaxNeverUsed)

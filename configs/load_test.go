@@ -82,8 +82,8 @@ func TestKeysLeftOut(t *testing.T) {
 	})
 }
 
-func TestEveryKey(t *testing.T) {
-	got := install{
+func everyKey() install {
+	return install{
 		cfg: `dataDir=data
 dataLogDir=/logs/${HOME}/données
 clientPortAddress=[::1]
@@ -106,6 +106,7 @@ extendedTypesEnabled=true
 enforceQuota=TRUE
 localSessionsEnabled=true
 localSessionsUpgradingEnabled=true
+quorumListenOnAllIPs=true
 server.10=[2001:db8::1]:1:2:participant;[::]:3
 server.0=a:4:5
 server.2=b:6:7:PARTICIPANT;inner:8
@@ -114,7 +115,11 @@ server.3=c:9:10;11
 		myid: "0",
 		flags: "-Xmx1g -Djute.maxbuffer=0x400000 -Dreadonlymode.enabled=true -Dznode.container.checkIntervalMs=21 " +
 			"-Dznode.container.maxPerMinute=22\n-Dznode.container.maxNeverUsedIntervalMs=23 -Dfile.encoding=UTF-8 -Dzookeeper.log.dir=/x",
-	}.clean(t)
+	}
+}
+
+func TestEveryKey(t *testing.T) {
+	got := everyKey().clean(t)
 	const ms = time.Millisecond
 	same(t, got, Config{
 		DataDir: "data", DataLogDir: "/logs/${HOME}/données", ClientHost: "::1", ClientPort: 2000, ListenBacklog: 11,
@@ -126,6 +131,8 @@ server.3=c:9:10;11
 			{ID: 3, Host: "c", QuorumPort: 9, ElectionPort: 10, ClientHost: "0.0.0.0", ClientPort: 11},
 			{ID: 10, Host: "2001:db8::1", QuorumPort: 1, ElectionPort: 2, ClientHost: "::", ClientPort: 3},
 		},
+		QuorumListenOnAllIPs: true,
+
 		SnapCount: 18, Purge: true, PurgeInterval: 19 * time.Hour, RetainSnapshots: 20,
 		FourLetterWords: []string{"ruok", "mntr"},
 		SkipACL:         true, SuperDigest: "super:aGFzaA==", ExtendedTypes: true, EnforceQuota: true,
@@ -161,9 +168,7 @@ func TestSameMeaningInOtherForms(t *testing.T) {
 		"BOM":             replace("dataDir", "\uFEFFdataDir"),
 		"blanks":          replace("=", " \t= ", "\n", " \t\n\n  ", ";", " ; "),
 		"colons":          replace("=", ": "),
-		"letter case":     replace("dataDir", "DATADIR", "server", "Server", "initLimit", "initlimit"),
 		"comment lines":   replace("\n", "\n# größe 設定\n! caf\xe9\n"),
-		"comments after":  replace("10\n", "10 # ticks\n", "2181\n", "2181\t#rack 1\n"),
 		"continued line":  replace("3888;", "3888;\\\r\n    "),
 		"Java's escapes":  replace(":", `\:`),
 		"agreeing port":   {cfg: ensemble + "clientPort=2181\nclientPortAddress=0.0.0.0", myid: "2"},
@@ -180,6 +185,18 @@ func TestSingleServerLine(t *testing.T) {
 	same(t, []any{len(c.Members), c.ClientHost, c.ClientPort}, []any{0, "127.0.0.1", 2000})
 	c = install{cfg: limits + line + "standaloneEnabled=false", myid: "1"}.clean(t)
 	same(t, []any{len(c.Members), int(c.ID), c.ClientPort}, []any{1, 1, 2000})
+}
+
+func TestLocateFindsAServerThatCouldNotStart(t *testing.T) {
+	in := install{cfg: limits + "server.1=a:1:2;3\nserver.2=b:1:2;inner:4\nsslQuorum=true\ntickTime=x", myid: "2"}
+	if _, _, err := in.load(t); err == nil {
+		t.Fatal("the file is valid")
+	}
+	got, err := Locate("zoo.cfg")
+	same(t, []any{got, err}, []any{Location{"data", "inner", 4}, nil})
+	if _, err := Locate("absent.cfg"); !os.IsNotExist(err) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestMissingFile(t *testing.T) {

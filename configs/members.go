@@ -28,7 +28,8 @@ func myidPath(dataDir string) string { return filepath.Join(dataDir, "myid") }
 // readEnsemble sets the members and our id. It returns our own server line, or the zero Member.
 func (r *reader) readEnsemble(c *Config) membership.Member {
 	members := r.readMembers()
-	mayStandAlone, s := true, r.file.take("standaloneEnabled")
+	r.boolean(r.key("quorumListenOnAllIPs"), &c.QuorumListenOnAllIPs)
+	mayStandAlone, s := true, r.key("standaloneEnabled")
 	r.boolean(s, &mayStandAlone)
 	switch {
 	case len(members) == 0:
@@ -52,7 +53,7 @@ func (r *reader) readEnsemble(c *Config) membership.Member {
 }
 
 func (r *reader) readMembers() membership.Ensemble {
-	pointer := r.file.take("dynamicConfigFile")
+	pointer := r.key("dynamicConfigFile")
 	if pointer != nil {
 		r.readDynamicFile(pointer)
 	}
@@ -62,6 +63,9 @@ func (r *reader) readMembers() membership.Ensemble {
 		switch isDynamic := slices.Contains(r.dynamic, s); {
 		case strings.HasPrefix(s.name, "group") || strings.HasPrefix(s.name, "weight"):
 			r.fail(s, "troupe does not support hierarchical quorums; remove the group and weight keys on every member")
+		case !isServer && strings.HasPrefix(strings.ToLower(s.name), "server."):
+			// Without the line, this server would count its quorum among too few.
+			r.fail(s, "ZooKeeper would leave this member out; write the key as %s", strings.ToLower(s.name))
 		case !isServer && isDynamic:
 			r.fail(s, "only server.N lines belong in this file; remove the key, or move it to %s", r.path)
 		case isServer && pointer != nil && !isDynamic:
@@ -138,7 +142,7 @@ func (r *reader) readID(path string) wire.ServerID {
 // readClientAddress takes the address from its keys or from our own server line, and reports whether
 // either gave a port.
 func (r *reader) readClientAddress(c *Config, own membership.Member) bool {
-	port, host := r.file.take("clientPort"), r.file.take("clientPortAddress")
+	port, host := r.key("clientPort"), r.key("clientPortAddress")
 	r.number(port, decimal, &c.ClientPort)
 	r.text(host, &c.ClientHost)
 	c.ClientHost = withoutBrackets(c.ClientHost)

@@ -16,14 +16,23 @@ type reader struct {
 	// file is zoo.cfg, and dynamic the file that its dynamicConfigFile names.
 	file, dynamic, flags settings
 
+	// known is the keys that have been looked for.
+	known    []string
 	warnings []string
 	err      error
+}
+
+// key finds a key of zoo.cfg. As in ZooKeeper, letter case counts: a skipacl=yes that Java has always
+// passed over must not turn ACLs off here.
+func (r *reader) key(key string) *setting {
+	r.known = append(r.known, key)
+	return r.file.take(key)
 }
 
 // property finds a key that ZooKeeper takes from zoo.cfg or, failing that, from -Dzookeeper.KEY.
 func (r *reader) property(key string) *setting {
 	flag := r.flags.take(propertyPrefix + key)
-	if s := r.file.take(key); s != nil {
+	if s := r.key(key); s != nil {
 		return s
 	}
 	return flag
@@ -31,7 +40,7 @@ func (r *reader) property(key string) *setting {
 
 // flagOnly finds a key that ZooKeeper takes only from -DKEY.
 func (r *reader) flagOnly(key string) *setting {
-	for _, s := range []*setting{r.file.take(key), r.flags.take(propertyPrefix + key)} {
+	for _, s := range []*setting{r.key(key), r.flags.take(propertyPrefix + key)} {
 		if s != nil {
 			r.warn(s, "has no effect here, as in ZooKeeper; put -D%s=VALUE in SERVER_JVMFLAGS", key)
 		}
@@ -83,6 +92,17 @@ func (r *reader) boolean(s *setting, into *bool) {
 	*into = strings.EqualFold(s.value(), "true")
 	if !*into && !strings.EqualFold(s.value(), "false") {
 		r.fail(s, "%q is no truth value; write true or false", s.value())
+	}
+}
+
+// switchedOn reads a property that Java takes as false unless it is true.
+func (r *reader) switchedOn(s *setting, into *bool) {
+	if s == nil {
+		return
+	}
+	*into = strings.EqualFold(s.value(), "true")
+	if !*into && !strings.EqualFold(s.value(), "false") {
+		r.warn(s, "%q counts as false, as in ZooKeeper; write true or false", s.value())
 	}
 }
 

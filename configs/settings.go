@@ -22,7 +22,7 @@ var trailingComment = regexp.MustCompile(`\s+#.*$`)
 type setting struct {
 	// origin and key say where it stands and how it is spelled there.
 	origin, key string
-	// name is the key in lower case, and without the -D of a flag.
+	// name is the key without the -D of a flag.
 	name string
 	// raw is the value as Java reads it, to which a # after the start of a line is just text.
 	raw  string
@@ -39,8 +39,7 @@ func (s *setting) describe(format string, args ...any) string {
 type settings []*setting
 
 func (list settings) find(key string) *setting {
-	name := strings.ToLower(key)
-	if i := slices.IndexFunc(list, func(s *setting) bool { return s.name == name }); i >= 0 {
+	if i := slices.IndexFunc(list, func(s *setting) bool { return s.name == key }); i >= 0 {
 		return list[i]
 	}
 	return nil
@@ -74,14 +73,13 @@ func readSettings(path string) (settings, error) {
 	for _, key := range parsed.Keys() {
 		value, _ := parsed.Get(key)
 		key = strings.TrimSpace(key)
-		s := &setting{origin: path, key: key, name: strings.ToLower(key), raw: strings.TrimSpace(value)}
+		s := &setting{origin: path, key: key, name: key, raw: strings.TrimSpace(value)}
 		if strings.ContainsAny(key, "\x00\uFFFD") {
 			return nil, fmt.Errorf("%s: not UTF-8 text; save it as UTF-8", path)
 		}
-		switch twin := list.find(key); {
-		case twin != nil && twin.raw != s.raw:
-			return nil, fmt.Errorf("%s: %s: also set as %s, to another value; remove one of them", path, key, twin.key)
-		case twin == nil && key != "":
+		if earlier := list.find(key); earlier != nil {
+			earlier.raw = s.raw
+		} else if key != "" {
 			list = append(list, s)
 		}
 	}
@@ -100,7 +98,7 @@ func parseFlags(line string) settings {
 		if earlier := list.find(name); earlier != nil {
 			earlier.raw = value
 		} else {
-			list = append(list, &setting{origin: flagsOrigin, key: key, name: strings.ToLower(name), raw: value})
+			list = append(list, &setting{origin: flagsOrigin, key: key, name: name, raw: value})
 		}
 	}
 	return list

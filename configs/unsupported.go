@@ -15,13 +15,18 @@ type gap struct {
 	reason   string
 }
 
+const authPackage = "org.apache.zookeeper.server.auth."
+
 // refused is what an operator relies on for safety or security. Running without it would be a trap.
 var refused = []gap{
 	{"secureClientPort secureClientPortAddress", "", "TLS"},
 	{"sslQuorum portUnification client.portUnification", "false", "TLS"},
 	{"quorum.auth.enableSasl quorum.auth.learnerRequireSasl quorum.auth.serverRequireSasl", "false", "SASL between members"},
-	{"sessionRequireClientSASLAuth", "false", "SASL"},
-	{"authProvider.*", "", "SASL or other pluggable authentication"},
+	{"sessionRequireClientSASLAuth java.security.auth.login.config", "false", "SASL"},
+	{
+		"authProvider.*", authPackage + "DigestAuthenticationProvider " + authPackage + "IPAuthenticationProvider",
+		"SASL or other pluggable authentication",
+	},
 	{"enforce.auth.enabled", "false", "refusing clients that have not authenticated"},
 	{"ensembleAuthName", "", "checking the ensemble's name"},
 	{"DigestAuthenticationProvider.enabled", "true", "turning digest authentication off"},
@@ -41,22 +46,29 @@ var ignored = []gap{
 	{"forceSync", "yes", "troupe always syncs its log before it acknowledges a write"},
 	{"leaderServes", "yes", "the leader always serves clients"},
 	{"digest.enabled", "true", "troupe always keeps the tree's digest"},
-	{"quorumListenOnAllIPs", "false", "a member listens on the address in its own server.N line"},
-	{"multiAddress.*", "false", "each member has one address"},
-	{"admin.*", "false", "troupe has no AdminServer"},
-	{"metricsProvider.*", "", "troupe has no metrics provider"},
+	{"multiAddress.enabled", "false", "each member has one address"},
+	{"multiAddress.*", "", "each member has one address"},
+	{"admin.enableServer", "false", "troupe has no AdminServer"},
+	{"admin.serverAddress admin.serverPort admin.commandURL admin.*", "", "troupe has no AdminServer"},
+	{"metricsProvider.className metricsProvider.httpHost metricsProvider.httpPort metricsProvider.*", "", "troupe has no metrics provider"},
 	{"syncEnabled observerMasterPort observer.* observerMaster.*", "", "troupe has no observers"},
 	{"ssl.* sslQuorumReloadCertFiles client.certReload X509AuthenticationProvider.* fips-mode", "", "troupe has no TLS"},
 	{
 		"quorum.auth.* kerberos.* sasl.* SASLAuthenticationProvider.* superUser allowSaslFailedClients jaasLoginRenew",
 		"", "troupe has no SASL",
 	},
+	{"requireClientAuthScheme", "", "ZooKeeper 3.9 has no such key either, and troupe has no SASL"},
 	{"enforce.auth.schemes audit.*", "", "the feature that it belongs to is off"},
-	{"preAllocSize snapSizeLimitInKb txnLogSizeLimitInKb snapshot.* fsync.*", "", "troupe's log and snapshots have a design of their own"},
+	{
+		"preAllocSize snapSizeLimitInKb txnLogSizeLimitInKb serializeLastProcessedZxid.enabled " +
+			"snapshot.compression.method snapshot.trust.empty snapshot.* fsync.warningthresholdms fsync.*",
+		"", "troupe's log and snapshots have a design of their own",
+	},
 	{
 		"serverCnxnFactory nio.* netty.* commitProcessor.* jvm.pause.* quorum.cnxn.* watchManagerName " +
 			"globalOutstandingLimit request_* connection_throttle_* largeRequest* max*ResponseCacheSize " +
 			"flushDelay maxBatchSize maxWriteQueuePollTime commitLogCount snapshotSizeFactor leader.* learner.* fastleader.* " +
+			"follower.* enableEagerACLCheck pathStats.* messageTracker.* " +
 			"cnxTimeout quorumCnxnTimeoutMs electionPortBindRetry connectToLearnerMasterLimit tcpKeepAlive clientTcpKeepAlive",
 		"", "it tunes the Java server",
 	},
@@ -65,9 +77,10 @@ var ignored = []gap{
 // scriptFlags is what zkServer.sh and its relatives pass to every JVM.
 var scriptFlags = gap{keys: "log.* root.logger console.threshold jmx.*"}
 
+// covers ignores letter case, since a misspelt request for security is still a request.
 func (g gap) covers(name string) bool {
 	return slices.ContainsFunc(strings.Fields(strings.ToLower(g.keys)), func(pattern string) bool {
-		matched, _ := path.Match(pattern, name) // The patterns above are well formed.
+		matched, _ := path.Match(pattern, strings.ToLower(name)) // The patterns above are well formed.
 		return matched
 	})
 }
@@ -129,11 +142,12 @@ func (r *reader) warnOfUnused() {
 		case known:
 			r.warn(s, "has no effect: %s", g.reason)
 		case s.origin == flagsOrigin:
-			r.warn(s, "has no effect: troupe knows no such flag; check its spelling, and whether it belongs in %s", r.path)
+			r.warn(s, "has no effect: troupe knows no such flag; the nearest known key is %s, and some keys belong in %s",
+				r.nearest(strings.TrimPrefix(s.name, propertyPrefix)), r.path)
 		case strings.HasPrefix(s.name, propertyPrefix):
 			r.warn(s, "has no effect, as in ZooKeeper; in this file, write the key without %q", propertyPrefix)
 		default:
-			r.warn(s, "has no effect: troupe knows no such key; check its spelling")
+			r.warn(s, "has no effect: troupe knows no such key; the nearest known one is %s", r.nearest(s.name))
 		}
 	}
 }

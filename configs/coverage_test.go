@@ -1,0 +1,58 @@
+package configs
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+// ZooKeeper's settings, each with a value that asks for something.
+const (
+	workingSettings = `dataLogDir=logs clientPortAddress=a tickTime=1 initLimit=1 syncLimit=1 minSessionTimeout=1
+		maxSessionTimeout=9999 maxClientCnxns=1 clientPortListenBacklog=1 autopurge.purgeInterval=1
+		autopurge.snapRetainCount=4 quorumListenOnAllIPs=true localSessionsEnabled=true localSessionsUpgradingEnabled=true
+		4lw.commands.whitelist=* snapCount=9 maxCnxns=1 extendedTypesEnabled=true enforceQuota=true skipACL=yes
+		DigestAuthenticationProvider.superDigest=a:b`
+	idleSettings = `reconfigEnabled=true syncEnabled=false observerMasterPort=1 sslQuorumReloadCertFiles=true
+		metricsProvider.className=a.PrometheusMetricsProvider metricsProvider.httpHost=a metricsProvider.httpPort=1
+		admin.enableServer=true admin.serverAddress=a admin.serverPort=1 admin.commandURL=/a snapSizeLimitInKb=1
+		preAllocSize=1 forceSync=no fsync.warningthresholdms=1 snapshot.compression.method=gz snapshot.trust.empty=true
+		digest.enabled=false globalOutstandingLimit=1 leaderServes=no cnxTimeout=1 electionPortBindRetry=1
+		tcpKeepAlive=true enforce.auth.schemes=digest serverCnxnFactory=a.NettyServerCnxnFactory ssl.keyStore.location=a
+		ssl.trustStore.passwordPath=a ssl.clientAuth=need ssl.hostnameVerification=true ssl.quorum.keyStore.type=PEM
+		multiAddress.enabled=true requireClientAuthScheme=sasl jaasLoginRenew=1 jute.maxbuffer=1 readonlymode.enabled=true
+		znode.container.checkIntervalMs=1 znode.container.maxPerMinute=1`
+	refusedSettings = `secureClientPort=1 secureClientPortAddress=a peerType=observer electionAlg=0 sslQuorum=true
+		portUnification=true quorum.auth.enableSasl=true quorum.auth.learnerRequireSasl=true
+		quorum.auth.serverRequireSasl=true oraclePath=a audit.enable=true authProvider.1=a.X509AuthenticationProvider
+		sessionRequireClientSASLAuth=true enforce.auth.enabled=true client.portUnification=true group.1=1 weight.1=1
+		java.security.auth.login.config=a`
+)
+
+func TestEverySettingWorksOrIsReported(t *testing.T) {
+	plain := alone("").clean(t)
+	for line := range strings.FieldsSeq(workingSettings) {
+		if reflect.DeepEqual(alone(line).clean(t), plain) {
+			t.Errorf("%s changes nothing", line)
+		}
+	}
+	for line := range strings.FieldsSeq(idleSettings) {
+		key, _, _ := strings.Cut(line, "=")
+		want := message{place: "zoo.cfg: " + key, hint: "has no effect"}
+		_, warnings, err := alone(line).load(t)
+		if err != nil || len(warnings) != 1 || !want.matches(warnings[0]) || strings.Contains(warnings[0], "nearest") {
+			t.Errorf("%s: got %q, %v", line, warnings, err)
+		}
+	}
+	for line := range strings.FieldsSeq(refusedSettings) {
+		key, _, _ := strings.Cut(line, "=")
+		want := message{place: "zoo.cfg: " + key, hint: "does not support"}
+		if _, _, err := alone(line).load(t); err == nil || !want.matches(err.Error()) {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}
+
+func TestBuiltInAuthProvidersMayBeNamed(t *testing.T) {
+	same(t, alone("authProvider.1=org.apache.zookeeper.server.auth.IPAuthenticationProvider").clean(t), alone("").clean(t))
+}

@@ -1,0 +1,83 @@
+package configs
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// Describe lists the settings in effect, defaults included and secrets hidden, in the form of a zoo.cfg.
+// What that file cannot say is given in comments.
+func Describe(c Config) string {
+	var text strings.Builder
+	say := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
+	describeStorage(c, say)
+	describeClients(c, say)
+	describeEnsemble(c, say)
+	say("# -Djute.maxbuffer=%d", c.MaxFrameBytes)
+	say("# -Dreadonlymode.enabled=%t", c.ReadOnlyMode)
+	say("# -Dznode.container.checkIntervalMs=%d", c.ContainerCheckInterval.Milliseconds())
+	say("# -Dznode.container.maxPerMinute=%d", c.ContainerMaxPerMinute)
+	say("# -Dznode.container.maxNeverUsedIntervalMs=%d", c.ContainerMaxNeverUsed.Milliseconds())
+	return text.String()
+}
+
+type sayLine func(format string, args ...any)
+
+func describeStorage(c Config, say sayLine) {
+	say("dataDir=%s", c.DataDir)
+	say("dataLogDir=%s", cmp.Or(c.DataLogDir, c.DataDir))
+	if c.SnapCount == 0 {
+		say("# snapCount: by the log's growth")
+	} else {
+		say("snapCount=%d", c.SnapCount)
+	}
+	if c.Purge && c.PurgeInterval == 0 {
+		say("# autopurge.purgeInterval: after every snapshot")
+	} else {
+		say("autopurge.purgeInterval=%d", int(c.PurgeInterval.Hours()))
+	}
+	say("autopurge.snapRetainCount=%d", c.RetainSnapshots)
+}
+
+func describeClients(c Config, say sayLine) {
+	least, most := c.SessionTimeouts()
+	say("clientPortAddress=%s", cmp.Or(c.ClientHost, "0.0.0.0"))
+	say("clientPort=%d", c.ClientPort)
+	say("clientPortListenBacklog=%d", cmp.Or(c.ListenBacklog, -1))
+	say("maxClientCnxns=%d", c.MaxClientCnxns)
+	say("maxCnxns=%d", c.MaxCnxns)
+	say("tickTime=%d", c.TickTime.Milliseconds())
+	say("minSessionTimeout=%d", least.Milliseconds())
+	say("maxSessionTimeout=%d", most.Milliseconds())
+	say("localSessionsEnabled=%t", c.LocalSessions)
+	say("localSessionsUpgradingEnabled=%t", c.LocalSessionsUpgrading)
+	say("extendedTypesEnabled=%t", c.ExtendedTypes)
+	say("enforceQuota=%t", c.EnforceQuota)
+	say("4lw.commands.whitelist=%s", strings.Join(c.FourLetterWords, ","))
+	if c.SkipACL {
+		say("skipACL=yes")
+	} else {
+		say("skipACL=no")
+	}
+	if c.SuperDigest != "" {
+		say("# %s: set, and hidden here", superDigestKey)
+	}
+}
+
+func describeEnsemble(c Config, say sayLine) {
+	if len(c.Members) == 0 {
+		say("standaloneEnabled=true")
+		return
+	}
+	say("standaloneEnabled=false")
+	say("initLimit=%d", c.InitLimit)
+	say("syncLimit=%d", c.SyncLimit)
+	say("quorumListenOnAllIPs=%t", c.QuorumListenOnAllIPs)
+	for line := range strings.FieldsSeq(c.Members.Text()) {
+		if strings.HasPrefix(line, "server.") {
+			say("%s", line)
+		}
+	}
+	say("# myid: %d", c.ID)
+}
