@@ -29,6 +29,7 @@ type loop struct {
 	// now is when the turn began.
 	now time.Duration
 
+	seen *bulletin
 	service
 	view     *tree.View
 	registry *actor.PID
@@ -48,7 +49,7 @@ const loopBits = 16
 
 func newLoop(m *Member, index int) *loop {
 	l := &loop{
-		member: m, index: index, lastConn: zab.ConnID(index),
+		member: m, index: index, seen: m.feed.last, lastConn: zab.ConnID(index),
 		conns: map[zab.ConnID]*session{}, sessions: map[wire.SessionID]*session{},
 	}
 	l.registry = m.spawnInline(&registry{loop: l})
@@ -62,7 +63,10 @@ func (m *Member) spawnInline(a actor.Actor) *actor.PID {
 func (l *loop) owns(conn zab.ConnID) bool { return int(conn&(1<<loopBits-1)) == l.index }
 
 // BeginTurn implements netio.Handler.
-func (l *loop) BeginTurn() { l.now = time.Since(l.member.began) }
+func (l *loop) BeginTurn() {
+	l.now = time.Since(l.member.began)
+	l.readFeed()
+}
 
 // Opened implements netio.Handler.
 func (l *loop) Opened(conn *netio.Conn) netio.Receiver {

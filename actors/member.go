@@ -3,7 +3,7 @@
 //
 // Sessions and registries run inline on their event loop, and only that loop sends to them. The
 // elector, the journal, the proposer or follower, and the peers run on goroutines, and reach a loop
-// through its inbox. The package is not offered to other programs.
+// through the feed or its inbox. The package is not offered to other programs.
 package actors
 
 import (
@@ -40,7 +40,7 @@ func (l Listeners) Close() {
 	}
 }
 
-// Member is a running server. Its fields are set once, before any message is sent.
+// Member is a running server. Its fields are set once, before any message is sent, the feed aside.
 type Member struct {
 	config   configs.Config
 	settings zab.Settings
@@ -60,6 +60,7 @@ type Member struct {
 	store            *store.Store
 	clients          *netio.Server
 	loops            []*loop
+	feed             feed
 	sessionIDs       *sessionIDs
 	served           chan struct{}
 	noteServed       func()
@@ -72,6 +73,7 @@ func Start(config configs.Config, listeners Listeners, st *store.Store, stored s
 	m := &Member{
 		config: config, settings: settingsFor(config), log: log, began: time.Now(), listeners: listeners, store: st,
 		inline: actor.WithDispatcher(actor.NewSynchronizedDispatcher(math.MaxInt)), served: make(chan struct{}),
+		feed: feed{&bulletin{}},
 	}
 	m.noteServed = sync.OnceFunc(func() { close(m.served) })
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())

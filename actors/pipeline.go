@@ -121,7 +121,8 @@ func (s *session) forward(request *pending) {
 	s.loop.outgoing = append(s.loop.outgoing, zab.Request{
 		Conn: s.connID, Session: s.caller.Session, Op: request.op, CutBefore: cutBefore, Body: request.body, Caller: s.identities,
 	})
-	if s.exposedReads = s.exposedReads && !cutBefore; request.op == wire.OpCloseSession {
+	// A sync's reply shows the view's zxid, as a read's does.
+	if s.exposedReads = request.op == wire.OpSync; request.op == wire.OpCloseSession {
 		s.stage = leaving
 	}
 }
@@ -182,7 +183,7 @@ func (s *session) onResults(list results) {
 			request.body = list[i].Body
 		} else {
 			d := wire.NewDecoder(request.body)
-			request.body = wire.AppendBuffer(nil, d.Buffer())
+			request.zxid, request.body = s.loop.view.Zxid(), wire.AppendBuffer(nil, d.Buffer())
 		}
 		s.answerDue()
 	}

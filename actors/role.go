@@ -102,7 +102,7 @@ type serving struct{ epoch wire.Epoch }
 
 func (r *role) Serve(view *tree.View, epoch wire.Epoch) {
 	m := r.member
-	m.everyLoop(func(l *loop) { l.serve(service{r.self, r.mode, epoch}, view) })
+	m.announce(func(l *loop) { l.serve(service{r.self, r.mode, epoch}, view) })
 	if r.mode != modeReadOnly {
 		m.root.Send(m.elector, serving{epoch})
 		m.noteServed()
@@ -111,7 +111,7 @@ func (r *role) Serve(view *tree.View, epoch wire.Epoch) {
 		Stringer("address", m.listeners.Client.Addr()).Msg("serving clients")
 }
 
-func (r *role) Publish(steps []zab.Step) { r.member.everyLoop(func(l *loop) { l.advance(steps) }) }
+func (r *role) Publish(steps []zab.Step) { r.member.announce(func(l *loop) { l.advance(steps) }) }
 
 func (r *role) Note(text string) { r.member.log.Info().Msg(text) }
 
@@ -120,7 +120,7 @@ func (r *role) Warn(err error) { r.member.log.Warn().Msg(err.Error()) }
 func (r *role) End(cause error) {
 	r.ended = true
 	r.cancel()
-	r.member.everyLoop(func(l *loop) { l.halt(errNotServing) })
+	r.member.announce(func(l *loop) { l.halt(errNotServing) })
 	r.member.root.Send(r.member.journal, roleEnded{cause: fmt.Errorf("%s mode ends: %w", r.mode, cause)})
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	"github.com/panjf2000/gnet/v2"
 	"github.com/rs/zerolog"
@@ -16,19 +17,21 @@ import (
 
 // Handler is what runs on one loop. A turn is one socket's event, or all that was posted.
 type Handler interface {
+	// BeginTurn comes after every read from a socket, before its receiver is told.
 	BeginTurn()
 	Opened(*Conn) Receiver
 	// EndTurn comes before output is written, and again after, since closing a connection is work too.
 	EndTurn()
 }
 
-// Loop is one gnet event loop. Only Post may be called from other goroutines.
+// Loop is one gnet event loop. Only Post and Wake may be called from other goroutines.
 type Loop struct {
 	server  *Server
 	handler Handler
 	engine  *gnet.Client
 	// bell wakes the loop. It is a socket like any other, so posts cannot starve the clients.
 	bell *os.File
+	rung atomic.Bool
 	// away counts the goroutines that work for parked connections.
 	away sync.WaitGroup
 
@@ -95,9 +98,13 @@ func (l *Loop) enroll(socket net.Conn, c *Conn) error {
 func (l *Loop) Post(work func()) {
 	l.mu.Lock()
 	l.inbox = append(l.inbox, work)
-	first := len(l.inbox) == 1
 	l.mu.Unlock()
-	if first {
+	l.Wake()
+}
+
+// Wake has the loop begin a turn.
+func (l *Loop) Wake() {
+	if l.rung.CompareAndSwap(false, true) {
 		_, _ = l.bell.WriteString("!") // It fails only once the loop has stopped.
 	}
 }
@@ -200,6 +207,7 @@ func (e events) OnTraffic(polled gnet.Conn) gnet.Action {
 	case *Conn:
 		e.loop.turn(func() { owner.receive(data) })
 	case *Loop:
+		e.loop.rung.Store(false)
 		e.loop.turn(e.loop.emptyInbox)
 	}
 	return gnet.None

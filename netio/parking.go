@@ -76,6 +76,7 @@ func (c *Conn) readParked() {
 	if err != nil {
 		c.finish(err)
 	} else if n > 0 {
+		c.loop.handler.BeginTurn()
 		c.receive(data[:n])
 	}
 }
