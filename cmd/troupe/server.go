@@ -4,49 +4,84 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/troupe/troupe"
+	"github.com/troupe/troupe/internal/daemon"
 )
 
+type serverOptions struct {
+	logPath     string
+	reportReady bool
+}
+
 func serverCommand() *cobra.Command {
-	return &cobra.Command{
+	var o serverOptions
+	cmd := &cobra.Command{
 		Use:   "server [ZOO_CFG]",
 		Short: "Run a server in the foreground",
 		Long: "Runs a standalone server or a member of an ensemble, from ZooKeeper's zoo.cfg and myid.\n" +
 			"With no file it is a standalone server on 127.0.0.1:2181 that keeps its data in ./data.",
 		Args: cobra.MaximumNArgs(1),
-		RunE: runServer,
+		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args) },
 	}
+	cmd.Flags().StringVar(&o.logPath, "log-file", "", "log to this file, which rotates, instead of standard error")
+	cmd.Flags().BoolVar(&o.reportReady, "report-ready", false, "tell the troupe start that waits for this process")
+	cmd.Flag("report-ready").Hidden = true
+	return cmd
 }
 
-func runServer(cmd *cobra.Command, args []string) error {
+func (o serverOptions) run(cmd *cobra.Command, args []string) error {
 	log, err := logger(cmd)
 	if err != nil {
 		return err
 	}
-	config := troupe.DefaultConfig()
-	if len(args) == 1 {
-		var warnings []string
-		if config, warnings, err = troupe.LoadConfig(args[0], os.Getenv("SERVER_JVMFLAGS")+" "+os.Getenv("JVMFLAGS")); err != nil {
-			return fmt.Errorf("%w: %w", errConfig, err)
-		}
-		for _, warning := range warnings {
-			log.Warn().Msg(warning)
-		}
+	if o.logPath == "" {
+		return o.serve(cmd.Context(), args, log)
+	}
+	file, err := daemon.OpenLog(o.logPath)
+	if err != nil {
+		return err
+	}
+	log = log.Output(file)
+	if err = o.serve(cmd.Context(), args, log); err != nil {
+		log.Error().Err(err).Msg("stopped")
+	}
+	return err
+}
+
+func (o serverOptions) serve(ctx context.Context, args []string, log zerolog.Logger) error {
+	config, err := serverConfig(args, log)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errConfig, err)
 	}
 	tuneRuntime()
 	server, err := troupe.Start(config, log)
 	if err != nil {
 		return err
 	}
-	if err := runUntilStopped(cmd.Context(), server); err != nil {
+	// A member of an ensemble cannot serve before others have been started.
+	if o.reportReady && (len(config.Members) > 1 || server.WaitReady(ctx) == nil) {
+		daemon.ReportReady()
+	}
+	if err := runUntilStopped(ctx, server); err != nil {
 		return err
 	}
 	log.Info().Msg("stopped")
 	return nil
+}
+
+func serverConfig(args []string, log zerolog.Logger) (troupe.Config, error) {
+	if len(args) == 0 {
+		return troupe.DefaultConfig(), nil
+	}
+	config, warnings, err := daemon.Load(args[0])
+	for _, warning := range warnings {
+		log.Warn().Msg(warning)
+	}
+	return config, err
 }
 
 // runUntilStopped closes the server when ctx ends or the server fails.

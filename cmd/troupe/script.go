@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/daemon"
+	"github.com/troupe/troupe/internal/version"
+)
+
+// scriptCommands are the verbs of zkServer.sh, and check.
+func scriptCommands() []*cobra.Command {
+	return []*cobra.Command{
+		scriptCommand("start", "Start a server in the background", daemon.Script.Start),
+		scriptCommand("stop", "Stop a background server", daemon.Script.Stop),
+		scriptCommand("restart", "Stop a background server and start it again", daemon.Script.Restart),
+		scriptCommand("status", "Print a server's mode", daemon.Script.Status),
+		configCommand("start-foreground", "Like server, but find zoo.cfg as start does",
+			func(cmd *cobra.Command, path string) error { return serverOptions{}.run(cmd, []string{path}) }),
+		configCommand("check", "Validate a zoo.cfg and print the settings in effect", check),
+		{
+			Use: "version", Short: "Print the version and commit", Args: cobra.NoArgs,
+			Run: func(cmd *cobra.Command, _ []string) { fmt.Fprint(cmd.OutOrStdout(), version.Text()) },
+		},
+	}
+}
+
+func configCommand(verb, summary string, run func(cmd *cobra.Command, path string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: verb + " [ZOO_CFG]", Short: summary, Args: cobra.MaximumNArgs(1),
+		Long: summary + ".\nThe default file is zoo.cfg, or $ZOOCFG, in $ZOOCFGDIR or else in ../conf from this program.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, err := daemon.ConfigPath(strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			fmt.Fprintln(cmd.ErrOrStderr(), "Using config:", path)
+			return run(cmd, path)
+		},
+	}
+}
+
+func scriptCommand(verb, summary string, run func(daemon.Script, context.Context) error) *cobra.Command {
+	return configCommand(verb, summary, func(cmd *cobra.Command, path string) error {
+		binary, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		server := func(logPath string) *exec.Cmd {
+			return exec.Command(binary, "server", "--report-ready", "--log-file", logPath,
+				"--log-level", cmd.Flag("log-level").Value.String(), "--", path)
+		}
+		return run(daemon.Script{ConfigPath: path, Out: cmd.OutOrStdout(), Notes: cmd.ErrOrStderr(), Server: server}, cmd.Context())
+	})
+}
+
+func check(cmd *cobra.Command, path string) error {
+	config, warnings, err := daemon.Load(path)
+	for _, warning := range warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", errConfig, err)
+	}
+	fmt.Fprint(cmd.OutOrStdout(), configs.Describe(config))
+	return nil
+}

@@ -1,0 +1,83 @@
+package daemon
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// pidFile is an open pid file. A troupe server holds a lock on its own for as long as it lives, which
+// tells it from a zombie, and from a stranger that was given its pid after a crash.
+type pidFile struct{ *os.File }
+
+// tryLock reports whether no server holds the file. If so, we do until we close it.
+func (f pidFile) tryLock() (bool, error) {
+	switch err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); {
+	case err == nil:
+		return true, nil
+	case errors.Is(err, unix.EWOULDBLOCK):
+		return false, nil
+	default:
+		return false, fmt.Errorf("cannot lock %s: %w", f.Name(), err)
+	}
+}
+
+// pid returns 0 unless the file names one process. To kill, 0 and below would mean whole groups.
+func (f pidFile) pid() (int, error) {
+	const longestBytes = 64
+	text, err := io.ReadAll(io.NewSectionReader(f, 0, longestBytes))
+	if err != nil {
+		return 0, err
+	}
+	if pid, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 32); err == nil && pid > 0 {
+		return int(pid), nil
+	}
+	return 0, nil
+}
+
+// server returns the pid of the file's server if that runs. Otherwise it returns 0, and we hold the lock.
+func (f pidFile) server() (int, error) {
+	free, err := f.tryLock()
+	if err != nil {
+		return 0, err
+	}
+	pid, err := f.pid()
+	switch {
+	case err != nil:
+		return 0, err
+	case !free && pid == 0:
+		return 0, fmt.Errorf("another start or stop is using %s; try again", f.Name())
+	case !free:
+		return pid, nil
+	case pid == 0 || errors.Is(unix.Kill(pid, 0), unix.ESRCH):
+		return 0, nil
+	}
+	// The original script writes the same file, and takes no lock.
+	command, err := exec.Command("ps", "-ww", "-o", "args=", "-p", strconv.Itoa(pid)).Output()
+	if _, listedNothing := errors.AsType[*exec.ExitError](err); err != nil && !listedNothing {
+		return 0, fmt.Errorf("cannot tell whether process %d is a Java server: %w; if it is not, remove %s", pid, err, f.Name())
+	}
+	if bytes.Contains(command, []byte("org.apache.zookeeper.server.")) {
+		return pid, nil
+	}
+	return 0, nil
+}
+
+// remove deletes the file, unless its name has since gone to that of a newer server.
+func (f pidFile) remove() error {
+	ours, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if named, err := os.Stat(f.Name()); err == nil && os.SameFile(ours, named) {
+		return os.Remove(f.Name())
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+)
+
+// askMode returns the Mode line of the server at address. If the server is up but not serving, it asks again
+// for a moment: scripts that call status right after a start or a stop count on an election being over
+// by the time that a JVM has started.
+func askMode(ctx context.Context, address string) (string, error) {
+	const electionPatience = 3 * time.Second
+	for began := time.Now(); ; time.Sleep(5 * pollInterval) {
+		answer, err := askSrvr(ctx, address)
+		if err != nil {
+			return "", err
+		}
+		for line := range strings.Lines(answer) {
+			if strings.HasPrefix(line, "Mode: ") {
+				return strings.TrimSpace(line), nil
+			}
+		}
+		if !strings.Contains(answer, "not currently serving") {
+			return "", fmt.Errorf("%s answers srvr with %.100q", address, answer)
+		}
+		if time.Since(began) > electionPatience {
+			return "", errors.New("the server is up, but has not joined a quorum; start a majority of the members")
+		}
+	}
+}
+
+func askSrvr(ctx context.Context, address string) (string, error) {
+	const timeout, longestAnswerBytes = 5 * time.Second, 64 << 10
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return "", err
+	}
+	context.AfterFunc(ctx, func() { conn.Close() })
+	if _, err := io.WriteString(conn, "srvr"); err != nil {
+		return "", err
+	}
+	answer, err := io.ReadAll(io.LimitReader(conn, longestAnswerBytes))
+	if err != nil && ctx.Err() != nil {
+		return "", fmt.Errorf("no answer from %s: %w", address, context.Cause(ctx))
+	}
+	return string(answer), err
+}
