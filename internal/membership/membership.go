@@ -21,6 +21,8 @@ type Member struct {
 	// ClientHost and ClientPort are the part after the semicolon. ClientPort is 0 if there is none.
 	ClientHost string
 	ClientPort int
+	// Observer says that the member serves clients but has no vote.
+	Observer bool
 }
 
 // QuorumAddress is where followers reach m while it leads.
@@ -29,9 +31,12 @@ func (m Member) QuorumAddress() string { return address(m.Host, m.QuorumPort) }
 // ElectionAddress is where m takes votes.
 func (m Member) ElectionAddress() string { return address(m.Host, m.ElectionPort) }
 
+// ClientAddress is where m serves clients, if its line says so.
+func (m Member) ClientAddress() string { return address(m.ClientHost, m.ClientPort) }
+
 func address(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
 
-// Ensemble is the voting members, in order of id. A standalone server is an ensemble of one.
+// Ensemble is the members, in order of id. A standalone server is an ensemble of one.
 type Ensemble []Member
 
 // Find returns the member with the given id.

@@ -1,0 +1,89 @@
+package membership
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Change is what a reconfig request asks for, in comma-separated lists.
+type Change struct {
+	Joining, Leaving string
+	// Members replaces the whole membership, unless it is nil.
+	Members *string
+}
+
+// maxChangeBytes is room for 255 members with long names, and keeps the config within a notification.
+const maxChangeBytes = 128 << 10
+
+// Changed returns the config that follows from c, with the given version.
+func (c Config) Changed(change Change, version wire.Zxid) (next Config, err error) {
+	switch {
+	case len(change.Joining)+len(change.Leaving) > maxChangeBytes || change.Members != nil && len(*change.Members) > maxChangeBytes:
+		return next, fmt.Errorf("the request is longer than %d bytes", maxChangeBytes)
+	case change.Members != nil:
+		next, err = Parse(strings.ReplaceAll(*change.Members, ",", "\n"))
+	case len(c.Hierarchy.Groups) > 0:
+		return next, errors.New("a hierarchical membership can only be replaced as a whole")
+	default:
+		next, err = c.amended(change)
+	}
+	if next.Version = version; err != nil {
+		return next, err
+	}
+	return next, next.checkUsable()
+}
+
+func items(list string) (trimmed []string) {
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			trimmed = append(trimmed, item)
+		}
+	}
+	return trimmed
+}
+
+func (c Config) amended(change Change) (Config, error) {
+	for _, text := range items(change.Leaving) {
+		id, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return c, fmt.Errorf("%q is not a server id", text)
+		}
+		c.Members = c.without(wire.ServerID(id))
+	}
+	for _, line := range items(change.Joining) {
+		key, value, _ := strings.Cut(line, "=")
+		// Java takes "4=..." as well as "server.4=...".
+		id, err := strconv.ParseInt(strings.TrimSpace(key[strings.LastIndexByte(key, '.')+1:]), 10, 64)
+		if err == nil {
+			err = c.setMember(wire.ServerID(id), strings.TrimSpace(value))
+		}
+		if m, _ := c.Members.Find(wire.ServerID(id)); err == nil && m.ClientPort == 0 {
+			err = errors.New("a joining server needs a client port")
+		}
+		if err != nil {
+			return c, fmt.Errorf("%q: %w", line, err)
+		}
+	}
+	return c, c.Validate()
+}
+
+// checkUsable refuses a config that a member could not start from.
+func (c Config) checkUsable() error {
+	users := map[string]wire.ServerID{}
+	for _, m := range c.Members {
+		if m.ID < 0 || m.ID > 255 {
+			return fmt.Errorf("server.%d: the id must be from 0 to 255, since it goes into session ids", m.ID)
+		}
+		for _, port := range []int{m.QuorumPort, m.ElectionPort, m.ClientPort} {
+			if other, taken := users[address(m.Host, port)]; taken && port != 0 {
+				return fmt.Errorf("server.%d: port %d is server %d's", m.ID, port, other)
+			}
+			users[address(m.Host, port)] = m.ID
+		}
+	}
+	return nil
+}
