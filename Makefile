@@ -3,10 +3,14 @@ export CGO_ENABLED := 0
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/troupe/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build run test test-compat lint
+.PHONY: build dist run test test-compat lint
 
 build:
 	go build -o build/ ./cmd/troupe
+
+# A tar.gz for each platform and a .deb for Linux, in build/dist or DIST=FOLDER.
+dist:
+	packaging/dist.sh "$(or $(DIST),build/dist)"
 
 # A standalone server on 127.0.0.1:2181 with its data in ./data, or the one of ZOO_CFG=FILE.
 run: build

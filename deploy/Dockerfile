@@ -1,0 +1,23 @@
+# From the root of a checkout: docker build -f deploy/Dockerfile -t troupe .
+
+FROM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /out/troupe ./cmd/troupe
+
+FROM debian:bookworm-slim
+RUN groupadd --gid 1000 zookeeper \
+ && useradd --uid 1000 --gid 1000 --no-create-home zookeeper \
+ && install -d -o zookeeper -g zookeeper /conf /data /datalog /logs
+COPY --from=build /out/troupe /opt/troupe/bin/
+COPY bin/ /opt/troupe/bin/
+COPY deploy/docker-entrypoint.sh /
+# `docker exec` and probes do not pass through the entry point, so they need these too.
+ENV PATH=/opt/troupe/bin:$PATH ZOOCFGDIR=/conf ZOO_LOG_DIR=/logs
+WORKDIR /opt/troupe
+VOLUME ["/data", "/datalog", "/logs"]
+EXPOSE 2181 2888 3888
+ENTRYPOINT ["/docker-entrypoint.sh"]
+CMD ["zkServer.sh", "start-foreground"]

@@ -1,0 +1,116 @@
+# Three members, for Kubernetes 1.28 or later. Set the image below, and then:
+#   kubectl apply -f deploy/kubernetes.yaml
+# Clients connect to troupe:2181.
+apiVersion: v1
+kind: Service
+metadata:
+  name: troupe-members
+spec:
+  clusterIP: None
+  # Members must find each other before any of them can be ready.
+  publishNotReadyAddresses: true
+  selector: { app: troupe }
+  ports:
+    - { name: quorum, port: 2888 }
+    - { name: election, port: 3888 }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: troupe
+spec:
+  selector: { app: troupe }
+  ports:
+    - { name: client, port: 2181 }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: troupe
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: { app: troupe }
+---
+# Members do not authenticate each other, so only they may reach the ports between them.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: troupe
+spec:
+  podSelector:
+    matchLabels: { app: troupe }
+  ingress:
+    - ports: [{ port: 2181 }]
+    - ports: [{ port: 2888 }, { port: 3888 }]
+      from:
+        - podSelector:
+            matchLabels: { app: troupe }
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: troupe
+spec:
+  serviceName: troupe-members
+  # The members are fixed: change this only together with ZOO_SERVERS.
+  replicas: 3
+  # One member alone never becomes ready.
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels: { app: troupe }
+  template:
+    metadata:
+      labels: { app: troupe }
+    spec:
+      securityContext: { runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000 }
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: { app: troupe }
+      containers:
+        - name: troupe
+          image: troupe
+          imagePullPolicy: IfNotPresent
+          env:
+            - name: ZOO_MY_ID
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.labels['apps.kubernetes.io/pod-index']
+            - name: ZOO_SERVERS
+              value: >-
+                server.0=troupe-0.troupe-members:2888:3888;2181
+                server.1=troupe-1.troupe-members:2888:3888;2181
+                server.2=troupe-2.troupe-members:2888:3888;2181
+            # A new pod's own name may not resolve yet, or still lead to its former address.
+            - name: ZOO_CFG_EXTRA
+              value: quorumListenOnAllIPs=true
+            - name: ZOO_DATA_LOG_DIR
+              value: /data
+            - name: ZOO_AUTOPURGE_PURGEINTERVAL
+              value: "1"
+          ports:
+            - { name: client, containerPort: 2181 }
+            - { name: quorum, containerPort: 2888 }
+            - { name: election, containerPort: 3888 }
+          # Ready means part of a quorum. Alive does not: a restart cannot bring the others back.
+          readinessProbe:
+            exec:
+              command: [troupe, status]
+            periodSeconds: 5
+            timeoutSeconds: 10
+          livenessProbe:
+            tcpSocket: { port: client }
+          volumeMounts:
+            - { name: data, mountPath: /data }
+  volumeClaimTemplates:
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: { storage: 10Gi }
