@@ -16,7 +16,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strconv"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -24,21 +23,20 @@ import (
 	"github.com/troupe/troupe/actors"
 	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/vfs"
-	"github.com/troupe/troupe/netio"
 )
 
 // Server is a running server, standalone or a member of an ensemble.
 type Server struct {
-	member  *actors.Member
-	address net.Addr
-	close   func() error
+	member *actors.Member
+	client net.Listener
+	close  func() error
 }
 
 // ErrDataDirectory marks the errors of Start that come from the data on disk.
 var ErrDataDirectory = errors.New("cannot use the data directory")
 
 // ErrElectionPort marks the error of Start when the election port cannot be bound.
-var ErrElectionPort = errors.New("cannot listen on the election port")
+var ErrElectionPort = actors.ErrElectionPort
 
 // Start binds the ports, recovers the data and returns. A member serves once it is part of a quorum.
 func Start(config Config, log zerolog.Logger) (*Server, error) {
@@ -46,9 +44,8 @@ func Start(config Config, log zerolog.Logger) (*Server, error) {
 		return nil, err
 	}
 	// Java takes no lock on its directory. Its ports are what tell us that it is still running.
-	listeners, err := listen(config)
+	ports, err := actors.Listen(config, log)
 	if err != nil {
-		listeners.Close()
 		return nil, err
 	}
 	st, stored, err := store.Open(store.Options{
@@ -57,38 +54,18 @@ func Start(config Config, log zerolog.Logger) (*Server, error) {
 		RecentBytes: actors.RecentBytes(config), Log: log,
 	})
 	if err != nil {
-		listeners.Close()
+		ports.Close()
 		return nil, fmt.Errorf("%w: %w", ErrDataDirectory, err)
 	}
-	member, err := actors.Start(config, listeners, st, stored, log)
+	member, err := actors.Start(config, ports, st, stored, log)
 	if err != nil {
 		return nil, err
 	}
-	return &Server{member, listeners.Client.Addr(), sync.OnceValue(member.Close)}, nil
-}
-
-func listen(config Config) (l actors.Listeners, err error) {
-	if l.Client, err = netio.Listen(net.JoinHostPort(config.ClientHost, strconv.Itoa(config.ClientPort)), config.ListenBacklog); err != nil {
-		return l, fmt.Errorf("cannot listen on the client port: %w", err)
-	}
-	self, isMember := config.Members.Find(config.ID)
-	if !isMember {
-		return l, nil
-	}
-	if config.QuorumListenOnAllIPs {
-		self.Host = ""
-	}
-	if l.Quorum, err = netio.Listen(self.QuorumAddress(), 0); err != nil {
-		return l, fmt.Errorf("cannot listen on the quorum port: %w", err)
-	}
-	if l.Election, err = netio.Listen(self.ElectionAddress(), 0); err != nil {
-		return l, fmt.Errorf("%w: %w", ErrElectionPort, err)
-	}
-	return l, nil
+	return &Server{member, ports.Client, sync.OnceValue(member.Close)}, nil
 }
 
 // Addr returns the address of the client port.
-func (s *Server) Addr() net.Addr { return s.address }
+func (s *Server) Addr() net.Addr { return s.client.Addr() }
 
 // WaitReady returns once the server has begun to serve clients, or with the reason why it has not.
 func (s *Server) WaitReady(ctx context.Context) error {

@@ -3,6 +3,7 @@ package actors
 import (
 	"errors"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -51,9 +52,10 @@ type elector struct {
 	rolePID      *actor.PID
 	roleBegan    time.Duration
 	// next is what to do when the rest after a failed role is over, at resumeAt.
-	next     func(actor.Context)
-	resumeAt time.Duration
-	early    []earlyLearner
+	next       func(actor.Context)
+	resumeAt   time.Duration
+	early      []earlyLearner
+	masterTurn int
 }
 
 type earlyLearner struct {
@@ -62,7 +64,7 @@ type earlyLearner struct {
 }
 
 func newElector(m *Member, replica *zab.Replica) *elector {
-	return &elector{member: m, replica: replica, core: election.NewCore(m.settings.Self, m.settings.Ensemble)}
+	return &elector{member: m, replica: replica, core: election.NewCore(m.settings.Self, m.settings.Members.Active.Members)}
 }
 
 func (e *elector) now() time.Duration { return e.member.now().Elapsed }
@@ -100,10 +102,10 @@ func (e *elector) listen(self *actor.PID) {
 	if m.settings.Standalone {
 		return
 	}
-	e.port = election.NewPort(m.listeners.Election, m.settings.Self, m.settings.Ensemble,
+	e.port = election.NewPort(m.ports.Election, m.settings.Self, m.settings.Members.Active.Members,
 		func(from wire.ServerID, n election.Notification) { m.root.Send(self, vote{from, n}) }, m.log)
 	m.running.Go(func() {
-		netio.Accept(m.listeners.Quorum, m.log, func(socket net.Conn) { m.root.Send(self, learnerArrived{socket}) })
+		netio.Accept(m.ports.Quorum, m.log, func(socket net.Conn) { m.root.Send(self, learnerArrived{socket}) })
 	})
 }
 
@@ -152,20 +154,40 @@ func (e *elector) replicating() bool { return e.role != nil && e.role.mode != mo
 
 func (e *elector) startRole(ctx actor.Context) {
 	m := e.member
-	switch leader, _ := m.settings.Ensemble.Find(e.leader); {
+	switch {
 	case m.settings.Standalone:
 		e.role = m.newRole(e.replica, modeStandalone)
-		e.rolePID = m.spawn(&proposer{role: e.role})
+		e.rolePID = m.spawn(proposer{e.role})
 	case e.leader == m.settings.Self:
 		e.role = m.newRole(e.replica, modeLeader)
-		e.rolePID = m.spawn(&proposer{role: e.role})
+		e.rolePID = m.spawn(proposer{e.role})
 	default:
-		m.log.Info().Int64("leader", int64(e.leader)).Msg("joining the leader")
-		e.role = m.newRole(e.replica, modeFollower)
-		e.rolePID = m.spawn(&follower{role: e.role, leaderAddress: leader.QuorumAddress()})
+		as, source := e.source()
+		m.log.Info().Int64("leader", int64(e.leader)).Str("address", source).Msg("joining the leader")
+		e.role = m.newRole(e.replica, as)
+		e.rolePID = m.spawn(&follower{role: e.role, leader: e.leader, source: source})
 	}
 	e.roleBegan = e.now()
 	e.placeLearners(ctx)
+}
+
+// source returns where to get the leader's history: from itself, or from each observer master in turn.
+func (e *elector) source() (mode, string) {
+	m, known := e.member, e.replica.Members()
+	from, listed := known.Active.Members.Find(e.leader)
+	if !listed {
+		from, _ = known.Newest().Members.Find(e.leader)
+	}
+	if !known.Active.IsObserver(m.settings.Self) {
+		return modeFollower, from.QuorumAddress()
+	}
+	masters := slices.DeleteFunc(known.Active.Voters(), func(id wire.ServerID) bool { return id == e.leader })
+	if m.observerMasterPort() != 0 && len(masters) > 0 {
+		e.masterTurn++
+		from, _ = known.Active.Members.Find(masters[(int(m.settings.Self)+e.masterTurn)%len(masters)])
+		from.QuorumPort = m.observerMasterPort()
+	}
+	return modeObserver, from.QuorumAddress()
 }
 
 // placeLearners hands waiting connections to the proposer, or closes them if we are not going to lead.

@@ -5,6 +5,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/zab"
 )
@@ -39,7 +41,13 @@ type (
 	}
 )
 
-// journal owns the store. All writes that queue up during one fsync share the next.
+// storage is the log and the snapshots, and the membership files beside zoo.cfg.
+type storage struct {
+	*store.Store
+	configs.Config
+}
+
+// journal owns the storage. All writes that queue up during one fsync share the next.
 type journal struct {
 	member *Member
 	flusher
@@ -60,7 +68,7 @@ func (j *journal) Receive(ctx actor.Context) {
 		j.writes, j.role = j.writes+1, message.from
 		j.request(ctx)
 		appended, _ := message.write.(zab.Append)
-		j.committed, err = appended.Committed, message.write.To(j.member.store)
+		j.committed, err = appended.Committed, message.write.To(storage{j.member.store, j.member.config})
 	case flush:
 		j.pending = false
 		err = j.sync(ctx)
@@ -72,7 +80,7 @@ func (j *journal) Receive(ctx actor.Context) {
 	if err != nil {
 		// After a failed fsync nobody knows what the disk holds, so trying again proves nothing.
 		j.failed = true
-		j.member.fail(fmt.Errorf("writing the log: %w", err))
+		j.member.fail(fmt.Errorf("writing to disk: %w", err))
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"net"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -27,18 +26,6 @@ import (
 	"github.com/troupe/troupe/internal/zab"
 	"github.com/troupe/troupe/netio"
 )
-
-// Listeners are a member's bound ports. A standalone server has only Client.
-type Listeners struct{ Client, Quorum, Election net.Listener }
-
-// Close closes those that are there.
-func (l Listeners) Close() {
-	for _, listener := range []net.Listener{l.Client, l.Quorum, l.Election} {
-		if listener != nil {
-			listener.Close()
-		}
-	}
-}
 
 // Member is a running server. Its fields are set once, before any message is sent, the feed aside.
 type Member struct {
@@ -56,7 +43,7 @@ type Member struct {
 	root             *actor.RootContext
 	inline           actor.PropsOption
 	elector, journal *actor.PID
-	listeners        Listeners
+	ports            Ports
 	store            *store.Store
 	clients          *netio.Server
 	loops            []*loop
@@ -68,10 +55,10 @@ type Member struct {
 
 var errClosed = errors.New("the server is stopping")
 
-// Start runs a member. It takes over the listeners and the store, also if it fails.
-func Start(config configs.Config, listeners Listeners, st *store.Store, stored store.State, log zerolog.Logger) (*Member, error) {
+// Start runs a member. It takes over the ports and the store, also if it fails.
+func Start(config configs.Config, ports Ports, st *store.Store, stored store.State, log zerolog.Logger) (*Member, error) {
 	m := &Member{
-		config: config, settings: settingsFor(config), log: log, began: time.Now(), listeners: listeners, store: st,
+		config: config, settings: settingsFor(config), log: log, began: time.Now(), ports: ports, store: st,
 		inline: actor.WithDispatcher(actor.NewSynchronizedDispatcher(math.MaxInt)), served: make(chan struct{}),
 		feed: feed{&bulletin{}},
 	}
@@ -91,7 +78,7 @@ func Start(config configs.Config, listeners Listeners, st *store.Store, stored s
 	m.journal = m.spawn(&journal{member: m})
 	m.elector = m.spawn(newElector(m, zab.NewReplica(m.settings, zab.Stored(stored), m.now())))
 	m.root.Send(m.elector, begin{})
-	m.clients.Serve(listeners.Client)
+	m.clients.Serve(ports.Client)
 	m.running.Go(m.beat)
 	return m, nil
 }
@@ -167,7 +154,7 @@ func (g *guardian) HandleFailure(_ *actor.ActorSystem, _ actor.Supervisor, _ *ac
 // fail stops all work at once. The host learns of it from Done, and then calls Close.
 func (m *Member) fail(cause error) {
 	m.cancel(cause)
-	m.listeners.Close()
+	m.ports.Close()
 	m.everyLoop(func(l *loop) { l.halt(cause) })
 }
 
@@ -189,7 +176,7 @@ func (m *Member) Err() error {
 // Nothing needs saving, since nothing was acknowledged that is not on disk.
 func (m *Member) Close() error {
 	m.cancel(errClosed)
-	m.listeners.Close()
+	m.ports.Close()
 	m.running.Wait()
 	var err error
 	if m.clients != nil {

@@ -52,9 +52,9 @@ func start(t *testing.T, disk vfs.FS) (*Member, func() *zk.Conn) {
 	dir := t.TempDir()
 	st, stored, err := store.Open(store.Options{FS: disk, DataDir: dir, LogDir: dir, Log: zerolog.Nop()})
 	must(t, err)
-	listener, err := netio.Listen("127.0.0.1:0", 0)
+	listener, err := netio.Listen("127.0.0.1:0", 0, zerolog.Nop())
 	must(t, err)
-	m, err := Start(configs.Default(), Listeners{Client: listener}, st, stored, zerolog.Nop())
+	m, err := Start(configs.Default(), Ports{Client: listener}, st, stored, zerolog.Nop())
 	must(t, err)
 	t.Cleanup(func() { _ = m.Close() }) // A broken disk fails that too.
 	<-m.Served()
@@ -86,7 +86,7 @@ func TestAFailedFsyncAcknowledgesNothingAndStopsTheMember(t *testing.T) {
 	if _, err := client.Create("/lost", nil, 0, zk.WorldACL(zk.PermAll)); err == nil {
 		t.Error("the write was acknowledged")
 	}
-	requireFailure(t, m, "writing the log")
+	requireFailure(t, m, "writing to disk")
 }
 
 func TestAPanicInAnActorStopsTheMember(t *testing.T) {

@@ -54,7 +54,7 @@ type peer struct {
 }
 
 // startPeer takes over the socket until ctx ends or the peer is closed.
-func (m *Member) startPeer(ctx context.Context, role *actor.PID, link zab.LinkID, socket net.Conn, toLeader bool) *peer {
+func (m *Member) startPeer(ctx context.Context, role *actor.PID, link zab.LinkID, socket net.Conn) *peer {
 	p := &peer{member: m, role: role, link: link, socket: socket, unread: make(chan struct{}, maxUnreadBursts)}
 	ctx, p.close = context.WithCancel(ctx)
 	p.pid = m.spawn(p)
@@ -63,7 +63,7 @@ func (m *Member) startPeer(ctx context.Context, role *actor.PID, link zab.LinkID
 		socket.Close()
 		m.root.Stop(p.pid)
 	})
-	m.running.Go(func() { m.root.Send(role, linkLost{p, p.read(ctx, toLeader)}) })
+	m.running.Go(func() { m.root.Send(role, linkLost{p, p.read(ctx)}) })
 	return p
 }
 
@@ -98,7 +98,7 @@ func (p *peer) Receive(ctx actor.Context) {
 	}
 }
 
-func (p *peer) read(ctx context.Context, toLeader bool) error {
+func (p *peer) read(ctx context.Context) error {
 	maxBytes := maxFieldBytes(p.member.config)
 	// A forwarded request carries its client's identities besides.
 	reader := wire.NewPacketReader(p.socket, maxBytes+maxIdentityBytes)
@@ -112,7 +112,7 @@ func (p *peer) read(ctx context.Context, toLeader bool) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if p.member.root.Send(p.role, burst{p, packets}); snapshotFollows && toLeader {
+		if p.member.root.Send(p.role, burst{p, packets}); snapshotFollows && p.link == zab.LeaderLink {
 			draft, err := javadata.ReadSnap(reader, maxBytes)
 			if err != nil {
 				return err

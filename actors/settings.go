@@ -12,7 +12,7 @@ import (
 // RecentBytes is how much committed history a member keeps in memory. A follower that is further
 // behind gets a snapshot. 32 MiB is some 200,000 small writes; Java keeps 500.
 func RecentBytes(config configs.Config) int {
-	if len(config.Members) < 2 {
+	if len(config.Members) == 0 {
 		return 0
 	}
 	return 32 << 20
@@ -24,9 +24,10 @@ func maxFieldBytes(config configs.Config) int { return 2 * max(config.MaxFrameBy
 func settingsFor(config configs.Config) zab.Settings {
 	const txnOverheadBytes = 256
 	s := zab.Settings{
-		Self: config.ID, Ensemble: config.Members, Standalone: len(config.Members) == 0,
-		Tick:      config.TickTime,
-		InitLimit: time.Duration(config.InitLimit) * config.TickTime, SyncLimit: time.Duration(config.SyncLimit) * config.TickTime,
+		Self: config.ID, Members: membership.Known{Active: membership.Config{Members: config.Members}}, Standalone: len(config.Members) == 0,
+		LeastVoters: 1,
+		Tick:        config.TickTime,
+		InitLimit:   time.Duration(config.InitLimit) * config.TickTime, SyncLimit: time.Duration(config.SyncLimit) * config.TickTime,
 		Rules: tree.Rules{
 			SkipACL: config.SkipACL, ExtendedTypes: config.ExtendedTypes, EnforceQuota: config.EnforceQuota,
 			MaxTxnBytes: maxFieldBytes(config) - txnOverheadBytes,
@@ -37,8 +38,11 @@ func settingsFor(config configs.Config) zab.Settings {
 			Interval: config.ContainerCheckInterval, MaxNeverUsed: config.ContainerMaxNeverUsed, MaxPerMinute: config.ContainerMaxPerMinute,
 		},
 	}
+	if len(config.Members) > 1 {
+		s.LeastVoters = 2 // With one, the member would come back from a restart as a standalone server.
+	}
 	if s.Standalone {
-		s.Self, s.Ensemble = 1, membership.Ensemble{{ID: 1}} // Java's session ids start with 1 there.
+		s.Self, s.Members = 1, membership.Known{Active: membership.Config{Members: membership.Ensemble{{ID: 1}}}} // Java's session ids start with 1 there.
 	}
 	return s
 }

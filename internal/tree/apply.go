@@ -214,6 +214,9 @@ func (d *Draft) set(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
 		d.report(o, wire.NodeDataChanged, m.Path, n.ACL)
 	}
 	if d.store(&n, replaced); o.wantsReply() {
+		if m.Op == wire.OpReconfig {
+			o.Replies = wire.AppendBuffer(o.Replies, m.Data)
+		}
 		o.Replies = n.AppendStat(o.Replies)
 	}
 	if len(n.Data) != dataBytes {

@@ -169,3 +169,15 @@ func (c checker) checkVersioned(w *wire.Write, m *wire.Mutation) wire.Code {
 	m.Version = *version + 1
 	return wire.OK
 }
+
+func (c checker) checkReconfig() wire.Mutation {
+	var n Node
+	path := []byte(ConfigPath)
+	if c.request.Standing != wire.OK {
+		return refusal(c.request.Standing)
+	}
+	if c.view.Get(path, &n); !c.permits(&n, wire.PermWrite) {
+		return refusal(wire.NoAuth)
+	}
+	return wire.Mutation{Op: wire.OpReconfig, Path: path, Data: c.request.Body, Version: -1}
+}

@@ -121,10 +121,10 @@ func (d *Draft) AddBuiltIns() {
 
 // ShowConfig puts the membership into /zookeeper/config. Each member does that by itself, with no
 // transaction, and the digest leaves the node out.
-func (d *Draft) ShowConfig(text string, now wire.Millis) {
+func (d *Draft) ShowConfig(text string, version wire.Zxid, now wire.Millis) {
 	var n Node
-	if d.Get([]byte(ConfigPath), &n) && string(n.Data) != text {
-		n.Version, n.Mtime = -1, now
+	if d.Get([]byte(ConfigPath), &n) && (string(n.Data) != text || n.Mzxid != version) {
+		n.Version, n.Mzxid, n.Mtime = -1, version, now
 		d.replaceData(&n, []byte(text))
 		d.store(&n, 0)
 	}

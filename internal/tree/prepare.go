@@ -28,7 +28,8 @@ type Request struct {
 }
 
 // Prepare checks a request against the draft, applies it, and appends its transaction to b.
-// A request that fails makes an error transaction. The body of a deleteContainer is the bare path.
+// A request that fails makes an error transaction. The body of a deleteContainer is the bare path, and
+// that of a reconfig the new membership, which the leader has worked out and judged in Standing.
 func (d *Draft) Prepare(b []byte, r *Request, rules *Rules, o *Outcome) []byte {
 	d.begin(r.TxnHeader, o)
 	var m wire.Mutation
@@ -45,7 +46,7 @@ func (d *Draft) Prepare(b []byte, r *Request, rules *Rules, o *Outcome) []byte {
 	case wire.OpDeleteContainer:
 		m = wire.Mutation{Op: r.Op, Path: r.Body}
 	case wire.OpReconfig:
-		m = refusal(wire.ReconfigDisabled)
+		m = checker{&d.View, &d.View, r, rules, o}.checkReconfig()
 	default:
 		var w wire.Write
 		if body.Write(r.Op, &w); r.Op == wire.OpCheck {

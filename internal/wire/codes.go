@@ -50,6 +50,8 @@ const (
 	Unimplemented           Code = -6
 	BadArguments            Code = -8
 	UnknownSession          Code = -12
+	NewConfigNoQuorum       Code = -13
+	ReconfigInProgress      Code = -14
 	NoNode                  Code = -101
 	NoAuth                  Code = -102
 	BadVersion              Code = -103

@@ -8,23 +8,27 @@ import (
 // PacketType is the first field of a packet on the quorum port.
 type PacketType int32
 
-// The packets between a leader and a follower.
+// The packets between a leader and its learners.
 const (
-	PacketRequest      PacketType = 1
-	PacketProposal     PacketType = 2
-	PacketAck          PacketType = 3
-	PacketCommit       PacketType = 4
-	PacketPing         PacketType = 5
-	PacketRevalidate   PacketType = 6
-	PacketSync         PacketType = 7
-	PacketNewLeader    PacketType = 10
-	PacketFollowerInfo PacketType = 11
-	PacketUpToDate     PacketType = 12
-	PacketDiff         PacketType = 13
-	PacketTrunc        PacketType = 14
-	PacketSnap         PacketType = 15
-	PacketLeaderInfo   PacketType = 17
-	PacketAckEpoch     PacketType = 18
+	PacketRequest           PacketType = 1
+	PacketProposal          PacketType = 2
+	PacketAck               PacketType = 3
+	PacketCommit            PacketType = 4
+	PacketPing              PacketType = 5
+	PacketRevalidate        PacketType = 6
+	PacketSync              PacketType = 7
+	PacketInform            PacketType = 8
+	PacketCommitAndActivate PacketType = 9
+	PacketNewLeader         PacketType = 10
+	PacketFollowerInfo      PacketType = 11
+	PacketUpToDate          PacketType = 12
+	PacketDiff              PacketType = 13
+	PacketTrunc             PacketType = 14
+	PacketSnap              PacketType = 15
+	PacketObserverInfo      PacketType = 16
+	PacketLeaderInfo        PacketType = 17
+	PacketAckEpoch          PacketType = 18
+	PacketInformAndActivate PacketType = 19
 )
 
 func (t PacketType) String() string {
@@ -32,7 +36,8 @@ func (t PacketType) String() string {
 		PacketRequest: "REQUEST", PacketProposal: "PROPOSAL", PacketAck: "ACK", PacketCommit: "COMMIT", PacketPing: "PING",
 		PacketRevalidate: "REVALIDATE", PacketSync: "SYNC", PacketNewLeader: "NEWLEADER", PacketFollowerInfo: "FOLLOWERINFO",
 		PacketUpToDate: "UPTODATE", PacketDiff: "DIFF", PacketTrunc: "TRUNC", PacketSnap: "SNAP",
-		PacketLeaderInfo: "LEADERINFO", PacketAckEpoch: "ACKEPOCH",
+		PacketLeaderInfo: "LEADERINFO", PacketAckEpoch: "ACKEPOCH", PacketInform: "INFORM", PacketObserverInfo: "OBSERVERINFO",
+		PacketCommitAndActivate: "COMMITANDACTIVATE", PacketInformAndActivate: "INFORMANDACTIVATE",
 	}
 	if t < 0 || int(t) >= len(names) || names[t] == "" {
 		return fmt.Sprintf("packet type %d", int32(t))

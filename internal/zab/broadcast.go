@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -35,7 +36,9 @@ type broadcast struct {
 
 // round is a batch that is proposed, acknowledged and committed as a whole.
 type round struct {
+	// last is the last zxid so far, also if the batch is empty.
 	last     wire.Zxid
+	batch    wire.Batch
 	steps    []Step
 	notices  []notice
 	sealedAt time.Duration
@@ -102,16 +105,6 @@ func (l *Leader) onRevalidate(now Now, f *learner, p *wire.Packet) error {
 	return nil
 }
 
-func (l *Leader) onPing(now Now, p *wire.Packet) error {
-	d := wire.NewDecoder(p.Data)
-	for len(d.Rest()) > 0 {
-		if touch := (Touch{wire.SessionID(d.Long()), wire.Millis(d.Int())}); d.Err() == nil {
-			l.leases.renew(now.Elapsed, touch)
-		}
-	}
-	return d.Err()
-}
-
 // Touch implements Role.
 func (l *Leader) Touch(now Now, touches []Touch) {
 	for _, touch := range touches {
@@ -129,6 +122,9 @@ func (l *Leader) propose(now Now, from LinkID, cxid wire.Xid, r *Request) {
 	}
 	if l.phase != established {
 		return
+	}
+	if r.Op == wire.OpReconfig {
+		l.seal(now) // It is committed by a packet of its own, so it gets a round of its own.
 	}
 	l.proposed++
 	request := tree.Request{
@@ -148,12 +144,20 @@ func (l *Leader) propose(now Now, from LinkID, cxid wire.Xid, r *Request) {
 			request.Standing, request.Local = wire.OK, true
 		}
 	}
+	var next membership.Config
+	if r.Op == wire.OpReconfig {
+		next, request.Standing = l.checkReconfig(r.Body, request.Standing)
+		request.Body = []byte(next.Text())
+	}
 	b, length := wire.Reserve(l.unsealed)
 	b = l.head.draft.Prepare(b, &request, &l.settings.Rules, l.head.begin(from == localLink, r.CutBefore))
 	if l.unsealed = wire.SetLength(b, length); from == localLink {
 		l.head.answer(r.Conn)
 	}
-	if len(l.unsealed) >= maxRoundBytes {
+	if r.Op == wire.OpReconfig && l.head.outcome.Code == wire.OK {
+		l.setMembers(l.host, l.members.Proposing(next))
+		l.seal(now)
+	} else if len(l.unsealed) >= maxRoundBytes {
 		l.seal(now)
 	}
 }
@@ -201,23 +205,29 @@ func (l *Leader) Flush(now Now) {
 }
 
 func (l *Leader) seal(now Now) {
+	var batch wire.Batch
 	if len(l.unsealed) > 0 {
-		batch := wire.Batch{First: l.position() + 1, Last: l.proposed, Bytes: bytes.Clone(l.unsealed)}
+		batch = wire.Batch{First: l.position() + 1, Last: l.proposed, Bytes: bytes.Clone(l.unsealed)}
 		for _, f := range l.learners {
-			if f.stage >= catchingUp {
+			if f.stage >= catchingUp && !f.observer {
 				l.host.Send(f.link, proposals{batch: batch})
 			}
 		}
 		l.append(l.host, batch, l.view)
 		l.unsealed = l.unsealed[:0]
 	}
-	l.rounds = append(l.rounds, round{l.proposed, l.head.take(), l.notices, now.Elapsed})
+	l.rounds = append(l.rounds, round{l.proposed, batch, l.head.take(), l.notices, now.Elapsed})
 	l.notices = nil
 }
 
+// isSyncedByQuorum asks both configs from a reconfig on, until that has committed.
 func (l *Leader) isSyncedByQuorum(z wire.Zxid) bool {
 	// An ACK counts only from a follower that has made our epoch its own.
-	return z == l.committed || l.quorum(l.synced >= z, func(f *learner) bool { return f.stage == caughtUp && f.acked >= z })
+	synced := l.voters(l.synced >= z, func(f *learner) bool { return f.stage == caughtUp && f.acked >= z })
+	if z < l.members.Newest().Version {
+		return z == l.committed || l.members.Active.IsQuorum(synced)
+	}
+	return z == l.committed || l.members.IsQuorum(synced)
 }
 
 func (l *Leader) commit(now Now) {
@@ -225,9 +235,14 @@ func (l *Leader) commit(now Now) {
 	for l.phase == established && len(l.rounds) > 0 && !l.Congested() && l.isSyncedByQuorum(l.rounds[0].last) {
 		r := l.rounds[0]
 		l.rounds = slices.Delete(l.rounds, 0, 1)
+		var designated *wire.ServerID
+		if pending := l.members.Pending; pending != nil && pending.Version == r.last {
+			designated = new(l.designate())
+			l.activate(now, Handover{*designated})
+		}
 		for _, f := range l.learners {
 			if f.stage >= catchingUp {
-				l.announce(f.link, &r)
+				l.announce(f, &r, designated)
 			}
 		}
 		if l.committed = r.last; len(r.steps) > 0 {
@@ -240,19 +255,29 @@ func (l *Leader) commit(now Now) {
 	}
 }
 
-// announce sends a round's COMMITs, with the link's notices in their places among them.
-func (l *Leader) announce(link LinkID, r *round) {
-	sent := l.committed
+// announce tells a learner that a round is committed, with its notices in their places.
+// The designated leader is set if the round is a reconfig.
+func (l *Leader) announce(f *learner, r *round, designated *wire.ServerID) {
+	sent, unsent := l.committed, r.batch
 	commitThrough := func(z wire.Zxid) {
-		if z > sent {
-			l.host.Send(link, run{wire.PacketCommit, sent, z})
-			sent = z
+		switch {
+		case z <= sent:
+			return
+		case f.observer:
+			var due wire.Batch
+			due, unsent = unsent.Split(z)
+			l.host.Send(f.link, informs{due, designated})
+		case designated != nil:
+			l.host.Send(f.link, packet(wire.PacketCommitAndActivate, z, wire.AppendLong(nil, *designated)))
+		default:
+			l.host.Send(f.link, run{wire.PacketCommit, sent, z})
 		}
+		sent = z
 	}
 	for _, n := range r.notices {
-		if n.link == link {
+		if n.link == f.link {
 			commitThrough(n.after)
-			l.host.Send(link, n.message)
+			l.host.Send(f.link, n.message)
 		}
 	}
 	commitThrough(r.last)

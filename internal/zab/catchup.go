@@ -20,11 +20,28 @@ func applyInherited(d *tree.Draft, txn wire.Txn) error {
 // nothing and gets nothing twice. If that cannot be done safely yet, f keeps waiting.
 func (l *Leader) catchUp(f *learner) {
 	view, position := l.head.frozen, l.history.last()
-	if l.phase == established {
+	switch {
+	case l.phase != established && f.observer:
+		return // It adds nothing to the quorum, and so need not take a history that may be undone.
+	case l.phase != established:
+	case l.members.Pending != nil:
+		return // Java would activate the config in NEWLEADER before it is committed.
+	default:
 		view, position = l.view, l.committed
 	}
-	switch kind, from := l.plan(f.last); {
-	case f.last.Epoch() == l.epoch && f.last > position:
+	if l.sendHistory(l.host, f, l.epoch, view, position); f.stage == catchingUp && !f.observer {
+		// Java 3.8 takes open proposals only after NEWLEADER.
+		for _, b := range l.history.between(nil, view.Zxid(), l.history.last()) {
+			l.host.Send(f.link, proposals{batch: b})
+		}
+	}
+}
+
+// sendHistory brings f up to the view, which stands at position, and sends NEWLEADER.
+// It leaves f waiting if that is not safe yet.
+func (r *Replica) sendHistory(host Host, f *learner, epoch wire.Epoch, view *tree.View, position wire.Zxid) {
+	switch kind, from := r.plan(f.last); {
+	case f.last.Epoch() == epoch && f.last > position:
 		// It has logged proposals that are still open. Java has applied them too, and could not
 		// take their COMMITs, so let them commit first.
 		return
@@ -33,33 +50,29 @@ func (l *Leader) catchUp(f *learner) {
 		// Once we are established, our position is above every older epoch.
 		return
 	case kind == wire.PacketSnap:
-		l.host.Note(fmt.Sprintf("member %d is at %v: sending SNAP at %v", f.id, f.last, position))
-		l.host.Send(f.link, snap{view, position})
+		host.Note(fmt.Sprintf("member %d is at %v: sending SNAP at %v", f.id, f.last, position))
+		host.Send(f.link, snap{view, position})
 	default:
 		named := view.Zxid()
 		if kind == wire.PacketTrunc {
 			named = from
 		}
-		l.host.Note(fmt.Sprintf("member %d is at %v: sending %v from %v to %v", f.id, f.last, kind, from, view.Zxid()))
-		l.host.Send(f.link, packet(kind, named, nil))
-		for _, b := range l.history.between(nil, from, view.Zxid()) {
-			l.host.Send(f.link, proposals{batch: b, committed: true})
+		host.Note(fmt.Sprintf("member %d is at %v: sending %v from %v to %v", f.id, f.last, kind, from, view.Zxid()))
+		host.Send(f.link, packet(kind, named, nil))
+		for _, b := range r.history.between(nil, from, view.Zxid()) {
+			host.Send(f.link, proposals{batch: b, committed: true})
 		}
 	}
 	f.stage = catchingUp
-	l.host.Send(f.link, packet(wire.PacketNewLeader, l.epoch.Start(), []byte(l.settings.Ensemble.Text())))
-	// Java 3.8 takes open proposals only after NEWLEADER.
-	for _, b := range l.history.between(nil, view.Zxid(), l.history.last()) {
-		l.host.Send(f.link, proposals{batch: b})
-	}
+	host.Send(f.link, packet(wire.PacketNewLeader, epoch.Start(), []byte(r.members.Newest().Text())))
 }
 
 // plan says how to bring a follower from its last zxid into our history, and where the two part.
-func (l *Leader) plan(last wire.Zxid) (kind wire.PacketType, from wire.Zxid) {
-	if last < l.history.base {
+func (r *Replica) plan(last wire.Zxid) (kind wire.PacketType, from wire.Zxid) {
+	if last < r.history.base {
 		return wire.PacketSnap, wire.NoZxid
 	}
-	switch floor := l.history.floor(last); {
+	switch floor := r.history.floor(last); {
 	case floor == last, last.Counter() == 0:
 		return wire.PacketDiff, floor
 	case floor.Epoch() == last.Epoch() && floor.Counter() != 0:

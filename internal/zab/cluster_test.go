@@ -24,12 +24,12 @@ import (
 // cluster runs the real cores and stores in one goroutine. Packets cross its links as bytes.
 // Nothing moves unless a test delivers a link's packets or syncs a disk.
 type cluster struct {
-	t        testing.TB
-	now      zab.Now
-	ensemble membership.Ensemble
-	members  []*member
-	pipes    []*pipe
-	lastLink zab.LinkID
+	t               testing.TB
+	now             zab.Now
+	reconfigEnabled bool
+	members         []*member
+	pipes           []*pipe
+	lastLink        zab.LinkID
 	// say is told all that happens, and published each step that a member shows its clients.
 	say       func(format string, args ...any)
 	published func(*member, zab.Step)
@@ -40,14 +40,16 @@ type member struct {
 	id          wire.ServerID
 	recentBytes int
 	disk        *simdisk.Disk
-	store       *store.Store
-	replica     *zab.Replica
-	role        zab.Replicator
-	leader      *zab.Leader
-	follower    *zab.Follower
-	out         map[zab.LinkID]*pipe
-	unsynced    []zab.Write
-	writes      zab.Ticket
+	// known is what its membership files say.
+	known    membership.Known
+	store    *store.Store
+	replica  *zab.Replica
+	role     zab.Replicator
+	leader   *zab.Leader
+	follower *zab.Follower
+	out      map[zab.LinkID]*pipe
+	unsynced []zab.Write
+	writes   zab.Ticket
 	// view is what its clients see, or nil.
 	view  *tree.View
 	ended error
@@ -68,16 +70,21 @@ const (
 )
 
 func newCluster(t testing.TB, size int, seed uint64) *cluster {
-	c := &cluster{t: t, say: func(string, ...any) {}, published: func(*member, zab.Step) {}}
+	c := &cluster{t: t, lastLink: zab.LeaderLink, say: func(string, ...any) {}, published: func(*member, zab.Step) {}}
+	var all membership.Config
 	for i := range size {
-		id := wire.ServerID(i + 1)
-		c.ensemble = append(c.ensemble, membership.Member{ID: id, Host: "localhost", QuorumPort: 2888 + i, ElectionPort: 3888 + i})
-		c.members = append(c.members, &member{cluster: c, id: id, recentBytes: 1 << 20, disk: simdisk.New(seed + uint64(i))})
+		c.must(all.Set(fmt.Sprint("server.", i+1), serverLine(wire.ServerID(i+1), "participant")))
 	}
-	for _, m := range c.members {
+	for i := range size {
+		m := &member{cluster: c, id: wire.ServerID(i + 1), recentBytes: 1 << 20, disk: simdisk.New(seed + uint64(i))}
+		m.known.Active, c.members = all, append(c.members, m)
 		m.boot()
 	}
 	return c
+}
+
+func serverLine(id wire.ServerID, kind string) string {
+	return fmt.Sprintf("host%d:2888:3888:%s;2181", id, kind)
 }
 
 func (c *cluster) must(err error) {
@@ -95,7 +102,8 @@ func (m *member) boot() {
 	m.must(err)
 	m.store, m.unsynced, m.writes, m.ended = st, nil, 0, nil
 	m.replica = zab.NewReplica(zab.Settings{
-		Self: m.id, Ensemble: m.ensemble, Tick: tick, InitLimit: 10 * tick, SyncLimit: 5 * tick,
+		Self: m.id, Members: m.known, ReconfigEnabled: m.reconfigEnabled, LeastVoters: 1,
+		Tick: tick, InitLimit: 10 * tick, SyncLimit: 5 * tick,
 		Rules: tree.Rules{MaxTxnBytes: fieldSize}, RecentBytes: m.recentBytes, Reaping: zab.Reaping{Interval: time.Minute},
 	}, zab.Stored(stored), m.now)
 }
@@ -136,8 +144,8 @@ func (m *member) follow(leader *member) {
 	up.back, down.back = down, up
 	m.out[zab.LeaderLink], leader.out[up.link] = up, down
 	m.pipes = append(m.pipes, up, down)
-	leader.leader.Accept(m.now, up.link)
-	m.follower = zab.NewFollower(m.replica, m, m.now)
+	leader.role.Accept(m.now, up.link)
+	m.follower = zab.NewFollower(m.replica, m, leader.id, m.now)
 	m.role = m.follower
 }
 
@@ -155,7 +163,7 @@ func (m *member) sync() {
 	var committed *tree.View
 	for _, w := range m.unsynced {
 		m.say("%d stores %s", m.id, describeWrite(w))
-		m.must(w.To(m.store))
+		m.must(w.To(storage{m.store, m}))
 		appended, _ := w.(zab.Append)
 		m.writes, committed = m.writes+1, appended.Committed
 	}
@@ -248,6 +256,18 @@ func (m *member) Publish(steps []zab.Step) {
 	}
 }
 
+type storage struct {
+	*store.Store
+	member *member
+}
+
+func (s storage) SaveMembership(known membership.Known) error {
+	s.member.known = known
+	return nil
+}
+
+func (m *member) Reconfigure(membership.Known) {}
+
 func (m *member) Note(string) {}
 
 func (m *member) Warn(err error) { m.say("%d warns: %v", m.id, err) }
@@ -283,6 +303,12 @@ func describeWrite(w zab.Write) string {
 		return text
 	case zab.SetEpochs:
 		return fmt.Sprintf("epochs: accepted %d, current %d", w.Epochs.Accepted, w.Epochs.Current)
+	case zab.SaveMembership:
+		text := fmt.Sprintf("membership %s with voters %v", position(w.Known.Active.Version), w.Known.Active.Voters())
+		if next := w.Known.Pending; next != nil {
+			text += fmt.Sprintf(", pending %s with voters %v", position(next.Version), next.Voters())
+		}
+		return text
 	case zab.Truncate:
 		return "truncation to " + position(w.Keep)
 	default:

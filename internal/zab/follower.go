@@ -24,14 +24,17 @@ const (
 	parted
 )
 
-// Follower is the core of a member that has dialled its leader.
+// Follower is the core of a member that has dialled its leader, to follow or to observe.
 type Follower struct {
 	*Replica
-	host      Host
-	phase     followerPhase
-	awaited   Ticket
-	epoch     wire.Epoch
-	kin       bool
+	host          Host
+	phase         followerPhase
+	awaited       Ticket
+	epoch         wire.Epoch
+	leader        wire.ServerID
+	kin, observer bool
+	// named says that the leader has named a config on this link.
+	named     bool
 	heardAt   time.Duration
 	ackEpoch  Message
 	heldPing  Message
@@ -45,15 +48,20 @@ type Follower struct {
 	mismatches       int
 	forwarding
 	locals locals
+	master
 }
 
 // NewFollower starts to follow, on a LeaderLink that has just connected.
-func NewFollower(r *Replica, host Host, now Now) *Follower {
+func NewFollower(r *Replica, host Host, leader wire.ServerID, now Now) *Follower {
 	r.checkDrained()
-	const configVersion = int64(0)
-	info := wire.AppendLong(wire.AppendInt(wire.AppendLong(nil, r.settings.Self), protocolVersion), configVersion)
-	host.Send(LeaderLink, packet(wire.PacketFollowerInfo, r.epochs.Accepted.Start(), append(info, kinTag...)))
-	return &Follower{Replica: r, host: host, heardAt: now.Elapsed, locals: newLocals(r.settings)}
+	f := &Follower{Replica: r, host: host, leader: leader, heardAt: now.Elapsed, locals: newLocals(r.settings)}
+	kind := wire.PacketFollowerInfo
+	if f.observer = r.members.Active.IsObserver(r.settings.Self); f.observer {
+		kind = wire.PacketObserverInfo
+	}
+	info := wire.AppendLong(wire.AppendInt(wire.AppendLong(nil, r.settings.Self), protocolVersion), r.members.Active.Version)
+	host.Send(LeaderLink, packet(kind, r.epochs.Accepted.Start(), append(info, kinTag...)))
+	return f
 }
 
 func (f *Follower) end(cause error) {
@@ -70,8 +78,12 @@ func (f *Follower) askForSnapshot(reason error) error {
 }
 
 // LinkLost implements Replicator.
-func (f *Follower) LinkLost(_ Now, _ LinkID, cause error) {
-	f.end(fmt.Errorf("lost the link to the leader: %w", cause))
+func (f *Follower) LinkLost(_ Now, link LinkID, cause error) {
+	if link == LeaderLink {
+		f.end(fmt.Errorf("lost the link to the leader: %w", cause))
+	} else if o := f.observers.on(link); o != nil {
+		f.dropObserver(o, cause)
+	}
 }
 
 // Tick implements Role.
@@ -80,6 +92,7 @@ func (f *Follower) Tick(now Now) {
 	if f.phase == following {
 		limit, name = f.settings.SyncLimit, "syncLimit"
 		f.locals.expire(now.Elapsed, f.stepper)
+		f.tickObservers(now)
 	}
 	if now.Elapsed > f.heardAt+limit {
 		f.end(errors.New("the leader has been silent for " + name))
@@ -87,7 +100,13 @@ func (f *Follower) Tick(now Now) {
 }
 
 // Receive implements Replicator.
-func (f *Follower) Receive(now Now, _ LinkID, packets []byte) {
+func (f *Follower) Receive(now Now, from LinkID, packets []byte) {
+	if from != LeaderLink {
+		if o := f.observers.on(from); o != nil {
+			f.receiveFromObserver(now, o, packets)
+		}
+		return
+	}
 	f.heardAt = now.Elapsed
 	var p wire.Packet
 	for d := wire.NewDecoder(packets); len(d.Rest()) > 0 && f.phase != parted; {
@@ -115,10 +134,27 @@ func (f *Follower) handle(now Now, p *wire.Packet) error {
 		return f.onProposal(p)
 	case wire.PacketCommit:
 		return f.onCommit(p.Zxid)
+	case wire.PacketInform:
+		if err := f.onProposal(p); err != nil {
+			return err
+		}
+		return f.onCommit(p.Zxid)
+	case wire.PacketCommitAndActivate, wire.PacketInformAndActivate:
+		d := wire.NewDecoder(p.Data)
+		designated := wire.ServerID(d.Long())
+		if p.Data = d.Rest(); d.Err() != nil {
+			return d.Err()
+		}
+		if p.Type == wire.PacketInformAndActivate {
+			if err := f.onProposal(p); err != nil {
+				return err
+			}
+		}
+		return f.onActivate(p.Zxid, designated)
 	case wire.PacketNewLeader:
-		return f.onNewLeader(now, p.Zxid)
+		return f.onNewLeader(now, p)
 	case wire.PacketUpToDate:
-		return f.onUpToDate()
+		return f.onUpToDate(now)
 	case wire.PacketPing:
 		f.onPing(p)
 	case wire.PacketSync, wire.PacketRevalidate:
@@ -183,6 +219,9 @@ func (f *Follower) onProposal(p *wire.Packet) error {
 	if len(txn) < wire.TxnHeaderBytes || txn.Zxid() != p.Zxid || p.Zxid.Epoch() > f.epoch {
 		return wire.ErrMalformed
 	}
+	if err := f.noteReconfig(txn); err != nil {
+		return err
+	}
 	if f.restoring != nil {
 		return f.restoring.propose(txn)
 	}
@@ -224,9 +263,12 @@ func (f *Follower) onCommit(z wire.Zxid) error {
 	return nil
 }
 
-func (f *Follower) onNewLeader(now Now, z wire.Zxid) error {
-	if f.phase != receivingHistory || z != f.epoch.Start() {
+func (f *Follower) onNewLeader(now Now, p *wire.Packet) error {
+	if f.phase != receivingHistory || p.Zxid != f.epoch.Start() {
 		return errOutOfTurn
+	}
+	if err := f.noteConfig(p.Data); err != nil {
+		return err
 	}
 	if f.restoring != nil {
 		if err := f.install(now); err != nil {
@@ -263,34 +305,38 @@ func (f *Follower) acknowledge() {
 			f.host.Send(LeaderLink, f.heldPing)
 		}
 	}
-	if (f.phase == awaitingUpToDate || f.phase == following) && f.synced > f.acked {
+	if (f.phase == awaitingUpToDate || f.phase == following) && !f.observer && f.synced > f.acked {
 		f.host.Send(LeaderLink, run{wire.PacketAck, f.acked, f.synced})
 		f.acked = f.synced
 	}
 }
 
-func (f *Follower) onUpToDate() error {
+func (f *Follower) onUpToDate(now Now) error {
 	if f.phase != awaitingUpToDate {
 		return errOutOfTurn
 	}
+	if !f.activateCommitted() {
+		return errMembershipChanged
+	}
 	f.stepper = newStepper(f.view)
-	if err := f.apply(); err != nil {
+	if err := f.apply(nil); err != nil {
 		return err
 	}
-	f.stepper.take() // No client was there to be told.
-	f.advance(f.stepper.frozen)
-	f.phase = following
+	// No client was there to be told of the changes.
+	f.advance(f.withConfig(f.stepper.draft, now))
+	f.phase, f.stepper = following, newStepper(f.view)
 	f.host.Send(LeaderLink, packet(wire.PacketAck, f.epoch.Start(), nil))
 	f.host.Serve(f.view, f.epoch)
 	return nil
 }
 
-// apply brings the draft up to the commit point.
-func (f *Follower) apply() error {
+// apply brings the draft up to the commit point. The designated leader is set if one reconfig is due.
+func (f *Follower) apply(designated *wire.ServerID) error {
 	f.logArrived()
 	f.due = f.history.between(f.due[:0], f.stepper.draft.Zxid(), f.committed)
 	defer clear(f.due)
 	for _, b := range f.due {
+		f.informObservers(b, designated)
 		for txn := range b.All() {
 			request, local := f.claim(txn)
 			err := f.stepper.draft.Apply(txn, f.stepper.begin(local, request.cutBefore))
@@ -322,7 +368,7 @@ func (f *Follower) tolerate(err error) bool {
 }
 
 func (f *Follower) publish() {
-	if err := f.apply(); err != nil {
+	if err := f.apply(nil); err != nil {
 		f.end(err)
 	} else if steps := f.stepper.take(); len(steps) > 0 {
 		f.advance(f.stepper.frozen)

@@ -12,9 +12,15 @@ import (
 // kind in order, and names no connection.
 type forwarding struct {
 	writes            []forwardedWrite
-	syncs, resumes    []ConnID
+	syncs, resumes    []asker
 	outgoing, scratch []byte
 	touched           map[wire.SessionID]wire.Millis
+}
+
+// asker is a client of ours, or if link is set an observer that we feed.
+type asker struct {
+	conn ConnID
+	link LinkID
 }
 
 type forwardedWrite struct {
@@ -57,9 +63,9 @@ func (f *Follower) forward(r *Request) {
 	data := wire.AppendLong(f.scratch[:0], r.Session)
 	switch r.Op {
 	case OpResume:
-		p.Type, p.Caller, f.resumes = wire.PacketRevalidate, nil, append(f.resumes, r.Conn)
+		p.Type, p.Caller, f.resumes = wire.PacketRevalidate, nil, append(f.resumes, asker{conn: r.Conn})
 	case wire.OpSync:
-		data, f.syncs = wire.AppendInt(wire.AppendInt(data, 0), r.Op), append(f.syncs, r.Conn)
+		data, f.syncs = wire.AppendInt(wire.AppendInt(data, 0), r.Op), append(f.syncs, asker{conn: r.Conn})
 	default:
 		cxid := f.nextCxid()
 		data = wire.AppendInt(wire.AppendInt(data, cxid), r.Op)
@@ -78,7 +84,9 @@ func (f *Follower) Flush(Now) {
 		f.host.Send(LeaderLink, packets(bytes.Clone(f.outgoing)))
 		f.outgoing = f.outgoing[:0]
 	}
-	f.publish()
+	if f.publish(); f.phase == following {
+		f.catchUpObservers()
+	}
 }
 
 // claim returns the forwarded write that txn came from, if it is one of ours.
@@ -113,10 +121,14 @@ func (f *Follower) onAnswer(p *wire.Packet) error {
 		return errOutOfTurn
 	}
 	// The answer vouches for the commits before it.
-	if err := f.apply(); err != nil {
+	if err := f.apply(nil); err != nil {
 		return err
 	}
-	f.stepper.result((*queue)[0], code, nil)
+	if to := (*queue)[0]; to.link == noLink {
+		f.stepper.result(to.conn, code, nil)
+	} else if f.observers.on(to.link) != nil {
+		f.host.Send(to.link, packets(p.Append(nil)))
+	}
 	*queue = (*queue)[1:]
 	return nil
 }

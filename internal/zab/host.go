@@ -20,8 +20,12 @@ import (
 
 // Settings is the part of the configuration that the cores need.
 type Settings struct {
-	Self     wire.ServerID
-	Ensemble membership.Ensemble
+	Self wire.ServerID
+	// Members is the membership at start.
+	Members         membership.Known
+	ReconfigEnabled bool
+	// LeastVoters is how few a reconfig may leave.
+	LeastVoters int
 	// Standalone keeps the epoch across restarts and /zookeeper/config empty, as Java does.
 	Standalone                          bool
 	Tick, InitLimit, SyncLimit          time.Duration
@@ -46,10 +50,10 @@ type Now struct {
 	Wall wire.Millis
 }
 
-// LinkID names one connection to another member. A follower has only LeaderLink.
+// LinkID names one connection to another member.
 type LinkID int
 
-// LeaderLink is a follower's connection. A leader's host numbers its links from 1.
+// LeaderLink is the connection that a follower has dialled. The host numbers accepted ones above it.
 const LeaderLink LinkID = 1
 
 // Host carries out a core's work, in the order given. No method may call back into the core.
@@ -62,6 +66,8 @@ type Host interface {
 	// Serve admits clients, starting from the given committed view.
 	Serve(*tree.View, wire.Epoch)
 	Publish([]Step)
+	// Reconfigure says that the membership has changed.
+	Reconfigure(membership.Known)
 	// Note and Warn are for the operator.
 	Note(string)
 	Warn(error)
@@ -73,6 +79,8 @@ type Host interface {
 // Replicator is a Role that has links and a journal: a Leader or a Follower.
 type Replicator interface {
 	Role
+	// Accept takes a connection from a learner.
+	Accept(now Now, link LinkID)
 	// Receive takes whole packets from a link.
 	Receive(now Now, from LinkID, packets []byte)
 	LinkLost(now Now, link LinkID, cause error)

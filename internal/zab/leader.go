@@ -19,33 +19,9 @@ const (
 	storingCurrent                     // currentEpoch
 	synchronising                      // the ACK of NEWLEADER
 	established
+	retiring // a reconfig has ended our lead
 	deposed
 )
-
-// learnerStage is how far one follower has got.
-type learnerStage int
-
-const (
-	linked     learnerStage = iota // nothing heard yet
-	introduced                     // sent FOLLOWERINFO
-	informed                       // was sent LEADERINFO
-	waiting                        // sent ACKEPOCH, and waits for its catch-up
-	catchingUp                     // was sent NEWLEADER, and gets every proposal from there on
-	caughtUp                       // acknowledged NEWLEADER
-)
-
-type learner struct {
-	link     LinkID
-	id       wire.ServerID
-	stage    learnerStage
-	kin      bool
-	accepted wire.Epoch
-	// promised says that it accepted the epoch from us, not from a rival who chose the same number.
-	promised bool
-	last     wire.Zxid // as it reported in ACKEPOCH
-	acked    wire.Zxid
-	deadline time.Duration
-}
 
 // Leader is the core of a member that has won an election.
 type Leader struct {
@@ -54,7 +30,9 @@ type Leader struct {
 	phase    leaderPhase
 	awaited  Ticket
 	epoch    wire.Epoch
-	learners []*learner
+	learners learners
+	// retirement is what the role ends with once it is retiring.
+	retirement error
 	// deadline ends the phase, and aloneSince is when a quorum was last connected, until established.
 	deadline, aloneSince                 time.Duration
 	nextPing, nextReap, nextQuotaWarning time.Duration
@@ -98,18 +76,18 @@ func (l *Leader) end(cause error) {
 	}
 }
 
-// quorum reports whether we and the learners that pass the test are a quorum.
-func (l *Leader) quorum(self bool, test func(*learner) bool) bool {
-	return l.settings.Ensemble.IsQuorum(func(id wire.ServerID) bool {
+// voters returns a test for ourselves, if self is set, and for the followers that pass.
+func (l *Leader) voters(self bool, passes func(*learner) bool) func(wire.ServerID) bool {
+	return func(id wire.ServerID) bool {
 		if id == l.settings.Self {
 			return self
 		}
-		return slices.ContainsFunc(l.learners, func(f *learner) bool { return f.stage > linked && f.id == id && test(f) })
-	})
+		return slices.ContainsFunc(l.learners, func(f *learner) bool { return f.stage > linked && f.id == id && !f.observer && passes(f) })
+	}
 }
 
 func (l *Leader) quorumAt(stage learnerStage) bool {
-	return l.quorum(true, func(f *learner) bool { return f.stage >= stage })
+	return l.members.IsQuorum(l.voters(true, func(f *learner) bool { return f.stage >= stage }))
 }
 
 // progress takes the leader, and then each learner, as far as they can go.
@@ -119,13 +97,18 @@ func (l *Leader) progress(now Now) {
 		for _, f := range l.learners {
 			l.epoch = max(l.epoch, f.accepted+1)
 		}
+		if first := l.members.Newest(); first.Version == 0 {
+			// A version makes this config win over the one that a joining server starts with.
+			first.Version = l.epoch.Start()
+			l.setMembers(l.host, l.members.Proposing(first))
+		}
 		l.awaited = l.setEpochs(l.host, wire.Epochs{Accepted: l.epoch, Current: l.epochs.Current})
 		l.enter(now, storingAccepted)
 	}
 	if l.phase == storingAccepted && l.durable >= l.awaited {
 		l.enter(now, discovering)
 	}
-	if l.phase == discovering && l.quorum(true, func(f *learner) bool { return f.promised }) {
+	if l.phase == discovering && l.members.IsQuorum(l.voters(true, func(f *learner) bool { return f.promised })) {
 		l.awaited = l.setEpochs(l.host, wire.Epochs{Accepted: l.epoch, Current: l.epoch})
 		l.enter(now, storingCurrent)
 	}
@@ -137,7 +120,7 @@ func (l *Leader) progress(now Now) {
 	}
 	for _, f := range l.learners {
 		switch {
-		case l.phase == deposed:
+		case l.phase > established:
 		case f.stage == introduced && l.phase >= discovering:
 			l.inform(f)
 		case f.stage == waiting && l.phase >= synchronising:
@@ -152,18 +135,22 @@ func (l *Leader) inform(f *learner) {
 		l.end(fmt.Errorf("member %d has accepted epoch %d, above ours", f.id, f.accepted))
 		return
 	}
-	f.stage = informed
-	l.host.Send(f.link, packet(wire.PacketLeaderInfo, l.epoch.Start(), append(wire.AppendInt(nil, protocolVersion), kinTag...)))
+	f.inform(l.host, l.epoch)
 }
 
 func (l *Leader) establish(now Now) {
-	l.phase = established
-	l.advance(l.head.frozen)
+	if l.phase = established; l.members.Pending != nil {
+		l.activate(now, errMembershipChanged)
+	}
+	l.advance(l.withConfig(l.head.draft, now))
+	l.head = newStepper(l.view)
 	l.proposed = max(l.history.last(), l.epoch.Start())
 	l.committed = l.proposed
 	l.leases = newLeases(l.view, now.Elapsed, l.settings.Tick)
 	l.nextReap = now.Elapsed + l.settings.Reaping.Interval
-	l.host.Serve(l.view, l.epoch)
+	if l.phase == established {
+		l.host.Serve(l.view, l.epoch)
+	}
 	for _, f := range l.learners {
 		if f.stage == caughtUp {
 			l.sendUpToDate(now, f)
@@ -176,40 +163,34 @@ func (l *Leader) sendUpToDate(now Now, f *learner) {
 	l.host.Send(f.link, packet(wire.PacketUpToDate, wire.NoZxid, nil))
 }
 
-// Accept takes a new connection to the quorum port.
+// Accept implements Replicator.
 func (l *Leader) Accept(now Now, link LinkID) {
 	l.learners = append(l.learners, &learner{link: link, deadline: now.Elapsed + l.settings.InitLimit})
 }
 
-func (l *Leader) learnerOn(link LinkID) *learner {
-	if i := slices.IndexFunc(l.learners, func(f *learner) bool { return f.link == link }); i >= 0 {
-		return l.learners[i]
-	}
-	return nil
-}
-
 // LinkLost implements Replicator.
 func (l *Leader) LinkLost(_ Now, link LinkID, cause error) {
-	if f := l.learnerOn(link); f != nil {
+	if f := l.learners.on(link); f != nil {
 		l.drop(f, cause)
 	}
 }
 
 func (l *Leader) drop(f *learner, cause error) {
-	// A copy, since callers may be ranging over the learners.
-	l.learners = slices.DeleteFunc(slices.Clone(l.learners), func(other *learner) bool { return other == f })
+	l.learners = l.learners.without(f)
 	if f.stage > linked {
 		cause = fmt.Errorf("member %d: %w", f.id, cause)
 	}
 	l.host.Drop(f.link, cause)
 	if l.phase == established && !l.quorumAt(caughtUp) {
 		l.end(fmt.Errorf("lost the quorum with %w", cause))
+	} else if l.phase == retiring && !slices.ContainsFunc(l.learners, func(f *learner) bool { return f.stage == caughtUp }) {
+		l.end(l.retirement)
 	}
 }
 
 // Receive implements Replicator.
 func (l *Leader) Receive(now Now, from LinkID, packets []byte) {
-	f := l.learnerOn(from)
+	f := l.learners.on(from)
 	if f == nil {
 		return
 	}
@@ -227,12 +208,12 @@ func (l *Leader) Receive(now Now, from LinkID, packets []byte) {
 	l.commit(now)
 }
 
-var errOutOfTurn = errors.New("out of turn")
-
 func (l *Leader) handle(now Now, f *learner, p *wire.Packet) error {
 	switch {
-	case f.stage == linked && p.Type == wire.PacketFollowerInfo:
-		return l.onFollowerInfo(now, f, p)
+	case l.phase == retiring && f.stage == caughtUp:
+		return nil
+	case f.stage == linked && (p.Type == wire.PacketFollowerInfo || p.Type == wire.PacketObserverInfo):
+		return l.onIntroduction(now, f, p)
 	case f.stage == informed && p.Type == wire.PacketAckEpoch:
 		return l.onAckEpoch(now, f, p)
 	case f.stage >= catchingUp && p.Type == wire.PacketAck:
@@ -240,7 +221,7 @@ func (l *Leader) handle(now Now, f *learner, p *wire.Packet) error {
 	case f.stage < catchingUp:
 		return errOutOfTurn
 	case p.Type == wire.PacketPing:
-		return l.onPing(now, p)
+		return eachTouch(p.Data, func(touch Touch) { l.leases.renew(now.Elapsed, touch) })
 	case p.Type != wire.PacketRequest && p.Type != wire.PacketRevalidate:
 		return nil // Room for extensions, as in Java.
 	case f.stage < caughtUp || l.phase != established:
@@ -252,23 +233,21 @@ func (l *Leader) handle(now Now, f *learner, p *wire.Packet) error {
 	}
 }
 
-func (l *Leader) onFollowerInfo(now Now, f *learner, p *wire.Packet) error {
-	d := wire.NewDecoder(p.Data)
-	id, _, configVersion := wire.ServerID(d.Long()), d.Int(), d.Long()
-	switch _, member := l.settings.Ensemble.Find(id); {
-	case d.Err() != nil:
-		return d.Err()
-	case !member || id == l.settings.Self:
-		return fmt.Errorf("server %d is not one of the other members; compare its myid and zoo.cfg with ours", id)
-	case configVersion > 0:
-		return fmt.Errorf("server %d has membership version %x, which is newer than ours", id, configVersion)
+func (l *Leader) onIntroduction(now Now, f *learner, p *wire.Packet) error {
+	if err := f.introduce(p, l.members.Active.Version); err != nil {
+		return err
+	}
+	if f.id == l.settings.Self {
+		return errors.New("it has our own id; check its myid")
+	}
+	if _, listed := l.members.Newest().Members.Find(f.id); !listed {
+		l.host.Note(fmt.Sprintf("server %d is not a member, and follows without a vote", f.id))
 	}
 	for _, old := range l.learners {
-		if old.stage > linked && old.id == id {
+		if old != f && old.stage > linked && old.id == f.id {
 			l.drop(old, errors.New("it connected again"))
 		}
 	}
-	f.id, f.stage, f.accepted, f.kin = id, introduced, p.Zxid.Epoch(), isKin(d.Rest())
 	l.progress(now)
 	return nil
 }
@@ -322,13 +301,16 @@ func (l *Leader) Durable(now Now, writes Ticket) {
 func (l *Leader) Tick(now Now) {
 	for _, f := range l.learners {
 		if now.Elapsed > f.deadline {
-			l.drop(f, errors.New("it did not answer in time"))
+			l.drop(f, errSilent)
 		}
 	}
 	switch {
 	case l.phase < established:
 		l.checkStart(now)
-	case l.phase == deposed:
+	case l.phase > established:
+		if now.Elapsed > l.deadline {
+			l.end(l.retirement)
+		}
 	case len(l.rounds) > 0 && !l.settings.Standalone && now.Elapsed > l.rounds[0].sealedAt+l.settings.SyncLimit:
 		l.end(fmt.Errorf("no quorum has synced %v within syncLimit", l.rounds[0].last))
 	default:

@@ -71,6 +71,25 @@ func (m proposals) Encode(w *bufio.Writer) error {
 	return nil
 }
 
+// informs is an INFORM for each transaction. With a designated leader it holds one reconfig.
+type informs struct {
+	batch      wire.Batch
+	designated *wire.ServerID
+}
+
+func (m informs) Size() int { return messageOverheadBytes + len(m.batch.Bytes) }
+
+func (m informs) Encode(w *bufio.Writer) error {
+	for txn := range m.batch.All() {
+		if m.designated == nil {
+			put(w, wire.PacketInform, txn.Zxid(), txn)
+		} else {
+			put(w, wire.PacketInformAndActivate, txn.Zxid(), append(wire.AppendLong(nil, *m.designated), txn...))
+		}
+	}
+	return nil
+}
+
 type snap struct {
 	view     *tree.View
 	position wire.Zxid

@@ -2,6 +2,7 @@ package zab
 
 import (
 	"github.com/troupe/troupe/internal/invariant"
+	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -15,6 +16,7 @@ const maxUnsyncedBytes = 64 << 20
 type Replica struct {
 	settings Settings
 	epochs   wire.Epochs
+	members  membership.Known
 	// view cannot be undone. It is committed, unless it came in a SNAP whose leader then failed.
 	view    *tree.View
 	history history
@@ -44,7 +46,7 @@ type Stored struct {
 
 // NewReplica starts from what is durable.
 func NewReplica(settings Settings, stored Stored, now Now) *Replica {
-	r := &Replica{settings: settings, epochs: stored.Epochs, history: history{base: stored.Base}}
+	r := &Replica{settings: settings, epochs: stored.Epochs, members: settings.Members, history: history{base: stored.Base}}
 	for _, b := range stored.Log {
 		r.history.append(b)
 	}
@@ -56,12 +58,16 @@ func NewReplica(settings Settings, stored Stored, now Now) *Replica {
 
 // loaded fills in what each member works out for itself when it has loaded a tree.
 func (r *Replica) loaded(d *tree.Draft, now Now) *tree.View {
-	text := ""
-	if !r.settings.Standalone {
-		text = r.settings.Ensemble.Text()
-	}
-	d.ShowConfig(text, now.Wall)
 	d.RecountQuotas()
+	return r.withConfig(d, now)
+}
+
+func (r *Replica) withConfig(d *tree.Draft, now Now) *tree.View {
+	if active := r.members.Active; r.settings.Standalone {
+		d.ShowConfig("", 0, now.Wall)
+	} else {
+		d.ShowConfig(active.Text(), active.Version, now.Wall)
+	}
 	return d.Freeze()
 }
 
@@ -70,10 +76,14 @@ func (r *Replica) Position() (current wire.Epoch, last wire.Zxid) {
 	return r.epochs.Current, r.history.last()
 }
 
-func (r *Replica) write(host Host, w Write, bytes int) Ticket {
+func (r *Replica) count(bytes int) {
 	r.unsynced = append(r.unsynced, unsyncedWrite{r.history.last(), bytes})
 	r.unsyncedBytes += bytes
 	r.issued++
+}
+
+func (r *Replica) write(host Host, w Write, bytes int) Ticket {
+	r.count(bytes)
 	host.Write(w)
 	return r.issued
 }
@@ -108,7 +118,7 @@ func (r *Replica) MarkDurable(writes Ticket) {
 func (r *Replica) Congested() bool { return r.unsyncedBytes > maxUnsyncedBytes }
 
 func (r *Replica) checkDrained() {
-	if r.durable != r.issued {
-		invariant.Violated("zab: a role starts with %d of %d writes durable", r.durable, r.issued)
+	if r.synced != r.history.last() {
+		invariant.Violated("zab: a role starts at %v, with the log synced to %v", r.history.last(), r.synced)
 	}
 }

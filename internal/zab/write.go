@@ -1,6 +1,7 @@
 package zab
 
 import (
+	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -8,7 +9,7 @@ import (
 // Ticket counts the writes that a replica has handed to its journal.
 type Ticket uint64
 
-// Write is a change to what is on disk: an Append, SetEpochs, Truncate or Install.
+// Write is a change to what is on disk: an Append, SetEpochs, Truncate, Install or SaveMembership.
 type Write interface{ To(Storage) error }
 
 // Storage is what a journal writes to. Nothing counts as durable until the journal has synced it.
@@ -17,6 +18,8 @@ type Storage interface {
 	SetEpochs(wire.Epochs) error
 	Truncate(keep wire.Zxid) error
 	Install(*tree.View) error
+	// SaveMembership is durable on return.
+	SaveMembership(membership.Known) error
 }
 
 // Append adds transactions to the log.
@@ -35,6 +38,12 @@ type Truncate struct{ Keep wire.Zxid }
 
 // Install replaces all history with a leader's snapshot.
 type Install struct{ View *tree.View }
+
+// SaveMembership records the active and the pending config.
+type SaveMembership struct{ Known membership.Known }
+
+// To implements Write.
+func (w SaveMembership) To(s Storage) error { return s.SaveMembership(w.Known) }
 
 // To implements Write.
 func (w Append) To(s Storage) error {

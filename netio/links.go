@@ -7,28 +7,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/sys/unix"
 )
-
-// Listen binds a TCP address. A backlog of 0 leaves the system's.
-func Listen(address string, backlog int) (net.Listener, error) {
-	// Sessions and members have heartbeats of their own.
-	l, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
-	if err != nil || backlog <= 0 {
-		return l, err
-	}
-	raw, err := l.(*net.TCPListener).SyscallConn()
-	if err == nil {
-		// Go has no option for it, but listening again only changes the backlog.
-		var failure error
-		err = errors.Join(raw.Control(func(fd uintptr) { failure = unix.Listen(int(fd), backlog) }), failure)
-	}
-	if err != nil {
-		l.Close()
-		return nil, err
-	}
-	return l, nil
-}
 
 // Accept hands over each connection until l is closed. It outlasts a lack of descriptors.
 func Accept(l net.Listener, log zerolog.Logger, take func(net.Conn)) {

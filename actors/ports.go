@@ -1,0 +1,80 @@
+package actors
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/netio"
+)
+
+// Ports are where a member listens. A standalone server has only Client.
+type Ports struct{ Client, Quorum, Election *netio.Port }
+
+// ErrElectionPort marks the failure to bind that port.
+var ErrElectionPort = errors.New("cannot listen on the election port")
+
+// Listen binds a member's ports.
+func Listen(config configs.Config, log zerolog.Logger) (p Ports, err error) {
+	defer func() {
+		if err != nil {
+			p.Close()
+		}
+	}()
+	listen := netio.Listen
+	self, isMember := config.Members.Find(config.ID)
+	if isMember {
+		listen = netio.ListenWhenResolved
+	}
+	self.ClientHost, self.ClientPort = config.ClientHost, config.ClientPort
+	self = bindable(config, self)
+	if p.Client, err = listen(self.ClientAddress(), config.ListenBacklog, log); err != nil {
+		return p, fmt.Errorf("cannot listen on the client port: %w", err)
+	}
+	if !isMember {
+		return p, nil
+	}
+	if p.Quorum, err = listen(self.QuorumAddress(), 0, log); err != nil {
+		return p, fmt.Errorf("cannot listen on the quorum port: %w", err)
+	}
+	if p.Election, err = listen(self.ElectionAddress(), 0, log); err != nil {
+		return p, fmt.Errorf("%w: %w", ErrElectionPort, err)
+	}
+	return p, nil
+}
+
+// bindable turns our line of the membership into the addresses to bind.
+func bindable(config configs.Config, self membership.Member) membership.Member {
+	if config.QuorumListenOnAllIPs {
+		self.Host = ""
+	}
+	if self.ClientHost == "0.0.0.0" || self.ClientHost == "::" {
+		self.ClientHost = ""
+	}
+	return self
+}
+
+// move follows a reconfig. A server that it has removed keeps its addresses.
+func (p Ports) move(config configs.Config, active membership.Config) {
+	self, listed := active.Members.Find(config.ID)
+	if !listed {
+		return
+	}
+	self = bindable(config, self)
+	p.Quorum.Move(self.QuorumAddress())
+	if p.Election.Move(self.ElectionAddress()); self.ClientPort != 0 {
+		p.Client.Move(self.ClientAddress())
+	}
+}
+
+// Close closes those that are there.
+func (p Ports) Close() {
+	for _, port := range []*netio.Port{p.Client, p.Quorum, p.Election} {
+		if port != nil {
+			port.Close()
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package actors
+
+import (
+	"context"
+	"net"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+	"github.com/troupe/troupe/netio"
+)
+
+// proposer is the role of a leader. The order of its mailbox is the order of all writes, and it
+// counts the ACKs as they come out of it.
+type proposer struct{ *role }
+
+func (p proposer) Receive(ctx actor.Context) {
+	if _, started := ctx.Message().(*actor.Started); started {
+		p.self = ctx.Self()
+		leader := zab.NewLeader(p.replica, p, p.member.now())
+		p.core, p.replicator = leader, leader
+	}
+	p.receive(ctx)
+}
+
+// follower is the role of every other member, observers included.
+type follower struct {
+	*role
+	leader wire.ServerID
+	// source is the leader's quorum port, or an observer master's.
+	source   string
+	follower *zab.Follower
+	// withheld counts the bursts that we have not let go of, to stop reading while the disk is behind.
+	withheld int
+}
+
+func (f *follower) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case *actor.Started:
+		f.self = ctx.Self()
+		socket, err := netio.Dial(f.ctx, f.source)
+		if err != nil {
+			f.End(err)
+			return
+		}
+		f.peers[zab.LeaderLink] = f.member.startPeer(f.ctx, f.self, zab.LeaderLink, socket)
+		f.follower = zab.NewFollower(f.replica, f, f.leader, f.member.now())
+		f.core, f.replicator = f.follower, f.follower
+	case snapshotRead:
+		if !f.ended {
+			f.follower.ReceiveSnapshot(f.member.now(), message.tree)
+		}
+	case burst:
+		if message.from.link == zab.LeaderLink {
+			f.withheld++
+		}
+	}
+	// An ended role has handed the replica on.
+	for f.receive(ctx); !f.ended && f.withheld > 0 && !f.replica.Congested(); f.withheld-- {
+		<-f.peers[zab.LeaderLink].unread
+	}
+}
+
+// Serve also opens the observer master port, which like Java's is open only while we follow.
+func (f *follower) Serve(view *tree.View, epoch wire.Epoch) {
+	f.role.Serve(view, epoch)
+	m := f.member
+	self, listed := f.replica.Members().Active.Members.Find(m.settings.Self)
+	if m.observerMasterPort() == 0 || f.mode != modeFollower || !listed {
+		return
+	}
+	self.QuorumPort = m.observerMasterPort()
+	port := netio.KeepListening(bindable(m.config, self).QuorumAddress(), 0, m.log)
+	context.AfterFunc(f.ctx, func() { port.Close() })
+	m.running.Go(func() {
+		netio.Accept(port, m.log, func(socket net.Conn) {
+			// The role may be gone before it gets the message.
+			context.AfterFunc(f.ctx, func() { socket.Close() })
+			m.root.Send(f.self, learnerArrived{socket})
+		})
+	})
+}
+
+// reader is the role of a member that has no quorum and is allowed to serve reads all the same.
+type reader struct{ *role }
+
+func (r reader) Receive(ctx actor.Context) {
+	if _, started := ctx.Message().(*actor.Started); started {
+		r.self = ctx.Self()
+		r.core = zab.NewReadOnly(r.replica, r)
+	}
+	r.receive(ctx)
+}

@@ -1,0 +1,113 @@
+package zab
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// master is the part of a follower that feeds observers in the leader's stead (observerMasterPort).
+// It offers them only what is committed, so there is no quorum to wait for.
+type master struct {
+	observers learners
+	nextPing  time.Duration
+}
+
+// Accept takes a connection to the observer master port. The follower must be serving.
+func (f *Follower) Accept(now Now, link LinkID) {
+	f.observers = append(f.observers, &learner{link: link, observer: true, deadline: now.Elapsed + f.settings.InitLimit})
+}
+
+func (f *Follower) dropObserver(o *learner, cause error) {
+	f.observers = f.observers.without(o)
+	f.host.Drop(o.link, cause)
+}
+
+func (f *Follower) receiveFromObserver(now Now, o *learner, packets []byte) {
+	var p wire.Packet
+	for d := wire.NewDecoder(packets); len(d.Rest()) > 0; {
+		d.Packet(&p)
+		if err := errors.Join(d.Err(), f.handleObserver(now, o, &p)); err != nil {
+			f.dropObserver(o, fmt.Errorf("%v: %w", p.Type, err))
+			return
+		}
+	}
+	if o.stage == caughtUp {
+		o.deadline = now.Elapsed + f.settings.SyncLimit
+	}
+}
+
+func (f *Follower) handleObserver(now Now, o *learner, p *wire.Packet) error {
+	switch {
+	case o.stage == linked && p.Type == wire.PacketObserverInfo:
+		if err := o.introduce(p, f.members.Active.Version); err != nil {
+			return err
+		}
+		o.inform(f.host, f.epoch)
+	case o.stage == informed && p.Type == wire.PacketAckEpoch:
+		o.stage, o.last = waiting, p.Zxid
+		f.catchUpObservers()
+	case o.stage == catchingUp && p.Type == wire.PacketAck && p.Zxid == f.epoch.Start():
+		o.stage = caughtUp
+		f.host.Send(o.link, packet(wire.PacketUpToDate, wire.NoZxid, nil))
+	case o.stage < catchingUp:
+		return errOutOfTurn
+	case p.Type == wire.PacketPing:
+		return eachTouch(p.Data, func(touch Touch) { f.Touch(now, []Touch{touch}) })
+	case p.Type == wire.PacketRevalidate, p.Type == wire.PacketRequest:
+		return f.relay(o, p)
+	}
+	return nil
+}
+
+// relay passes a request on as it is. The observer knows its writes when it is informed of them.
+func (f *Follower) relay(o *learner, p *wire.Packet) error {
+	d := wire.NewDecoder(p.Data)
+	d.Long()
+	d.Int()
+	switch isSync := p.Type == wire.PacketRequest && wire.Op(d.Int()) == wire.OpSync; {
+	case d.Err() != nil:
+		return d.Err() // The leader would drop our own link for it.
+	case isSync:
+		f.syncs = append(f.syncs, asker{link: o.link})
+	case p.Type == wire.PacketRevalidate:
+		f.resumes = append(f.resumes, asker{link: o.link})
+	}
+	f.outgoing = p.Append(f.outgoing)
+	return nil
+}
+
+func (f *Follower) catchUpObservers() {
+	// Observers have been informed of all that is in the draft, so a new one starts from there.
+	for _, o := range f.observers {
+		if o.stage == waiting && !f.stepper.changed() && f.members.Pending == nil {
+			view := f.stepper.frozen
+			f.sendHistory(f.host, o, f.epoch, view, max(view.Zxid(), f.epoch.Start()))
+		}
+	}
+}
+
+func (f *Follower) informObservers(b wire.Batch, designated *wire.ServerID) {
+	for _, o := range f.observers {
+		if o.stage >= catchingUp {
+			f.host.Send(o.link, informs{b, designated})
+		}
+	}
+}
+
+func (f *Follower) tickObservers(now Now) {
+	ping := now.Elapsed >= f.nextPing
+	if ping {
+		f.nextPing = now.Elapsed + f.settings.Tick/2
+	}
+	for _, o := range slices.Clone(f.observers) {
+		if now.Elapsed > o.deadline {
+			f.dropObserver(o, errSilent)
+		} else if ping && o.stage == caughtUp {
+			f.host.Send(o.link, packet(wire.PacketPing, f.history.last(), nil))
+		}
+	}
+}
