@@ -1,0 +1,114 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Blanks separate words. Other white space is data, as it is for zkCli.
+const Blanks = " \t\r\n\v\f"
+
+// Split cuts a line into words. A quote groups only at the start of a word, so that JSON needs
+// none around it, and there are no escapes.
+func Split(line string) ([]string, error) {
+	var words []string
+	for line = strings.TrimLeft(line, Blanks); line != ""; line = strings.TrimLeft(line, Blanks) {
+		word := line
+		if quote := line[:1]; quote == `"` || quote == "'" {
+			var closed bool
+			if word, line, closed = strings.Cut(line[1:], quote); !closed {
+				return nil, fmt.Errorf("the quote %s is not closed", quote)
+			}
+		} else {
+			if end := strings.IndexAny(line, Blanks); end >= 0 {
+				word = line[:end]
+			}
+			line = line[len(word):]
+		}
+		words = append(words, word)
+	}
+	return words, nil
+}
+
+// Args is the words after a command's name.
+type Args struct {
+	// Words are those that are neither options nor their values.
+	Words   []string
+	options map[string]string
+	usage   error
+}
+
+// Parse reads options wherever they stand, up to "--". Letters combine (-sw), and a value follows
+// its option directly, after "=" or as the next word.
+func (c Command) Parse(words []string) (Args, error) {
+	takesValue := map[string]bool{}
+	for option := range strings.FieldsSeq(c.Options) {
+		name, valued := strings.CutSuffix(option, "=")
+		takesValue[name] = valued
+	}
+	args := Args{options: map[string]string{}, usage: errors.New(c.Name + " " + c.Usage)}
+	for len(words) > 0 {
+		word := words[0]
+		if words = words[1:]; word == "--" {
+			args.Words = append(args.Words, words...)
+			break
+		}
+		if len(word) < 2 || word[0] != '-' {
+			args.Words = append(args.Words, word)
+			continue
+		}
+		for rest := word[1:]; rest != ""; {
+			name, _, _ := strings.Cut(rest, "=")
+			if _, known := takesValue[name]; !known {
+				name = rest[:1]
+			}
+			valued, known := takesValue[name]
+			switch rest = rest[len(name):]; {
+			case !known:
+				return args, Failure("Unrecognized option: " + word)
+			case !valued:
+				args.options[name] = ""
+			case rest != "":
+				args.options[name], rest = strings.TrimPrefix(rest, "="), ""
+			case len(words) == 0:
+				return args, Failure("Missing argument for option: " + name)
+			default:
+				args.options[name], words = words[0], words[1:]
+			}
+		}
+	}
+	if len(args.Words) < c.MinArgs {
+		return args, args.usage
+	}
+	return args, nil
+}
+
+func (a Args) has(option string) bool {
+	_, ok := a.options[option]
+	return ok
+}
+
+// word returns the word at index i, or fallback if there are too few.
+func (a Args) word(i int, fallback string) string {
+	if i < len(a.Words) {
+		return a.Words[i]
+	}
+	return fallback
+}
+
+// version is the value of -v, or else the word at index i, where ZooKeeper 3.4 had it.
+func (a Args) version(i int) (int32, error) {
+	text, ok := a.options["v"]
+	if !ok {
+		text = a.word(i, strconv.Itoa(wire.AnyVersion))
+	}
+	version, err := strconv.ParseInt(text, 10, 32)
+	if err != nil {
+		return 0, fmt.Errorf("the version must be a number, not %q", text)
+	}
+	return int32(version), nil
+}

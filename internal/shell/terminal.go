@@ -1,0 +1,106 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/chzyer/readline"
+
+	"github.com/troupe/troupe/internal/client"
+)
+
+const (
+	historyName  = ".troupe_history"
+	historyLines = 1000
+	// fallbackColumns stands in where a terminal has not been told its size, as under docker exec.
+	fallbackColumns = 80
+)
+
+// editor is the line being typed.
+type editor struct {
+	line   *readline.Instance
+	hosts  string
+	number int
+}
+
+// above returns a writer that takes the line away, writes, and draws the line again.
+func (e *editor) above() io.Writer { return e.line.Stdout() }
+
+func (e *editor) showState(state client.State) {
+	name := "CLOSED"
+	switch state {
+	case client.Disconnected:
+		name = "CONNECTING"
+	case client.Connected:
+		name = "CONNECTED"
+	case client.ConnectedReadOnly:
+		name = "CONNECTEDREADONLY"
+	case client.AuthFailed:
+		name = "AUTH_FAILED"
+	}
+	e.line.SetPrompt(fmt.Sprintf("[zk: %s(%s) %d] ", e.hosts, name, e.number))
+}
+
+func columns() int {
+	if width := readline.GetScreenWidth(); width > 0 {
+		return width
+	}
+	return fallbackColumns
+}
+
+func (s *shell) readTerminal(ctx context.Context) error {
+	history, err := historyFile()
+	if err != nil {
+		s.console.warn("History will not be kept: " + err.Error())
+	}
+	line, err := readline.NewEx(&readline.Config{
+		HistoryFile: history, HistoryLimit: historyLines, DisableAutoSaveHistory: true,
+		AutoComplete: completer{s}, FuncGetWidth: columns,
+	})
+	if err != nil {
+		return err
+	}
+	defer line.Close()
+	if history != "" {
+		// Again, because readline has just replaced the file if that had grown too long.
+		_ = os.Chmod(history, 0o600)
+	}
+	for !s.quitting {
+		s.console.edit(&editor{line: line, hosts: s.hosts, number: len(s.history)})
+		text, err := interruptibly(ctx, line.Readline)
+		s.console.edit(nil)
+		switch {
+		case errors.Is(err, readline.ErrInterrupt):
+			continue
+		case errors.Is(err, io.EOF), ctx.Err() != nil:
+			return nil
+		case err != nil:
+			return err
+		}
+		remembered := text
+		if credentials.MatchString(text) {
+			remembered = "" // This only clears the editor's copy.
+		}
+		_ = line.SaveHistory(remembered) // A full disk is no reason to refuse a command.
+		s.executeLine(ctx, text)
+	}
+	return nil
+}
+
+// historyFile makes the file, for its owner alone: node data can be private too.
+func historyFile() (string, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(home, historyName)
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return "", err
+	}
+	return path, f.Close()
+}
