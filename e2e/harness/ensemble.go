@@ -51,7 +51,7 @@ func New(t testing.TB, options Options, kinds ...Kind) *Ensemble {
 	for i, kind := range kinds {
 		dir, port := t.TempDir(), ClaimPort(t, 1, 2)
 		m := &Member{
-			ID: i + 1, Kind: kind, JVMFlags: slices.Clone(options.JVMFlags), Address: Address(port),
+			ID: i + 1, Kind: kind, JVMFlags: slices.Clone(options.JVMFlags), Port: port, Address: Address(port),
 			ConfigPath: filepath.Join(dir, "zoo.cfg"), DataDir: filepath.Join(dir, "data"), t: t,
 		}
 		if options.IDs != nil {
