@@ -64,7 +64,7 @@ type earlyLearner struct {
 }
 
 func newElector(m *Member, replica *zab.Replica) *elector {
-	return &elector{member: m, replica: replica, core: election.NewCore(m.settings.Self, m.settings.Members.Active.Members)}
+	return &elector{member: m, replica: replica, core: election.NewCore(m.settings.Self, m.settings.Members, false)}
 }
 
 func (e *elector) now() time.Duration { return e.member.now().Elapsed }
@@ -102,7 +102,7 @@ func (e *elector) listen(self *actor.PID) {
 	if m.settings.Standalone {
 		return
 	}
-	e.port = election.NewPort(m.ports.Election, m.settings.Self, m.settings.Members.Active.Members,
+	e.port = election.NewPort(m.ports.Election, m.settings.Self, m.settings.Members,
 		func(from wire.ServerID, n election.Notification) { m.root.Send(self, vote{from, n}) }, m.log)
 	m.running.Go(func() {
 		netio.Accept(m.ports.Quorum, m.log, func(socket net.Conn) { m.root.Send(self, learnerArrived{socket}) })

@@ -1,6 +1,9 @@
 package election
 
 import (
+	"maps"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/troupe/troupe/internal/membership"
@@ -21,6 +24,8 @@ const (
 	roundLifetime = 2500 * time.Millisecond
 	// freshFor is how long a notification is taken as a sign of what its sender is doing now.
 	freshFor = time.Second
+	// nobody is the leader, and for an observer also the history, in the first vote of a server that cannot stand.
+	nobody = math.MinInt64
 )
 
 // Send is a notification for one peer.
@@ -35,19 +40,28 @@ type Effects struct {
 	// Decided is set once for each Look, when Leader has been chosen.
 	Decided bool
 	Leader  wire.ServerID
+	// Adopt is a newer config that a peer has shown us. The core has activated it. The caller saves it,
+	// and gives it to the port before Sends, which may be for its new members.
+	Adopt *membership.Config
 }
 
 // report is the latest notification of a peer.
 type report struct {
 	Notification
 	at time.Duration
+	// answer is what we replied, at answeredAt, when the peer last said the same.
+	answer     Notification
+	answeredAt time.Duration
 }
 
 // Core is one member's part in elections. Every now is a reading of one monotonic clock.
 // A Core is not safe for concurrent use.
 type Core struct {
-	self     wire.ServerID
-	ensemble membership.Ensemble
+	self  wire.ServerID
+	known membership.Known
+	// voters is the others that have a vote in the active config or the pending one, in order.
+	voters          []wire.ServerID
+	reconfigEnabled bool
 
 	candidacy Candidacy
 	// ours is what we tell others. Its round is 0 until the first Look.
@@ -64,57 +78,60 @@ type Core struct {
 	announcing bool
 	announceAt time.Duration
 
+	// appointed says that a reconfig named our leader, so nobody has told us that it agrees.
+	appointed bool
 	synced    bool
 	elsewhere bool
 }
 
-// NewCore returns a core that says nothing until Look.
-func NewCore(self wire.ServerID, ensemble membership.Ensemble) *Core {
-	return &Core{self: self, ensemble: ensemble, heard: make(map[wire.ServerID]report)}
+// NewCore returns a core that says nothing until Look. Only with reconfigEnabled does it adopt its peers' configs.
+func NewCore(self wire.ServerID, known membership.Known, reconfigEnabled bool) *Core {
+	c := &Core{self: self, reconfigEnabled: reconfigEnabled, heard: make(map[wire.ServerID]report)}
+	c.setKnown(known)
+	return c
 }
 
 // Look starts an election: the first, or one after a role has ended.
 func (c *Core) Look(now time.Duration, candidacy Candidacy) Effects {
-	c.candidacy, c.synced, c.elsewhere, c.announcing = candidacy, false, false, false
-	c.resendWait = firstResendWait
-	c.enter(now, c.ours.Round+1)
+	var out Effects
+	c.candidacy, c.synced, c.elsewhere, c.announcing, c.appointed = candidacy, false, false, false, false
 	// A peer that missed the leader before we did has voted already, and Java would not say it again.
 	// All else that we heard is about the leader that we have just left.
-	for _, m := range c.ensemble {
-		if r, ok := c.heard[m.ID]; ok && r.State == Looking && now-r.at <= freshFor {
-			c.weigh(now, r.Notification)
-		} else {
-			delete(c.heard, m.ID)
-		}
+	maps.DeleteFunc(c.heard, func(_ wire.ServerID, r report) bool { return r.State != Looking || now-r.at > freshFor })
+	for _, id := range c.heardFrom() {
+		c.adopt(c.heard[id].Config, &out)
 	}
-	var out Effects
+	c.restart(now)
 	c.broadcast(now, &out)
 	c.count(now, &out)
 	return out
 }
 
-// Receive takes a peer's notification, during an election or after it.
+// Receive takes a notification from any server, during an election or after it.
 func (c *Core) Receive(now time.Duration, from wire.ServerID, n Notification) Effects {
 	var out Effects
-	if from == c.self || !c.isVoter(from) || !c.isVoter(n.Leader) {
+	if from == c.self {
 		return out
 	}
-	before := c.heard[from]
-	c.heard[from] = report{n, now}
+	before := c.record(now, from, n)
 	if c.ours.State != Looking {
 		if n.State == Looking {
-			c.tell(from, &out)
+			c.answer(now, from, &out)
 		}
-		c.elsewhere = c.elsewhere || !c.synced && c.refutesChoice(from, n)
+		c.elsewhere = c.elsewhere || !c.synced && c.isVoter(from) && c.refutesChoice(from, n)
 		return out
 	}
 	if !c.looking() {
 		return out
 	}
-	if c.weigh(now, n) {
+	switch {
+	case c.adopt(n.Config, &out):
+		c.restart(now)
 		c.broadcast(now, &out)
-	} else if c.mayHaveMissedOurs(before.Notification, n) {
-		c.tell(from, &out)
+	case c.weigh(now, from, n):
+		c.broadcast(now, &out)
+	case c.mayHaveMissedOurs(before, n):
+		c.answer(now, from, &out)
 	}
 	c.count(now, &out)
 	return out
@@ -135,7 +152,7 @@ func (c *Core) Tick(now time.Duration) Effects {
 		c.announce(&out, func(n Notification) bool { return !c.isFellowVote(n) })
 		c.announcing, c.announceAt = true, now+announceWait
 	default:
-		if now >= c.roundEndsAt {
+		if now >= c.roundEndsAt && c.known.Active.IsVoter(c.self) {
 			c.enter(now, c.ours.Round+1)
 		}
 		c.resendWait = min(2*c.resendWait, maxResendWait)
@@ -175,27 +192,62 @@ func (c *Core) looking() bool { return c.ours.State == Looking && c.ours.Round >
 
 func (c *Core) abstaining() bool { return c.candidacy.Zxid == wire.NoZxid }
 
-func (c *Core) isVoter(id wire.ServerID) bool {
-	_, ok := c.ensemble.Find(id)
-	return ok
+// record keeps a peer's notification, and returns the one that it replaces.
+func (c *Core) record(now time.Duration, from wire.ServerID, n Notification) Notification {
+	before, found := c.heard[from]
+	if !found {
+		c.makeRoomForGuest()
+	}
+	r := report{Notification: n, at: now}
+	if n.saysSame(before.Notification) {
+		r.answer, r.answeredAt = before.answer, before.answeredAt
+	}
+	c.heard[from] = r
+	return before.Notification
 }
 
-// enter begins a round with a vote for ourselves.
+func (c *Core) heardFrom() []wire.ServerID { return slices.Sorted(maps.Keys(c.heard)) }
+
+// restart begins the next round, and weighs in it the votes that we have.
+func (c *Core) restart(now time.Duration) {
+	c.resendWait = firstResendWait
+	if c.known.Active.IsVoter(c.self) {
+		c.enter(now, c.ours.Round+1)
+	} else {
+		// Others may count us by a pending config, but take no round from a vote for nobody. So we
+		// start low, take theirs, and never run ahead.
+		c.enter(now, 1)
+	}
+	for _, id := range c.voters {
+		if r, ok := c.heard[id]; ok && now-r.at <= freshFor {
+			c.weigh(now, id, r.Notification)
+		}
+	}
+}
+
+// enter begins a round with a vote for ourselves, or with Java's vote for nobody if we cannot stand.
 func (c *Core) enter(now time.Duration, round Round) {
-	c.ours = Notification{State: Looking, Round: round, Vote: Vote{c.self, c.candidacy}}
+	vote := Vote{c.self, c.candidacy}
+	if c.known.Active.IsObserver(c.self) {
+		vote = Vote{nobody, Candidacy{nobody, nobody}}
+	} else if !c.known.Active.IsVoter(c.self) {
+		vote.Leader = nobody
+	}
+	c.ours.State, c.ours.Round, c.ours.Vote = Looking, round, vote
 	c.roundEndsAt, c.finalizing = now+roundLifetime, false
 }
 
-// weigh adopts a later round or a better vote, and reports whether it did.
-func (c *Core) weigh(now time.Duration, n Notification) bool {
-	if n.State != Looking || n.Zxid == wire.NoZxid || n.Round < c.ours.Round || c.abstaining() {
+// weigh adopts a voter's later round or better vote, and reports whether it did.
+func (c *Core) weigh(now time.Duration, from wire.ServerID, n Notification) bool {
+	if n.State != Looking || n.Zxid == wire.NoZxid || n.Round < c.ours.Round || c.abstaining() ||
+		!c.isVoter(from) || !c.isVoter(n.Leader) {
 		return false
 	}
 	before := c.ours
 	if n.Round > c.ours.Round {
 		c.enter(now, n.Round)
 	}
-	if n.beats(c.ours.Vote) {
+	if c.known.Active.CanLead(n.Leader) && n.beats(c.ours.Vote) {
 		c.ours.Vote, c.finalizing = n.Vote, false
 	}
 	return c.ours != before
@@ -208,7 +260,20 @@ func (c *Core) mayHaveMissedOurs(before, n Notification) bool {
 	if n.State != Looking || n.Zxid == wire.NoZxid || c.abstaining() {
 		return false
 	}
-	return n != c.ours || before.State != Looking || before.Round != n.Round
+	return !n.saysSame(c.ours) || before.State != Looking || before.Round != n.Round
+}
+
+// answer replies to a peer's latest notification. Java answers everything that a non-voter sends, and
+// servers that disagree on who may lead never come to one vote, so among those an exchange that only
+// repeats itself is broken off.
+func (c *Core) answer(now time.Duration, peer wire.ServerID, out *Effects) {
+	r := c.heard[peer]
+	if r.answer == c.ours && now-r.answeredAt < freshFor && !c.isEqualPeer(peer, r.Config) {
+		return
+	}
+	r.answer, r.answeredAt = c.ours, now
+	c.heard[peer] = r
+	c.tell(peer, out)
 }
 
 func (c *Core) tell(peer wire.ServerID, out *Effects) {
@@ -216,21 +281,20 @@ func (c *Core) tell(peer wire.ServerID, out *Effects) {
 }
 
 func (c *Core) broadcast(now time.Duration, out *Effects) {
-	for _, m := range c.ensemble {
-		if m.ID != c.self {
-			c.tell(m.ID, out)
-		}
+	for _, id := range c.voters {
+		c.tell(id, out)
 	}
 	c.resendAt = now + c.resendWait
 }
 
 // settle ends the election with the vote and the round of choice.
 func (c *Core) settle(choice Notification, out *Effects) {
-	c.ours, c.finalizing = choice, false
-	c.ours.State = Following
-	if choice.Leader == c.self {
-		c.ours.State = Leading
+	// Java reports round -1 under a leader that a reconfig has named.
+	if choice.Round > 0 {
+		c.ours.Round = choice.Round
 	}
+	c.ours.Vote, c.finalizing = choice.Vote, false
+	c.ours.State = c.settledState()
 	out.Decided, out.Leader = true, choice.Leader
 }
 
@@ -242,9 +306,9 @@ func (c *Core) settleAndAnnounce(choice Notification, out *Effects) {
 // announce tells the chosen peers that we have settled. Those who look can stop, and those who lead
 // learn whether they can count on us.
 func (c *Core) announce(out *Effects, chosen func(Notification) bool) {
-	for _, m := range c.ensemble {
-		if r, ok := c.heard[m.ID]; ok && (r.State == Looking || r.State == Leading) && chosen(r.Notification) {
-			c.tell(m.ID, out)
+	for _, id := range c.heardFrom() {
+		if r := c.heard[id]; (r.State == Looking || r.State == Leading) && chosen(r.Notification) {
+			c.tell(id, out)
 		}
 	}
 }

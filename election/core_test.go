@@ -21,11 +21,15 @@ func ensembleOf(size int) membership.Ensemble {
 	return e
 }
 
+func only(e membership.Ensemble) membership.Known {
+	return membership.Known{Active: membership.Config{Members: e}}
+}
+
 // history is a member of epoch 1 that has logged so many transactions.
 func history(count int) Candidacy { return Candidacy{1, wire.Epoch(1).Start() + wire.Zxid(count)} }
 
 func say(state State, round Round, leader wire.ServerID, c Candidacy) Notification {
-	return Notification{state, round, Vote{leader, c}}
+	return Notification{State: state, Round: round, Vote: Vote{leader, c}}
 }
 
 // story drives one core. Each step names the effects that it expects, such as "1<looking r2 for 0; chose 0":
@@ -37,7 +41,7 @@ type story struct {
 }
 
 func newStory(t *testing.T, self wire.ServerID, size int) *story {
-	return &story{t: t, Core: NewCore(self, ensembleOf(size))}
+	return &story{t: t, Core: NewCore(self, only(ensembleOf(size)), true)}
 }
 
 func (s *story) expect(out Effects, want string) Effects {
@@ -47,7 +51,7 @@ func (s *story) expect(out Effects, want string) Effects {
 		n := send.Notification
 		text := fmt.Sprintf("%d,", send.To)
 		if i+1 == len(out.Sends) || out.Sends[i+1].Notification != n {
-			text = fmt.Sprintf("%d<%s r%d for %d; ", send.To, []string{"looking", "following", "leading"}[n.State], n.Round, n.Leader)
+			text = fmt.Sprintf("%d<%s r%d for %d; ", send.To, []string{"looking", "following", "leading", "observing"}[n.State], n.Round, n.Leader)
 		}
 		parts = append(parts, text)
 	}
@@ -250,9 +254,9 @@ func TestSettledMemberAnswersOnlyLookersAndReportsItsNewEpoch(t *testing.T) {
 func TestUncountedVotes(t *testing.T) {
 	s := newStory(t, 0, 3)
 	s.look(history(0), "1,2<looking r1 for 0")
-	s.hear(7, say(Looking, 1, 0, history(0)), "")
+	s.hear(7, say(Looking, 1, 0, history(0)), "7<looking r1 for 0")
 	s.hear(0, say(Looking, 2, 0, history(0)), "")
-	s.hear(1, say(Looking, 1, 7, history(9)), "")
+	s.hear(1, say(Looking, 1, 7, history(9)), "1<looking r1 for 0")
 	s.hear(1, say(Looking, 2, 1, Candidacy{9, wire.NoZxid}), "")
 	s.hear(2, say(Observing, 1, 0, history(0)), "")
 	s.after(300*ms, "1,2<looking r1 for 0")

@@ -3,6 +3,8 @@ package election
 import (
 	"fmt"
 	"io"
+	"net"
+	"strings"
 
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -18,26 +20,33 @@ func encodeHandshake(self wire.ServerID, address string) []byte {
 	return wire.AppendString(wire.AppendLong(wire.AppendLong(nil, oneAddress), self), address)
 }
 
-// readHandshake returns the dialler's id. It skips the address: we dial only what our own config names.
-func readHandshake(r io.Reader) (wire.ServerID, error) {
+// readHandshake returns the dialler's id, and the first of its addresses if that can be dialled.
+func readHandshake(r io.Reader) (id wire.ServerID, address string, err error) {
 	d, err := readFields(r, 8)
 	if err != nil {
-		return 0, err
+		return 0, "", err
 	}
 	marker := d.Long()
 	if marker >= 0 {
-		return wire.ServerID(marker), nil // ZooKeeper 3.4 sends only its id.
+		return wire.ServerID(marker), "", nil // ZooKeeper 3.4 sends only its id.
 	}
 	if marker != oneAddress && marker != manyAddresses {
-		return 0, fmt.Errorf("%w: a handshake of version %d", wire.ErrMalformed, marker)
+		return 0, "", fmt.Errorf("%w: a handshake of version %d", wire.ErrMalformed, marker)
 	}
 	if d, err = readFields(r, 12); err != nil {
-		return 0, err
+		return 0, "", err
 	}
 	id, length := wire.ServerID(d.Long()), d.Int()
 	if length < 1 || length > maxAddressBytes {
-		return 0, fmt.Errorf("%w: a handshake with an address of %d bytes", wire.ErrMalformed, length)
+		return 0, "", fmt.Errorf("%w: a handshake with an address of %d bytes", wire.ErrMalformed, length)
 	}
-	_, err = io.CopyN(io.Discard, r, int64(length))
-	return id, err
+	addresses := make([]byte, length)
+	if _, err = io.ReadFull(r, addresses); err != nil {
+		return 0, "", err
+	}
+	address, _, _ = strings.Cut(string(addresses), "|")
+	if host, _, _ := net.SplitHostPort(address); host == "" || net.ParseIP(host).IsUnspecified() {
+		address = ""
+	}
+	return id, address, nil
 }

@@ -3,13 +3,15 @@ package election
 import (
 	"bufio"
 	"context"
+	"errors"
 	"net"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/wire"
 )
 
 const (
@@ -24,6 +26,8 @@ const (
 type call struct {
 	conn   net.Conn
 	serial uint64
+	// address is where the caller says that it listens, or empty.
+	address string
 }
 
 // dialResult is a connection on which the handshake has been sent, or the reason why there is none.
@@ -36,14 +40,23 @@ type dialResult struct {
 // is kept. The other dials only to ask for that call.
 type link struct {
 	port *Port
-	peer membership.Member
+	peer wire.ServerID
 	log  zerolog.Logger
+	// stop ends run. lastCall, which the port guards, is the serial of the peer's last call.
+	stop     context.CancelFunc
+	lastCall uint64
+
+	// listed is the peer's addresses in our configs: none for a guest.
+	listed atomic.Pointer[[]string]
+	moved  chan struct{}
 
 	newest atomic.Pointer[Notification]
 	posted chan struct{}
 	calls  chan call
 	// answered is set by the reader at each notification.
 	answered atomic.Bool
+	// decoder belongs to the reader, of which there is one at a time.
+	decoder decoder
 
 	// The rest belongs to run. A channel is nil while there is no connection, or no dial.
 	conn        net.Conn
@@ -54,25 +67,43 @@ type link struct {
 	dialled     chan dialResult
 	cancelDial  context.CancelFunc
 	calledAt    time.Time
+	callingBack bool
+	announced   string
 	unreachable bool
 }
 
-func newLink(port *Port, peer membership.Member) *link {
-	return &link{
-		port: port, peer: peer, log: port.log.With().Int64("peer", int64(peer.ID)).Logger(),
-		posted: make(chan struct{}, 1), calls: make(chan call),
+func newLink(port *Port, peer wire.ServerID) *link {
+	log := port.log.With().Int64("peer", int64(peer)).Logger()
+	l := &link{
+		port: port, peer: peer, log: log, decoder: decoder{log: log},
+		posted: make(chan struct{}, 1), moved: make(chan struct{}, 1), calls: make(chan call),
+	}
+	l.listed.Store(new([]string))
+	return l
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
 
 func (l *link) post(n Notification) {
 	l.newest.Store(&n)
-	select {
-	case l.posted <- struct{}{}:
-	default:
+	signal(l.posted)
+}
+
+// list sets the peer's addresses. If it has left one for another, its id may now be another machine's.
+func (l *link) list(addresses []string) {
+	if before := *l.listed.Swap(&addresses); len(before) > 0 && len(addresses) > 0 && !slices.Contains(addresses, before[0]) {
+		signal(l.moved)
 	}
 }
 
-func (l *link) weDial() bool { return l.port.self > l.peer.ID }
+func (l *link) isGuest() bool { return len(*l.listed.Load()) == 0 }
+
+func (l *link) weDial() bool { return l.port.self > l.peer }
 
 func (l *link) run(ctx context.Context) {
 	defer l.hangUp()
@@ -83,7 +114,11 @@ func (l *link) run(ctx context.Context) {
 		case <-l.posted:
 			l.flush()
 			if l.conn == nil && l.dialled == nil && time.Since(l.calledAt) >= callBackWait {
-				l.dial(ctx)
+				l.dial(ctx, false)
+			}
+		case <-l.moved:
+			if l.hangUp(); l.newest.Load() != nil {
+				l.dial(ctx, false)
 			}
 		case c := <-l.calls:
 			l.onCall(ctx, c)
@@ -101,29 +136,41 @@ func (l *link) onCall(ctx context.Context, c call) {
 		c.conn.Close() // Handshakes are read side by side, and a later one was quicker.
 		return
 	}
-	l.lastSerial = c.serial
-	l.hangUp()
-	if l.weDial() {
-		c.conn.Close()
-		l.dial(ctx)
-	} else {
+	l.lastSerial, l.announced = c.serial, c.address
+	if !l.weDial() {
+		l.hangUp()
 		l.adopt(c.conn)
+		return
+	}
+	c.conn.Close()
+	// A peer that keeps asking must not cut short the slow name lookup that it is waiting for.
+	if l.dialled == nil || !l.callingBack {
+		l.hangUp()
+		l.dial(ctx, true)
 	}
 }
 
+var errNoAddress = errors.New("it is not in our config, and has announced no address")
+
 // dial works in the background, so that a dial that hangs does not keep us from taking the peer's call.
-func (l *link) dial(ctx context.Context) {
-	ctx, l.cancelDial = context.WithTimeout(ctx, l.port.patience)
+// Names are resolved each time. A member's own word for its address comes last: it may have moved in a
+// reconfig that we have missed.
+func (l *link) dial(ctx context.Context, callingBack bool) {
+	addresses := slices.Clone(*l.listed.Load())
+	if (callingBack || len(addresses) == 0) && l.announced != "" && !slices.Contains(addresses, l.announced) {
+		addresses = append(addresses, l.announced)
+	}
+	ctx, l.cancelDial = context.WithCancel(ctx)
 	dialled := make(chan dialResult, 1)
-	l.dialled = dialled
+	l.dialled, l.callingBack = dialled, callingBack
 	l.port.workers.Go(func() {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", l.peer.ElectionAddress())
-		if err == nil {
-			if _, err = conn.Write(l.port.handshake); err != nil {
-				conn.Close()
+		result := dialResult{err: errNoAddress}
+		for _, address := range addresses {
+			if result = l.port.greet(ctx, address); result.err == nil {
+				break
 			}
 		}
-		dialled <- dialResult{conn, err}
+		dialled <- result
 	})
 }
 
@@ -158,13 +205,13 @@ func (l *link) adopt(conn net.Conn) {
 func (l *link) read(conn net.Conn) {
 	r := bufio.NewReader(conn)
 	for {
-		n, err := readNotification(r)
+		n, err := l.decoder.read(r)
 		if err != nil {
 			l.log.WithLevel(levelOf(err)).Err(err).Msg("an election connection ended")
 			return
 		}
 		l.answered.Store(true)
-		l.port.deliver(l.peer.ID, n)
+		l.port.deliver(l.peer, n)
 	}
 }
 
@@ -182,7 +229,7 @@ func (l *link) flush() {
 	l.written = n
 	err := l.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
 	if err == nil {
-		_, err = l.conn.Write(n.frame(l.port.members))
+		_, err = l.conn.Write(n.frame())
 	}
 	if err != nil {
 		l.log.Debug().Err(err).Msg("cannot write to an election connection")

@@ -8,10 +8,14 @@
 package election
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
 
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -52,11 +56,17 @@ func (v Vote) beats(other Vote) bool {
 	return cmp.Or(v.compare(other.Candidacy), cmp.Compare(v.Leader, other.Leader)) > 0
 }
 
-// Notification is the only message of an election: the sender's state and its vote.
+// Notification is the only message of an election: the sender's state, its vote and its config.
 type Notification struct {
 	State State
 	Round Round
 	Vote
+	// Config is the sender's active config. It is nil if the sender gave none that we can read.
+	Config *membership.Config
+}
+
+func (n Notification) saysSame(other Notification) bool {
+	return n.State == other.State && n.Round == other.Round && n.Vote == other.Vote
 }
 
 const (
@@ -64,12 +74,17 @@ const (
 	// A notification from before ZooKeeper 3.4 ends after the round.
 	bytesWithoutEpoch = 28
 	bytesWithEpoch    = 36
+	bytesWithVersion  = 40
 	// maxNotificationBytes is Java's limit.
 	maxNotificationBytes = 512 << 10
 )
 
-// frame encodes n with its length. members is the sender's membership text.
-func (n Notification) frame(members string) []byte {
+// frame encodes n with its length.
+func (n Notification) frame() []byte {
+	var config string
+	if n.Config != nil {
+		config = n.Config.Text()
+	}
 	b, length := wire.Reserve(nil)
 	b = wire.AppendInt(b, n.State)
 	b = wire.AppendLong(b, n.Leader)
@@ -77,12 +92,18 @@ func (n Notification) frame(members string) []byte {
 	b = wire.AppendLong(b, n.Round)
 	b = wire.AppendLong(b, n.Epoch)
 	b = wire.AppendInt(b, notificationVersion)
-	return wire.SetLength(wire.AppendString(b, members), length)
+	return wire.SetLength(wire.AppendString(b, config), length)
 }
 
-// readNotification reads one frame. It skips the sender's membership, which changes nothing in an
-// ensemble that is not reconfigured.
-func readNotification(r io.Reader) (Notification, error) {
+// decoder reads one peer's notifications. It remembers the last config, which seldom changes.
+type decoder struct {
+	log    zerolog.Logger
+	text   string
+	config *membership.Config
+}
+
+// read reads one frame.
+func (dec *decoder) read(r io.Reader) (Notification, error) {
 	head, err := readFields(r, 4)
 	if err != nil {
 		return Notification{}, err
@@ -91,29 +112,49 @@ func readNotification(r io.Reader) (Notification, error) {
 	if length > maxNotificationBytes || length < bytesWithEpoch && length != bytesWithoutEpoch {
 		return Notification{}, fmt.Errorf("%w: a notification of %d bytes", wire.ErrMalformed, length)
 	}
-	known := min(length, bytesWithEpoch)
-	d, err := readFields(r, known)
-	if err != nil {
+	var frame bytes.Buffer // It grows with what arrives, not with what is claimed.
+	if _, err := io.CopyN(&frame, r, int64(length)); err != nil {
 		return Notification{}, err
 	}
+	d := wire.NewDecoder(frame.Bytes())
 	var n Notification
 	n.State = State(d.Int())
 	n.Leader = wire.ServerID(d.Long())
 	n.Zxid = wire.Zxid(d.Long())
 	n.Round = Round(d.Long())
 	n.Epoch = n.Zxid.Epoch()
-	if known == bytesWithEpoch {
+	if length >= bytesWithEpoch {
 		n.Epoch = wire.Epoch(d.Long())
 	}
 	if n.State < Looking || n.State > Observing {
 		return Notification{}, fmt.Errorf("%w: a notification in state %d", wire.ErrMalformed, n.State)
 	}
-	_, err = io.CopyN(io.Discard, r, int64(length-known))
-	return n, err
+	if length > bytesWithVersion && d.Int() >= notificationVersion {
+		text := d.Text()
+		if err := d.Err(); err != nil {
+			return Notification{}, fmt.Errorf("the config in a notification: %w", err)
+		}
+		n.Config = dec.parse(text)
+	}
+	return n, nil
 }
 
-func readFields(r io.Reader, bytes int) (wire.Decoder, error) {
-	b := make([]byte, bytes)
+// parse lets a vote count even if its config cannot be read, as Java does.
+func (dec *decoder) parse(text string) *membership.Config {
+	if text == dec.text {
+		return dec.config
+	}
+	dec.text, dec.config = text, nil
+	if config, err := membership.Parse(text); err != nil {
+		dec.log.Warn().Err(err).Msg("cannot read the membership that a server sent with its vote")
+	} else {
+		dec.config = &config
+	}
+	return dec.config
+}
+
+func readFields(r io.Reader, size int) (wire.Decoder, error) {
+	b := make([]byte, size)
 	_, err := io.ReadFull(r, b)
 	return wire.NewDecoder(b), err
 }

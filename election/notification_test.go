@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -24,12 +27,18 @@ func unhex(t *testing.T, text string) []byte {
 const throughRound = "00000002 0000000000000003 0000000500000009 0000000000000007"
 
 func leadingIn(e wire.Epoch) Notification {
-	return Notification{Leading, 7, Vote{3, Candidacy{e, 0x500000009}}}
+	return say(Leading, 7, 3, Candidacy{e, 0x500000009})
+}
+
+func readNotification(r io.Reader) (Notification, error) {
+	return (&decoder{log: zerolog.Nop()}).read(r)
 }
 
 func TestNotificationLayout(t *testing.T) {
-	want := unhex(t, "0000002f"+throughRound+"0000000000000006 00000002 00000003 616263")
-	if got := leadingIn(6).frame("abc"); !bytes.Equal(got, want) {
+	want := unhex(t, "00000035"+throughRound+"0000000000000006 00000002 00000009 76657273696f6e3d61")
+	n := leadingIn(6)
+	n.Config = &membership.Config{Version: 10}
+	if got := n.frame(); !bytes.Equal(got, want) {
 		t.Errorf("got  %x\nwant %x", got, want)
 	}
 }
@@ -58,7 +67,7 @@ func TestRejectsMalformedNotifications(t *testing.T) {
 			t.Errorf("%s: got %v", frame, err)
 		}
 	}
-	whole := leadingIn(6).frame("abc")
+	whole := leadingIn(6).frame()
 	for cut := range whole {
 		if _, err := readNotification(bytes.NewReader(whole[:cut])); err == nil {
 			t.Errorf("accepted the first %d bytes of %d", cut, len(whole))
@@ -85,7 +94,7 @@ func TestHandshake(t *testing.T) {
 		{"ffffffffffff0000 0000", 0, io.ErrUnexpectedEOF},
 	} {
 		r := bytes.NewReader(unhex(t, c.bytes))
-		if id, err := readHandshake(r); id != c.id || !errors.Is(err, c.err) || r.Len() != 0 {
+		if id, _, err := readHandshake(r); id != c.id || !errors.Is(err, c.err) || r.Len() != 0 {
 			t.Errorf("%s: got %d, %v, with %d bytes left", c.bytes, id, err, r.Len())
 		}
 	}

@@ -1,10 +1,13 @@
 package election
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -24,16 +27,23 @@ const (
 	acceptPause = 100 * time.Millisecond
 )
 
-// Port keeps a connection to each peer and carries notifications over it. Delivery is in order but not
-// certain: Core repeats what matters.
+// dialFunc connects to a host and port.
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Port keeps a connection to each peer and carries notifications over it. A peer is a member of the active
+// or the pending config, or a guest that has called us. Delivery is in order but not certain: Core
+// repeats what matters.
 type Port struct {
 	self      wire.ServerID
-	handshake []byte
-	members   string
-	links     map[wire.ServerID]*link
+	handshake atomic.Pointer[[]byte]
 	deliver   func(from wire.ServerID, n Notification)
 	log       zerolog.Logger
 	patience  time.Duration
+	dial      dialFunc
+
+	mu sync.Mutex
+	// links is nil once the port is closed.
+	links map[wire.ServerID]*link
 
 	listener net.Listener
 	stop     context.CancelFunc
@@ -41,46 +51,108 @@ type Port struct {
 }
 
 // NewPort takes over l, which is bound to self's election port. It calls deliver from its own goroutines,
-// one call at a time for each peer. deliver may call Send, and must not block for long.
-func NewPort(l net.Listener, self wire.ServerID, ensemble membership.Ensemble,
+// one call at a time for each member. deliver may call Send, and must not block for long.
+func NewPort(l net.Listener, self wire.ServerID, known membership.Known,
 	deliver func(from wire.ServerID, n Notification), log zerolog.Logger,
 ) *Port {
-	return newPort(l, self, ensemble, deliver, log, patience)
+	p := &Port{self: self, deliver: deliver, log: log, patience: patience, dial: new(net.Dialer).DialContext, listener: l}
+	p.start(known)
+	return p
 }
 
-func newPort(l net.Listener, self wire.ServerID, ensemble membership.Ensemble,
-	deliver func(from wire.ServerID, n Notification), log zerolog.Logger, patience time.Duration,
-) *Port {
+func (p *Port) start(known membership.Known) {
 	ctx, stop := context.WithCancel(context.Background())
-	p := &Port{
-		self: self, members: ensemble.Text(), links: make(map[wire.ServerID]*link),
-		deliver: deliver, log: log, patience: patience, listener: l, stop: stop,
+	p.stop, p.links = stop, make(map[wire.ServerID]*link)
+	p.announce(p.listener.Addr().String())
+	p.Reconfigure(known)
+	p.workers.Go(func() { p.accept(ctx) })
+}
+
+func (p *Port) announce(address string) {
+	handshake := encodeHandshake(p.self, address)
+	p.handshake.Store(&handshake)
+}
+
+// Reconfigure takes a change of the members or their addresses, and never blocks. A member that has left
+// stays as a guest. If we have left, we go on announcing our last address.
+func (p *Port) Reconfigure(known membership.Known) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.links == nil {
+		return
 	}
-	for _, m := range ensemble {
-		if m.ID == self {
-			p.handshake = encodeHandshake(self, m.ElectionAddress())
-		} else {
-			p.links[m.ID] = newLink(p, m)
+	if own := addressesOf(p.self, known); len(own) > 0 {
+		p.announce(own[0])
+	}
+	for _, m := range slices.Concat(known.Active.Members, known.Newest().Members) {
+		if m.ID != p.self {
+			p.linkTo(m.ID)
 		}
 	}
-	for _, peer := range p.links {
+	for id, peer := range p.links {
+		peer.list(addressesOf(id, known))
+	}
+	p.trimGuests()
+}
+
+// linkTo needs mu.
+func (p *Port) linkTo(id wire.ServerID) *link {
+	if p.links[id] == nil {
+		peer := newLink(p, id)
+		ctx, stop := context.WithCancel(context.Background())
+		p.links[id], peer.stop = peer, stop
 		p.workers.Go(func() { peer.run(ctx) })
 	}
-	p.workers.Go(func() { p.accept(ctx) })
-	return p
+	return p.links[id]
+}
+
+// trimGuests needs mu.
+func (p *Port) trimGuests() {
+	var guests []*link
+	for _, peer := range p.links {
+		if peer.isGuest() {
+			guests = append(guests, peer)
+		}
+	}
+	slices.SortFunc(guests, func(a, b *link) int { return cmp.Compare(b.lastCall, a.lastCall) })
+	for _, guest := range guests[min(len(guests), maxGuests):] {
+		guest.stop()
+		delete(p.links, guest.peer)
+	}
 }
 
 // Send passes n to a peer, and never blocks. It replaces a notification that has not left yet, and is
 // repeated on every new connection until the next Send.
 func (p *Port) Send(to wire.ServerID, n Notification) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if peer, ok := p.links[to]; ok {
 		peer.post(n)
 	}
 }
 
+// greet connects to an address and sends the handshake.
+func (p *Port) greet(ctx context.Context, address string) dialResult {
+	ctx, cancel := context.WithTimeout(ctx, p.patience)
+	defer cancel()
+	conn, err := p.dial(ctx, "tcp", address)
+	if err == nil {
+		if _, err = conn.Write(*p.handshake.Load()); err != nil {
+			conn.Close()
+		}
+	}
+	return dialResult{conn, err}
+}
+
 // Close closes the listener and all connections. Once it returns, deliver is not called again.
 func (p *Port) Close() {
 	p.stop()
+	p.mu.Lock()
+	for _, peer := range p.links {
+		peer.stop()
+	}
+	p.links = nil
+	p.mu.Unlock()
 	p.listener.Close()
 	p.workers.Wait()
 }
@@ -108,13 +180,13 @@ func (p *Port) accept(ctx context.Context) {
 		evict[serial%maxHandshakes] = cancel
 		p.workers.Go(func() {
 			defer cancel()
-			peer := p.identify(greeting, conn)
+			peer, address := p.identify(greeting, conn, serial)
 			if peer == nil {
 				conn.Close()
 				return
 			}
 			select {
-			case peer.calls <- call{conn, serial}:
+			case peer.calls <- call{conn, serial, address}:
 			case <-greeting.Done():
 				conn.Close()
 			}
@@ -122,24 +194,36 @@ func (p *Port) accept(ctx context.Context) {
 	}
 }
 
-// identify reads a handshake and returns the link to its sender, or nil.
-func (p *Port) identify(ctx context.Context, conn net.Conn) *link {
+// identify reads a handshake and returns the link to its sender, or nil, and the address in it.
+func (p *Port) identify(ctx context.Context, conn net.Conn, serial uint64) (*link, string) {
 	keep := context.AfterFunc(ctx, func() { conn.Close() })
-	id, err := readHandshake(conn)
+	id, address, err := readHandshake(conn)
 	if !keep() {
-		return nil
+		return nil, ""
 	}
 	if err != nil {
 		p.log.WithLevel(levelOf(err)).Err(err).Stringer("from", conn.RemoteAddr()).
 			Msg("closed an election connection before its handshake")
-		return nil
+		return nil, ""
 	}
-	peer := p.links[id]
-	if peer == nil {
-		p.log.Warn().Int64("id", int64(id)).Stringer("from", conn.RemoteAddr()).
-			Msg("refused an election connection that is from no other member; check the caller's myid and server lines")
+	if id == p.self {
+		p.log.Warn().Stringer("from", conn.RemoteAddr()).
+			Msg("refused an election connection from a server with our own id; check the myid files and server lines")
+		return nil, ""
 	}
-	return peer
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.links == nil {
+		return nil, ""
+	}
+	if p.links[id] == nil {
+		p.log.Info().Int64("id", int64(id)).Stringer("from", conn.RemoteAddr()).
+			Msg("a server that is not in our config is asking for the leader")
+	}
+	peer := p.linkTo(id)
+	peer.lastCall = serial
+	p.trimGuests()
+	return peer, address
 }
 
 // levelOf keeps health checks and restarts of peers out of the log.

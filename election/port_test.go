@@ -28,10 +28,11 @@ type network struct {
 	ensemble  membership.Ensemble
 	listeners []*net.TCPListener
 	patience  time.Duration
+	connect   dialFunc
 }
 
 func newNetwork(t *testing.T, size int) *network {
-	n := &network{t: t, ensemble: ensembleOf(size), patience: time.Hour}
+	n := &network{t: t, ensemble: ensembleOf(size), patience: time.Hour, connect: new(net.Dialer).DialContext}
 	for i := range n.ensemble {
 		l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		n.must(err)
@@ -52,7 +53,8 @@ func (n *network) must(err error) {
 func (n *network) start(id wire.ServerID) (*Port, chan delivery) {
 	inbox := make(chan delivery, 1<<16)
 	deliver := func(from wire.ServerID, n Notification) { inbox <- delivery{from, n} }
-	p := newPort(n.listeners[id], id, n.ensemble, deliver, zerolog.Nop(), n.patience)
+	p := &Port{self: id, deliver: deliver, log: zerolog.Nop(), patience: n.patience, dial: n.connect, listener: n.listeners[id]}
+	p.start(only(n.ensemble))
 	n.t.Cleanup(p.Close)
 	return p, inbox
 }
@@ -92,14 +94,14 @@ func (n *network) dial(to wire.ServerID, first []byte) net.Conn {
 
 func (n *network) call(from, to wire.ServerID) net.Conn {
 	n.t.Helper()
-	return n.dial(to, encodeHandshake(from, "127.0.0.1:1"))
+	return n.dial(to, encodeHandshake(from, "0.0.0.0:1"))
 }
 
 func (n *network) answer(from, to wire.ServerID) net.Conn {
 	n.t.Helper()
 	n.must(n.listeners[to].SetDeadline(time.Now().Add(giveUp)))
 	conn := n.hold(n.listeners[to].Accept())
-	if id, err := readHandshake(conn); id != from || err != nil {
+	if id, _, err := readHandshake(conn); id != from || err != nil {
 		n.t.Fatalf("handshake of %d, %v; want %d", id, err, from)
 	}
 	return conn
@@ -174,7 +176,7 @@ func TestRestartedHigherPeerReplacesAHalfDeadConnection(t *testing.T) {
 	fresh := n.call(1, 0)
 	n.expect(fresh, inRound(1))
 	n.expectClosed(old)
-	n.write(fresh, inRound(2).frame(""))
+	n.write(fresh, inRound(2).frame())
 	n.await(inbox, 1, inRound(2))
 }
 
@@ -189,7 +191,7 @@ func TestRestartedLowerPeerIsCalledBackDespiteAHalfDeadConnection(t *testing.T) 
 	fresh := n.answer(1, 0)
 	n.expect(fresh, inRound(1))
 	n.expectClosed(old)
-	n.write(fresh, inRound(2).frame(""))
+	n.write(fresh, inRound(2).frame())
 	n.await(inbox, 0, inRound(2))
 }
 
@@ -199,7 +201,7 @@ func TestSlowHandshakeDoesNotReplaceALaterConnection(t *testing.T) {
 	slow, later := n.dial(0, nil), n.call(1, 0)
 	p.Send(1, inRound(1))
 	n.expect(later, inRound(1))
-	n.write(slow, encodeHandshake(1, "127.0.0.1:1"))
+	n.write(slow, encodeHandshake(1, "0.0.0.0:1"))
 	n.expectClosed(slow)
 	p.Send(1, inRound(2))
 	n.expect(later, inRound(2))
@@ -229,10 +231,10 @@ func TestPeerThatDoesNotReadHoldsUpNoOther(t *testing.T) {
 	n := newNetwork(t, 3)
 	_, inbox := n.start(1)
 	// A long membership soon fills the socket buffers of member 0, which never accepts.
-	n.ensemble[0].ClientHost, n.ensemble[0].ClientPort = string(make([]byte, 400<<10)), 1
+	long := only(membership.Ensemble{{Host: string(make([]byte, 400<<10))}}).Active
 	p, _ := n.start(2)
 	for r := range Round(100) {
-		p.Send(0, inRound(r))
+		p.Send(0, Notification{Round: r, Config: &long})
 		p.Send(1, inRound(r))
 		n.await(inbox, 2, inRound(r))
 	}
@@ -243,12 +245,11 @@ func TestBadCallersAreClosed(t *testing.T) {
 	_, inbox := n.start(0)
 	n.expectClosed(n.dial(0, []byte("GET / HTTP/1.1\r\n\r\n")))
 	n.expectClosed(n.call(0, 0))
-	n.expectClosed(n.call(9, 0))
 	oversize := n.call(1, 0)
 	n.write(oversize, wire.AppendInt(nil, maxNotificationBytes+1))
 	n.expectClosed(oversize)
 
-	n.write(n.call(1, 0), inRound(1).frame(""))
+	n.write(n.call(1, 0), inRound(1).frame())
 	n.await(inbox, 1, inRound(1))
 }
 
@@ -269,10 +270,10 @@ func TestIdleCallersDoNotKeepAMemberOut(t *testing.T) {
 	n.expectClosed(oldest)
 
 	member := n.call(1, 0)
-	n.write(member, inRound(1).frame(""))
+	n.write(member, inRound(1).frame())
 	n.await(inbox, 1, inRound(1))
 	for range 2 * maxHandshakes {
-		n.expectClosed(n.call(9, 0))
+		n.expectClosed(n.call(0, 0))
 	}
 	p.Send(1, inRound(2))
 	n.expect(member, inRound(2))

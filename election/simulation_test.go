@@ -124,7 +124,7 @@ func (s *sim) advance() {
 				s.playRole(m)
 			}
 		case s.now >= m.startAt:
-			m.core = NewCore(m.id, s.ensemble)
+			m.core = NewCore(m.id, only(s.ensemble), true)
 			s.look(m)
 		}
 	}
@@ -133,14 +133,14 @@ func (s *sim) advance() {
 func (s *sim) playRole(m *simMember) {
 	leader := s.members[m.leader]
 	backs := func(id wire.ServerID) bool { return s.members[id].decided && s.members[id].leader == leader.id }
-	stands := backs(leader.id) && s.ensemble.IsQuorum(backs)
+	stands := backs(leader.id) && only(s.ensemble).IsQuorum(backs)
 	switch {
 	case s.random.IntN(4) > 0: // Members notice things at different moments.
 	case m.synced && (!stands || !leader.synced):
 		s.look(m)
 	case m.synced:
 	case stands && m == leader:
-		if !s.ensemble.IsQuorum(func(id wire.ServerID) bool { return s.members[id].candidacy.compare(m.candidacy) <= 0 }) {
+		if !only(s.ensemble).IsQuorum(func(id wire.ServerID) bool { return s.members[id].candidacy.compare(m.candidacy) <= 0 }) {
 			s.fatalf("member %d leads, though it is the best of no quorum", m.id)
 		}
 		for _, other := range s.members {
