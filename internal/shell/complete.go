@@ -38,7 +38,7 @@ func (c completer) Do(line []rune, cursor int) ([][]rune, int) {
 	}
 	listing := strings.Join(choices[:min(len(choices), choicesShown)], "  ")
 	if len(choices) > choicesShown {
-		listing += fmt.Sprintf("  ... and %d more", len(choices)-choicesShown)
+		listing += fmt.Sprintf("\n... and %d more", len(choices)-choicesShown)
 	}
 	c.shell.console.write(c.shell.console.stdout, listing+"\n")
 	return nil, 0

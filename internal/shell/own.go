@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/troupe/troupe/internal/shell/command"
 	"github.com/troupe/troupe/internal/version"
@@ -85,7 +86,7 @@ func (s *shell) showHistory(_ context.Context, in *command.Invocation) error {
 	for i := max(len(s.history)-historyShown, 0); i < len(s.history); i++ {
 		line := s.history[i]
 		if harmless := credentials.FindString(line); harmless != "" {
-			line = harmless + " ***"
+			line = strings.TrimSpace(harmless) + " ***"
 		}
 		in.Say(fmt.Sprintf("%d - %s", i, line))
 	}

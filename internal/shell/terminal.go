@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync/atomic"
 
 	"github.com/chzyer/readline"
 
@@ -45,6 +47,26 @@ func (e *editor) showState(state client.State) {
 	e.line.SetPrompt(fmt.Sprintf("[zk: %s(%s) %d] ", e.hosts, name, e.number))
 }
 
+// keyboard guards against readline's taking the end of input, or a NUL, for Enter. Half of a
+// deleteall is a different deleteall.
+type keyboard struct {
+	*readline.CancelableStdin
+	ended atomic.Bool
+}
+
+func (k *keyboard) Read(b []byte) (int, error) {
+	for {
+		n, err := k.CancelableStdin.Read(b)
+		if err != nil {
+			k.ended.Store(true)
+			return 0, err
+		}
+		if keys := slices.DeleteFunc(b[:n], func(key byte) bool { return key == 0 }); len(keys) > 0 {
+			return len(keys), nil
+		}
+	}
+}
+
 func columns() int {
 	if width := readline.GetScreenWidth(); width > 0 {
 		return width
@@ -57,7 +79,9 @@ func (s *shell) readTerminal(ctx context.Context) error {
 	if err != nil {
 		s.console.warn("History will not be kept: " + err.Error())
 	}
+	keys := &keyboard{CancelableStdin: readline.NewCancelableStdin(os.Stdin)}
 	line, err := readline.NewEx(&readline.Config{
+		Stdin:       keys,
 		HistoryFile: history, HistoryLimit: historyLines, DisableAutoSaveHistory: true,
 		AutoComplete: completer{s}, FuncGetWidth: columns,
 	})
@@ -65,6 +89,7 @@ func (s *shell) readTerminal(ctx context.Context) error {
 		return err
 	}
 	defer line.Close()
+	defer keys.Close() // First, or closing the line would wait for a key.
 	if history != "" {
 		// Again, because readline has just replaced the file if that had grown too long.
 		_ = os.Chmod(history, 0o600)
@@ -76,7 +101,7 @@ func (s *shell) readTerminal(ctx context.Context) error {
 		switch {
 		case errors.Is(err, readline.ErrInterrupt):
 			continue
-		case errors.Is(err, io.EOF), ctx.Err() != nil:
+		case errors.Is(err, io.EOF), ctx.Err() != nil, keys.ended.Load():
 			return nil
 		case err != nil:
 			return err
