@@ -12,6 +12,21 @@ type Config = configs.Config
 // Member is one server of an ensemble, as a server.N line of zoo.cfg gives it.
 type Member = membership.Member
 
+// Hierarchy is the group.G and weight.N lines of zoo.cfg. The zero value means a plain majority.
+type Hierarchy = membership.Hierarchy
+
+// GroupID is the G of a group.G line.
+type GroupID = membership.GroupID
+
+// Membership is one version of an ensemble's members, groups and weights.
+type Membership = membership.Config
+
+// KnownMembership is the membership in force, and the one that a reconfig under way would bring.
+type KnownMembership = membership.Known
+
+// Zxid numbers a transaction. A membership's version is one.
+type Zxid = wire.Zxid
+
 // ServerID is a member's myid.
 type ServerID = wire.ServerID
 

@@ -15,6 +15,10 @@ import (
 // value is not valid. Each field's comment ends with its name in zoo.cfg, which is also the name that
 // errors use.
 type Config struct {
+	// File is the zoo.cfg that the settings came from, which a reconfig rewrites. It is empty for a Config
+	// made in code, whose server keeps its reconfigured membership in DataDir.
+	File string
+
 	// DataDir holds the snapshots, and a member's myid file (dataDir).
 	DataDir string
 	// DataLogDir holds the transaction log. Empty means DataDir (dataLogDir).
@@ -50,6 +54,25 @@ type Config struct {
 	ID wire.ServerID
 	// Members is the whole ensemble in order of id, or empty for a standalone server (server.N).
 	Members membership.Ensemble
+	// Hierarchy makes a quorum a majority of groups, each by the weight of its voters. The zero value
+	// means a majority of the voters (group.G, weight.N).
+	Hierarchy membership.Hierarchy
+	// MembershipVersion is the version that a reconfig gave to Members and Hierarchy. Leave it 0 for a new
+	// ensemble (the hexadecimal end of dynamicConfigFile's name).
+	MembershipVersion wire.Zxid
+	// PendingMembership is a reconfig that was under way when the server stopped, or nil (zoo.cfg.dynamic.next).
+	PendingMembership *membership.Config
+	// Unlisted is this server's last known addresses if a reconfig has removed it from Members, or not
+	// added it yet. It then follows without a vote (an earlier zoo.cfg.dynamic.VERSION).
+	Unlisted *membership.Member
+	// ReconfigEnabled lets clients change the membership. Give all members the same (reconfigEnabled).
+	ReconfigEnabled bool
+	// StandaloneEnabled makes a zoo.cfg with a single server.N line mean a standalone server, and so keeps
+	// a reconfig from leaving fewer than two voters (standaloneEnabled).
+	StandaloneEnabled bool
+	// ObserverMasterPort is where followers feed observers, to spare the leader. 0 means that observers
+	// connect to the leader. Give all members the same (observerMasterPort).
+	ObserverMasterPort int
 	// QuorumListenOnAllIPs binds the quorum and election ports on all interfaces, for a member whose
 	// host is not one of the machine's own addresses (quorumListenOnAllIPs).
 	QuorumListenOnAllIPs bool
@@ -109,12 +132,31 @@ func Default() Config {
 // fileDefaults returns what holds for the keys that a zoo.cfg leaves out.
 func fileDefaults() Config {
 	return Config{
-		TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5,
+		TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5, StandaloneEnabled: true,
 		MaxClientCnxns: 60, MaxFrameBytes: 0xfffff,
 		Purge: true, RetainSnapshots: 3,
 		FourLetterWords:        []string{"srvr"},
 		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
 	}
+}
+
+// Membership returns the members in force, and those of a reconfig that is under way.
+func (c Config) Membership() membership.Known {
+	active := membership.Config{Members: slices.Clone(c.Members), Hierarchy: c.Hierarchy, Version: c.MembershipVersion}
+	for i, m := range active.Members {
+		if m.ClientPort != 0 {
+			active.Members[i].ClientHost = cmp.Or(m.ClientHost, "0.0.0.0")
+		}
+	}
+	return membership.Known{Active: active, Pending: c.PendingMembership}
+}
+
+// Self returns this server's own addresses, whether it is in Members or Unlisted. A standalone server has none.
+func (c Config) Self() (own membership.Member, found bool) {
+	if own, found = c.Members.Find(c.ID); !found && c.Unlisted != nil {
+		return *c.Unlisted, true
+	}
+	return own, found
 }
 
 // SessionTimeouts returns the bounds of the timeout that a client is granted.

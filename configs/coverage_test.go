@@ -12,8 +12,8 @@ const (
 		maxSessionTimeout=9999 maxClientCnxns=1 clientPortListenBacklog=1 autopurge.purgeInterval=1
 		autopurge.snapRetainCount=4 quorumListenOnAllIPs=true localSessionsEnabled=true localSessionsUpgradingEnabled=true
 		4lw.commands.whitelist=* snapCount=9 maxCnxns=1 extendedTypesEnabled=true enforceQuota=true skipACL=yes
-		DigestAuthenticationProvider.superDigest=a:b`
-	idleSettings = `reconfigEnabled=true syncEnabled=false observerMasterPort=1 sslQuorumReloadCertFiles=true
+		DigestAuthenticationProvider.superDigest=a:b reconfigEnabled=true observerMasterPort=1`
+	idleSettings = `syncEnabled=false peerType=observer sslQuorumReloadCertFiles=true
 		metricsProvider.className=a.PrometheusMetricsProvider metricsProvider.httpHost=a metricsProvider.httpPort=1
 		admin.enableServer=true admin.serverAddress=a admin.serverPort=1 admin.commandURL=/a snapSizeLimitInKb=1
 		preAllocSize=1 forceSync=no fsync.warningthresholdms=1 snapshot.compression.method=gz snapshot.trust.empty=true
@@ -22,10 +22,10 @@ const (
 		ssl.trustStore.passwordPath=a ssl.clientAuth=need ssl.hostnameVerification=true ssl.quorum.keyStore.type=PEM
 		multiAddress.enabled=true requireClientAuthScheme=sasl jaasLoginRenew=1 jute.maxbuffer=1 readonlymode.enabled=true
 		znode.container.checkIntervalMs=1 znode.container.maxPerMinute=1`
-	refusedSettings = `secureClientPort=1 secureClientPortAddress=a peerType=observer electionAlg=0 sslQuorum=true
+	refusedSettings = `secureClientPort=1 secureClientPortAddress=a electionAlg=0 sslQuorum=true
 		portUnification=true quorum.auth.enableSasl=true quorum.auth.learnerRequireSasl=true
 		quorum.auth.serverRequireSasl=true oraclePath=a audit.enable=true authProvider.1=a.X509AuthenticationProvider
-		sessionRequireClientSASLAuth=true enforce.auth.enabled=true client.portUnification=true group.1=1 weight.1=1
+		sessionRequireClientSASLAuth=true enforce.auth.enabled=true client.portUnification=true
 		java.security.auth.login.config=a`
 )
 

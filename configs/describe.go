@@ -70,14 +70,25 @@ func describeEnsemble(c Config, say sayLine) {
 		say("standaloneEnabled=true")
 		return
 	}
-	say("standaloneEnabled=false")
+	say("standaloneEnabled=%t", c.StandaloneEnabled)
+	say("reconfigEnabled=%t", c.ReconfigEnabled)
 	say("initLimit=%d", c.InitLimit)
 	say("syncLimit=%d", c.SyncLimit)
 	say("quorumListenOnAllIPs=%t", c.QuorumListenOnAllIPs)
-	for line := range strings.FieldsSeq(c.Members.Text()) {
-		if strings.HasPrefix(line, "server.") {
-			say("%s", line)
+	if c.ObserverMasterPort != 0 {
+		say("observerMasterPort=%d", c.ObserverMasterPort)
+	}
+	for _, line := range c.Membership().Active.Lines() {
+		say("%s", line)
+	}
+	say("# membership version: %x", int64(c.MembershipVersion))
+	if c.PendingMembership != nil {
+		for line := range strings.SplitSeq(c.PendingMembership.Text(), "\n") {
+			say("# pending: %s", line)
 		}
+	}
+	if c.Unlisted != nil {
+		say("# not a member: follows without a vote, from %s", c.Unlisted.ElectionAddress())
 	}
 	say("# myid: %d", c.ID)
 }

@@ -40,6 +40,7 @@ func read(path, jvmFlags string) (Config, *reader) {
 	file, err := readSettings(path)
 	r := &reader{path: path, file: file, flags: parseFlags(jvmFlags), err: err}
 	c := fileDefaults()
+	c.File = path
 	r.refuseUnsupported()
 	r.readStorage(&c)
 	r.readTimes(&c)

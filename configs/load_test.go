@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/wire"
 )
 
 const (
@@ -64,7 +65,9 @@ func sample(t *testing.T, name string) string {
 }
 
 func TestStandaloneSampleIsTheDefault(t *testing.T) {
-	same(t, install{cfg: sample(t, "standalone.cfg")}.clean(t), Default())
+	want := Default()
+	want.File = "zoo.cfg"
+	same(t, install{cfg: sample(t, "standalone.cfg")}.clean(t), want)
 }
 
 func TestEnsembleSample(t *testing.T) {
@@ -76,6 +79,7 @@ func TestEnsembleSample(t *testing.T) {
 
 func TestKeysLeftOut(t *testing.T) {
 	same(t, install{cfg: standalone}.clean(t), Config{
+		File: "zoo.cfg", StandaloneEnabled: true,
 		DataDir: "data", ClientPort: 2181, TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5,
 		MaxClientCnxns: 60, MaxFrameBytes: 1048575, Purge: true, RetainSnapshots: 3, FourLetterWords: []string{"srvr"},
 		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
@@ -110,7 +114,15 @@ quorumListenOnAllIPs=true
 server.10=[2001:db8::1]:1:2:participant;[::]:3
 server.0=a:4:5
 server.2=b:6:7:PARTICIPANT;inner:8
-server.3=c:9:10;11
+server.3=c:9:10:observer;11
+group.1=10:0
+group.2=2
+weight.0=3
+weight.2=0
+weight.10=1
+reconfigEnabled=true
+standaloneEnabled=false
+observerMasterPort=24
 `,
 		myid: "0",
 		flags: "-Xmx1g -Djute.maxbuffer=0x400000 -Dreadonlymode.enabled=true -Dznode.container.checkIntervalMs=21 " +
@@ -128,10 +140,14 @@ func TestEveryKey(t *testing.T) {
 		Members: membership.Ensemble{
 			{ID: 0, Host: "a", QuorumPort: 4, ElectionPort: 5},
 			{ID: 2, Host: "b", QuorumPort: 6, ElectionPort: 7, ClientHost: "inner", ClientPort: 8},
-			{ID: 3, Host: "c", QuorumPort: 9, ElectionPort: 10, ClientHost: "0.0.0.0", ClientPort: 11},
+			{ID: 3, Host: "c", QuorumPort: 9, ElectionPort: 10, ClientHost: "0.0.0.0", ClientPort: 11, Observer: true},
 			{ID: 10, Host: "2001:db8::1", QuorumPort: 1, ElectionPort: 2, ClientHost: "::", ClientPort: 3},
 		},
-		QuorumListenOnAllIPs: true,
+		Hierarchy: membership.Hierarchy{
+			Groups:  map[membership.GroupID][]wire.ServerID{1: {0, 10}, 2: {2}},
+			Weights: map[wire.ServerID]int64{0: 3, 2: 0, 10: 1},
+		},
+		File: "zoo.cfg", QuorumListenOnAllIPs: true, ReconfigEnabled: true, ObserverMasterPort: 24,
 
 		SnapCount: 18, Purge: true, PurgeInterval: 19 * time.Hour, RetainSnapshots: 20,
 		FourLetterWords: []string{"ruok", "mntr"},
@@ -164,19 +180,20 @@ func TestSameMeaningInOtherForms(t *testing.T) {
 		return install{cfg: strings.NewReplacer(pairs...).Replace(ensemble), myid: "2"}
 	}
 	for name, in := range map[string]install{
-		"CRLF":            replace("\n", "\r\n"),
-		"BOM":             replace("dataDir", "\uFEFFdataDir"),
-		"blanks":          replace("=", " \t= ", "\n", " \t\n\n  ", ";", " ; "),
-		"colons":          replace("=", ": "),
-		"comment lines":   replace("\n", "\n# größe 設定\n! caf\xe9\n"),
-		"continued line":  replace("3888;", "3888;\\\r\n    "),
-		"Java's escapes":  replace(":", `\:`),
-		"agreeing port":   {cfg: ensemble + "clientPort=2181\nclientPortAddress=0.0.0.0", myid: "2"},
-		"myid in blanks":  {cfg: ensemble, myid: "\uFEFF 2 \r\n\r\n"},
-		"in dynamic file": {cfg: limits + "dynamicConfigFile=zoo.cfg.dynamic.1f", dynamic: servers, myid: "2"},
+		"CRLF":           replace("\n", "\r\n"),
+		"BOM":            replace("dataDir", "\uFEFFdataDir"),
+		"blanks":         replace("=", " \t= ", "\n", " \t\n\n  ", ";", " ; "),
+		"colons":         replace("=", ": "),
+		"comment lines":  replace("\n", "\n# größe 設定\n! caf\xe9\n"),
+		"continued line": replace("3888;", "3888;\\\r\n    "),
+		"Java's escapes": replace(":", `\:`),
+		"agreeing port":  {cfg: ensemble + "clientPort=2181\nclientPortAddress=0.0.0.0", myid: "2"},
+		"myid in blanks": {cfg: ensemble, myid: "\uFEFF 2 \r\n\r\n"},
 	} {
 		t.Run(name, func(t *testing.T) { same(t, in.clean(t), want) })
 	}
+	want.MembershipVersion = 0x1f
+	same(t, install{cfg: limits + "dynamicConfigFile=zoo.cfg.dynamic.1f", dynamic: servers, myid: "2"}.clean(t), want)
 }
 
 func TestSingleServerLine(t *testing.T) {

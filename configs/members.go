@@ -1,12 +1,10 @@
 package configs
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,71 +13,106 @@ import (
 	"github.com/troupe/troupe/internal/wire"
 )
 
-const (
-	serverForm  = "server.N=host:2888:3888[:participant][;[clientHost:]2181], with an IPv6 host in brackets"
-	hostPattern = `(\[[^\[\]]+\]|[^\[\]:;\s]+)`
-)
-
-var serverLine = regexp.MustCompile(
-	`^` + hostPattern + `:(\d{1,5}):(\d{1,5})(?::(?i:(participant|observer)))?\s*(?:;\s*(?:(?:` + hostPattern + `:)?(\d{1,5}))?)?$`)
-
 func myidPath(dataDir string) string { return filepath.Join(dataDir, "myid") }
 
-// readEnsemble sets the members and our id. It returns our own server line, or the zero Member.
+// readEnsemble sets the membership and our id. It returns the server line that has our client address,
+// or the zero Member.
 func (r *reader) readEnsemble(c *Config) membership.Member {
-	members := r.readMembers()
+	active := r.readMembership()
 	r.boolean(r.key("quorumListenOnAllIPs"), &c.QuorumListenOnAllIPs)
-	mayStandAlone, s := true, r.key("standaloneEnabled")
-	r.boolean(s, &mayStandAlone)
-	switch {
-	case len(members) == 0:
-		if !mayStandAlone {
-			r.fail(s, "is false, but there is no server.N line; add the members, or remove this key")
-		}
-		return membership.Member{}
-	case len(members) == 1 && mayStandAlone:
+	r.boolean(r.key("reconfigEnabled"), &c.ReconfigEnabled)
+	r.limit(r.key("observerMasterPort"), decimal, &c.ObserverMasterPort)
+	standalone, peerType := r.key("standaloneEnabled"), r.key("peerType")
+	r.boolean(standalone, &c.StandaloneEnabled)
+	if len(active.Members) == 1 && len(active.Voters()) == 1 && c.StandaloneEnabled {
 		// HBase and ZooKeeper's Docker image describe a standalone server in this way.
-		return members[0]
+		r.checkPeerType(peerType, false)
+		return active.Members[0]
 	}
-	c.Members, c.ID = members, r.readID(myidPath(c.DataDir))
+	c.Members, c.Hierarchy, c.MembershipVersion = active.Members, active.Hierarchy, active.Version
+	if len(c.Members) == 0 {
+		if !c.StandaloneEnabled {
+			r.fail(standalone, "is false, but there is no server.N line; add the members, or remove this key")
+		}
+		r.checkPeerType(peerType, false)
+		return membership.Member{}
+	}
+	if len(active.Voters()) == 1 && c.StandaloneEnabled {
+		r.fail(&setting{origin: r.path, key: "standaloneEnabled"}, "a single voter stands alone and can have no observers; set this to false")
+	}
+	c.ID = r.readID(myidPath(c.DataDir))
 	if r.file.find("initLimit") == nil {
 		r.missing("initLimit", "an ensemble needs it, so add a line such as initLimit=10")
 	}
 	if r.file.find("syncLimit") == nil {
 		r.missing("syncLimit", "an ensemble needs it, so add a line such as syncLimit=5")
 	}
-	own, _ := members.Find(c.ID)
+	r.checkPeerType(peerType, active.IsObserver(c.ID))
+	own, _ := c.Members.Find(c.ID)
+	if c.ReconfigEnabled && r.dynamic != nil {
+		return r.readReconfigured(c, own)
+	}
 	return own
 }
 
-func (r *reader) readMembers() membership.Ensemble {
-	pointer := r.key("dynamicConfigFile")
-	if pointer != nil {
-		r.readDynamicFile(pointer)
+// readReconfigured adds what reconfigs have left beside zoo.cfg. own is our line in the active config.
+func (r *reader) readReconfigured(c *Config, own membership.Member) membership.Member {
+	if err := c.recoverReconfig(); err != nil && r.err == nil {
+		r.err = err
 	}
-	var members membership.Ensemble
-	for _, s := range slices.Concat(r.file, r.dynamic) {
-		id, isServer := strings.CutPrefix(s.name, "server.")
-		switch isDynamic := slices.Contains(r.dynamic, s); {
-		case strings.HasPrefix(s.name, "group") || strings.HasPrefix(s.name, "weight"):
-			r.fail(s, "troupe does not support hierarchical quorums; remove the group and weight keys on every member")
-		case !isServer && strings.HasPrefix(strings.ToLower(s.name), "server."):
-			// Without the line, this server would count its quorum among too few.
-			r.fail(s, "ZooKeeper would leave this member out; write the key as %s", strings.ToLower(s.name))
-		case !isServer && isDynamic:
-			r.fail(s, "only server.N lines belong in this file; remove the key, or move it to %s", r.path)
-		case isServer && pointer != nil && !isDynamic:
-			r.fail(s, "dynamicConfigFile is set too; move this line to that file")
-		case isServer:
-			s.used = true
-			members = append(members, r.parseMember(s, id))
-		}
+	if c.Unlisted != nil {
+		r.warn(&setting{origin: r.path, key: "myid"}, "%s is not a member; it follows without a vote until a reconfig adds it", serverKey(c.ID))
 	}
-	slices.SortFunc(members, func(a, b membership.Member) int { return cmp.Compare(a.ID, b.ID) })
-	return members
+	if own.ClientPort != 0 || r.file.find("clientPort") != nil {
+		return own
+	}
+	// The key went when our line had a client port, which a reconfig has taken away since.
+	lines := c.formerLines()
+	if i := slices.IndexFunc(lines, func(m membership.Member) bool { return m.ClientPort != 0 }); i >= 0 {
+		return lines[i]
+	}
+	return own
 }
 
-func (r *reader) readDynamicFile(pointer *setting) {
+func (r *reader) checkPeerType(s *setting, isObserver bool) {
+	switch {
+	case s == nil:
+	case !strings.EqualFold(s.value(), "observer") && !strings.EqualFold(s.value(), "participant"):
+		r.fail(s, "cannot read %q; write observer or participant", s.value())
+	case strings.EqualFold(s.value(), "observer") != isObserver:
+		r.warn(s, "has no effect: as in ZooKeeper, a server is an observer if its server.N line says :observer")
+	}
+}
+
+func (r *reader) readMembership() (active membership.Config) {
+	pointer := r.key(pointerKey)
+	if pointer != nil {
+		active.Version = r.readDynamicFile(pointer)
+	}
+	for _, s := range slices.Concat(r.file, r.dynamic) {
+		switch isKey, isDynamic := membership.IsKey(s.name), slices.Contains(r.dynamic, s); {
+		case !isKey && strings.HasPrefix(strings.ToLower(s.name), "server."):
+			// Without the line, this server would count its quorum among too few.
+			r.fail(s, "ZooKeeper would leave this member out; write the key as %s", strings.ToLower(s.name))
+		case !isKey && isDynamic:
+			r.fail(s, "only server.N, group.G and weight.N lines belong in this file; remove the key, or move it to %s", r.path)
+		case isKey && pointer != nil && !isDynamic:
+			r.fail(s, "dynamicConfigFile is set too; move this line to that file")
+		case isKey:
+			s.used = true
+			before := len(active.Members)
+			if err := active.Set(s.name, s.value()); err != nil {
+				r.fail(s, "%v", err)
+			} else if strings.HasPrefix(s.name, "server.") && len(active.Members) == before {
+				r.fail(s, "another line has the same id; list each member once")
+			}
+		}
+	}
+	return active
+}
+
+// readDynamicFile returns the version in the file's name.
+func (r *reader) readDynamicFile(pointer *setting) wire.Zxid {
 	var path string
 	r.exact(pointer, &path)
 	var err error
@@ -88,35 +121,8 @@ func (r *reader) readDynamicFile(pointer *setting) {
 	} else if len(r.dynamic) == 0 {
 		r.fail(pointer, "%s lists no members; restore its server.N lines", path)
 	}
-}
-
-func (r *reader) parseMember(s *setting, idText string) membership.Member {
-	id, err := strconv.ParseInt(idText, 10, 64)
-	parts := serverLine.FindStringSubmatch(s.value())
-	switch {
-	case err != nil:
-		r.fail(s, "the id is not a number; write %s", serverForm)
-	case strings.Contains(s.value(), "|"):
-		r.fail(s, "troupe does not support several addresses for a member; keep one")
-	case parts == nil:
-		r.fail(s, "cannot read %q; write %s", s.value(), serverForm)
-	case strings.EqualFold(parts[4], "observer"):
-		r.fail(s, "troupe does not support observers; remove this member, or make it a participant")
-	default:
-		port := func(digits string) int {
-			n, _ := strconv.Atoi(digits) // The pattern passes only a few digits, or none.
-			return n
-		}
-		m := membership.Member{
-			ID: wire.ServerID(id), Host: withoutBrackets(parts[1]),
-			QuorumPort: port(parts[2]), ElectionPort: port(parts[3]), ClientPort: port(parts[6]),
-		}
-		if m.ClientPort != 0 {
-			m.ClientHost = cmp.Or(withoutBrackets(parts[5]), "0.0.0.0")
-		}
-		return m
-	}
-	return membership.Member{}
+	version, _ := parseVersion(strings.TrimPrefix(filepath.Ext(path), "."))
+	return version
 }
 
 func withoutBrackets(host string) string { return strings.Trim(host, "[]") }

@@ -60,6 +60,10 @@ func readSettings(path string) (settings, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseSettings(path, text)
+}
+
+func parseSettings(path string, text []byte) (settings, error) {
 	// The library would end a continued line between the CR and the LF.
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}

@@ -32,7 +32,6 @@ var refused = []gap{
 	{"DigestAuthenticationProvider.enabled", "true", "turning digest authentication off"},
 	{"DigestAuthenticationProvider.digestAlg", "SHA1 SHA-1", "digests other than SHA-1"},
 	{"audit.enable", "false", "an audit log"},
-	{"peerType", "participant", "observers"},
 	{"oraclePath", "", "a quorum oracle"},
 	{"electionAlg", "3", "any election algorithm but 3"},
 	{"db.autocreate", "true", "waiting for an initialize file"},
@@ -42,7 +41,6 @@ var refused = []gap{
 
 // ignored is what a server can do without. The first match counts.
 var ignored = []gap{
-	{"reconfigEnabled", "false", "the members are fixed, and reconfig requests are refused"},
 	{"forceSync", "yes", "troupe always syncs its log before it acknowledges a write"},
 	{"leaderServes", "yes", "the leader always serves clients"},
 	{"digest.enabled", "true", "troupe always keeps the tree's digest"},
@@ -51,7 +49,7 @@ var ignored = []gap{
 	{"admin.enableServer", "false", "troupe has no AdminServer"},
 	{"admin.serverAddress admin.serverPort admin.commandURL admin.*", "", "troupe has no AdminServer"},
 	{"metricsProvider.className metricsProvider.httpHost metricsProvider.httpPort metricsProvider.*", "", "troupe has no metrics provider"},
-	{"syncEnabled observerMasterPort observer.* observerMaster.*", "", "troupe has no observers"},
+	{"syncEnabled observer.syncEnabled", "true", "troupe's observers always write to disk"},
 	{"ssl.* sslQuorumReloadCertFiles client.certReload X509AuthenticationProvider.* fips-mode", "", "troupe has no TLS"},
 	{
 		"quorum.auth.* kerberos.* sasl.* SASLAuthenticationProvider.* superUser allowSaslFailedClients jaasLoginRenew",
@@ -68,7 +66,7 @@ var ignored = []gap{
 		"serverCnxnFactory nio.* netty.* commitProcessor.* jvm.pause.* quorum.cnxn.* watchManagerName " +
 			"globalOutstandingLimit request_* connection_throttle_* largeRequest* max*ResponseCacheSize " +
 			"flushDelay maxBatchSize maxWriteQueuePollTime commitLogCount snapshotSizeFactor leader.* learner.* fastleader.* " +
-			"follower.* enableEagerACLCheck pathStats.* messageTracker.* " +
+			"follower.* observer.* observerMaster.* enableEagerACLCheck pathStats.* messageTracker.* " +
 			"cnxTimeout quorumCnxnTimeoutMs electionPortBindRetry connectToLearnerMasterLimit tcpKeepAlive clientTcpKeepAlive",
 		"", "it tunes the Java server",
 	},

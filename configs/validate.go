@@ -55,7 +55,9 @@ func (c Config) Validate() error {
 		atLeast("znode.container.maxPerMinute", c.ContainerMaxPerMinute, 1),
 		atLeast("znode.container.maxNeverUsedIntervalMs", c.ContainerMaxNeverUsed, 0),
 		c.validateMembers(),
+		inRange("observerMasterPort", c.ObserverMasterPort, 0, math.MaxUint16),
 		c.validatePorts(),
+		c.validateQuorums(),
 	)
 }
 
@@ -93,7 +95,7 @@ func (c Config) validateMembers() error {
 		case i > 0 && m.ID <= c.Members[i-1].ID:
 			return fault(key, "repeated or out of order; list each member once, in order of id")
 		case m.Host == "":
-			return fault(key, "no host; write "+serverForm)
+			return fault(key, "no host; give the name or the IP address at which the others reach it")
 		}
 		err := cmp.Or(
 			checkHost(key, m.Host),
@@ -110,9 +112,30 @@ func (c Config) validateMembers() error {
 	if c.ID < 0 || c.ID > highest {
 		return fault("myid", "%d is out of range; "+idRule, c.ID)
 	}
-	if _, listed := c.Members.Find(c.ID); !listed && len(c.Members) > 0 {
-		return fault("myid", "there is no %s line; add one, or use one of the ids %s",
-			serverKey(c.ID), strings.Join(ids, ", "))
+	if _, listed := c.Members.Find(c.ID); listed || len(c.Members) == 0 || c.ReconfigEnabled && c.Unlisted != nil {
+		return nil
+	}
+	if c.MembershipVersion != 0 {
+		return fault("myid", "there is no %[1]s line. A server that a reconfig has removed starts only with reconfigEnabled and "+
+			"an earlier dynamic file that has its addresses. To let it join again, configure it as a new server: the "+
+			"present members and %[1]s, with no version. Otherwise use one of the ids %[2]s", serverKey(c.ID), strings.Join(ids, ", "))
+	}
+	return fault("myid", "there is no %s line; add one, or use one of the ids %s", serverKey(c.ID), strings.Join(ids, ", "))
+}
+
+func (c Config) validateQuorums() error {
+	known := c.Membership()
+	if len(c.Members)+len(c.Hierarchy.Groups)+len(c.Hierarchy.Weights) == 0 {
+		return nil
+	}
+	for _, config := range []membership.Config{known.Active, known.Newest()} {
+		if err := config.Validate(); err != nil {
+			key, text, _ := strings.Cut(err.Error(), ": ")
+			return fault(key, "%s", text)
+		}
+	}
+	if known.Pending != nil && known.Pending.Version <= known.Active.Version {
+		return fault("zoo.cfg"+nextSuffix, "the pending membership must have a higher version than the active one")
 	}
 	return nil
 }
@@ -132,13 +155,18 @@ func (c Config) validatePorts() error {
 		return nil
 	}
 	for _, m := range c.Members {
+		masterPort := 0
 		if m.ID == c.ID {
 			m.ClientHost, m.ClientPort = c.ClientHost, c.ClientPort
+		}
+		if m.ID == c.ID && !m.Observer {
+			masterPort = c.ObserverMasterPort
 		}
 		err := cmp.Or(
 			claim(m, "quorum", m.Host, m.QuorumPort),
 			claim(m, "election", m.Host, m.ElectionPort),
 			claim(m, "client", m.ClientHost, m.ClientPort),
+			claim(m, "observer master", m.Host, masterPort),
 		)
 		if err != nil {
 			return err

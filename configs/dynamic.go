@@ -1,0 +1,146 @@
+package configs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// The files of a reconfigured server are named after its zoo.cfg.
+const (
+	pointerKey    = "dynamicConfigFile"
+	backupSuffix  = ".bak"
+	dynamicSuffix = ".dynamic."
+	nextSuffix    = dynamicSuffix + "next"
+)
+
+// stem is the path that the suffixes are added to.
+func (c Config) stem() string { return cmp.Or(c.File, filepath.Join(c.DataDir, "zoo.cfg")) }
+
+func (c Config) dynamicPath(version wire.Zxid) string {
+	return c.stem() + dynamicSuffix + strconv.FormatInt(int64(version), 16)
+}
+
+func parseVersion(hex string) (wire.Zxid, bool) {
+	version, err := strconv.ParseUint(hex, 16, 63)
+	if err != nil {
+		return 0, false
+	}
+	return wire.Zxid(version), true
+}
+
+// savedVersions lists the dynamic files, newest first.
+func (c Config) savedVersions() (versions []wire.Zxid, err error) {
+	entries, err := os.ReadDir(filepath.Dir(c.stem()))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		hex, isDynamic := strings.CutPrefix(entry.Name(), filepath.Base(c.stem())+dynamicSuffix)
+		if version, ok := parseVersion(hex); isDynamic && ok {
+			versions = append(versions, version)
+		}
+	}
+	slices.Sort(versions)
+	slices.Reverse(versions)
+	return versions, err
+}
+
+// readSaved reads the membership in a file, and passes over other keys.
+func readSaved(path string) (saved membership.Config, err error) {
+	list, err := readSettings(path)
+	if err != nil {
+		return saved, err
+	}
+	for _, s := range list {
+		if !membership.IsKey(s.name) && s.name != "version" {
+			continue
+		}
+		if err := saved.Set(s.name, s.value()); err != nil {
+			return saved, errors.New(s.describe("%v", err))
+		}
+	}
+	if err := saved.Validate(); err != nil {
+		return saved, fmt.Errorf("%s: %w", path, err)
+	}
+	return saved, nil
+}
+
+// formerLines returns our server lines in the pending config and in the files, newest first. Nothing else
+// depends on the old files, so one that cannot be read is no fault.
+func (c Config) formerLines() (lines []membership.Member) {
+	note := func(config membership.Config) {
+		if own, found := config.Members.Find(c.ID); found {
+			lines = append(lines, own)
+		}
+	}
+	note(c.Membership().Newest())
+	versions, _ := c.savedVersions()
+	for _, version := range versions {
+		saved, _ := readSaved(c.dynamicPath(version))
+		note(saved)
+	}
+	original, _ := readSaved(c.stem() + backupSuffix)
+	note(original)
+	return lines
+}
+
+// recoverReconfig sets PendingMembership and Unlisted from the files, once Members is the active config.
+func (c *Config) recoverReconfig() error {
+	next, err := readSaved(c.stem() + nextSuffix)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return fmt.Errorf("%w (this file holds a reconfig that was under way; copy it from another member)", err)
+	case next.Version > c.MembershipVersion:
+		c.PendingMembership = &next
+	}
+	if _, listed := c.Members.Find(c.ID); listed {
+		c.Unlisted = nil
+	} else if lines := c.formerLines(); len(lines) > 0 {
+		c.Unlisted = &lines[0]
+	}
+	return nil
+}
+
+// WithSavedMembership returns c with the membership that reconfigs have left in DataDir, if that is newer.
+// Start calls it. A Config from a file has that already, and is returned as it is.
+func (c Config) WithSavedMembership() (Config, error) {
+	if c.File != "" || !c.ReconfigEnabled || len(c.Members) == 0 {
+		return c, nil
+	}
+	versions, err := c.savedVersions()
+	if err != nil {
+		return c, err
+	}
+	given, isGiven := c.Membership().Active.Members.Find(c.ID)
+	if len(versions) > 0 && versions[0] > c.MembershipVersion {
+		saved, err := readSaved(c.dynamicPath(versions[0]))
+		if err != nil {
+			return c, err
+		}
+		c.Members, c.Hierarchy, c.MembershipVersion, c.PendingMembership = saved.Members, saved.Hierarchy, versions[0], nil
+		if isGiven {
+			c.Unlisted = &given
+		}
+	}
+	if err := c.recoverReconfig(); err != nil {
+		return c, err
+	}
+	// The program's own choice of a client address holds until a reconfig moves it.
+	if own, _ := c.Self(); c.MembershipVersion != 0 && own.ClientPort != 0 && own.ClientAddress() != given.ClientAddress() {
+		if c.ClientHost, c.ClientPort = own.ClientHost, own.ClientPort; isWildcard(c.ClientHost) {
+			c.ClientHost = ""
+		}
+	}
+	return c, nil
+}

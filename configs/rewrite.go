@@ -1,0 +1,88 @@
+package configs
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/troupe/troupe/internal/membership"
+)
+
+// logicalLine is a comment, or a key and its value with the lines that backslashes join to it.
+var logicalLine = regexp.MustCompile(`(?s)[\x{FEFF} \t\f]*(?:[#!][^\r\n]*|(?:\\\r\n|\\.|[^\\\r\n])*\\?)(?:\r\n|\r|\n|$)`)
+
+// pointTo returns the text of a zoo.cfg whose membership is in the dynamic file at path. What does not have
+// to change stays as it is, byte for byte.
+func pointTo(text, path string, dropClientAddress bool) (edited string, hadPointer bool, err error) {
+	pointer, err := pointerLine(path)
+	if err != nil {
+		return "", false, err
+	}
+	newline := "\n"
+	if strings.Contains(text, "\r\n") {
+		newline = "\r\n"
+	}
+	var kept strings.Builder
+	for _, line := range logicalLine.FindAllString(text, -1) {
+		list, err := parseSettings("a line", []byte(line))
+		if err != nil {
+			return "", false, err
+		}
+		if len(list) == 0 {
+			kept.WriteString(line)
+			continue
+		}
+		switch key := list[0].name; {
+		case key == pointerKey && isSameFile(list[0].raw, path):
+			hadPointer = true
+			kept.WriteString(line)
+		case key == pointerKey:
+			hadPointer = true
+			kept.WriteString(pointer + newline)
+		case membership.IsKey(key), key == "peerType", dropClientAddress && (key == "clientPort" || key == "clientPortAddress"):
+		default:
+			kept.WriteString(line)
+		}
+	}
+	if edited = kept.String(); hadPointer {
+		return edited, true, nil
+	}
+	if !strings.HasSuffix(edited, "\n") {
+		edited += newline
+	}
+	if strings.HasSuffix(edited, `\`+newline) {
+		edited += newline // Or the pointer would continue that line.
+	}
+	return edited + pointer + newline, false, nil
+}
+
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB) && filepath.Base(a) == filepath.Base(b)
+}
+
+// pointerLine has an absolute path, as ZooKeeper's has. It is escaped because Java reads the file as ISO-8859-1.
+func pointerLine(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	if trailingComment.MatchString(path) {
+		return "", errors.New("its path has a blank and a #, which would be read as a comment; move it")
+	}
+	var line strings.Builder
+	line.WriteString(pointerKey + "=")
+	for _, r := range path {
+		if r == '\\' || r < ' ' || r > unicode.MaxASCII && r <= 0xffff {
+			fmt.Fprintf(&line, `\u%04x`, r)
+		} else {
+			line.WriteRune(r)
+		}
+	}
+	return line.String(), nil
+}

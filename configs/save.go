@@ -1,0 +1,134 @@
+package configs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/vfs"
+)
+
+// fileEdit replaces one file, or with no text removes it.
+type fileEdit struct{ path, text string }
+
+// SaveMembership makes the files durably say known, in the form in which ZooKeeper keeps them. It is for the
+// server's own use, and does nothing without ReconfigEnabled or on a standalone server.
+func (c Config) SaveMembership(known membership.Known) error {
+	if !c.ReconfigEnabled || len(c.Members) == 0 {
+		return nil
+	}
+	if err := c.save(known); err != nil {
+		return fmt.Errorf("cannot save the membership; with reconfigEnabled, %s must be writable: %w", filepath.Dir(c.stem()), err)
+	}
+	return nil
+}
+
+func (c Config) save(known membership.Known) error {
+	// An earlier process may have been killed after a rename that we would take as done.
+	if err := (vfs.OS{}).SyncDir(filepath.Dir(c.stem())); err != nil {
+		return err
+	}
+	edits, err := c.editsFor(known)
+	if err != nil {
+		return err
+	}
+	for _, edit := range edits {
+		if err := c.apply(edit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// editsFor lists what is left to do, in an order that may be broken off anywhere: a dynamic file is whole
+// before zoo.cfg points to it, and a pending config stays until zoo.cfg points to what replaces it.
+func (c Config) editsFor(known membership.Known) ([]fileEdit, error) {
+	var active []fileEdit
+	path := c.dynamicPath(known.Active.Version)
+	if saved, err := readSaved(path); err != nil || !saved.SameMembers(known.Active) {
+		active = []fileEdit{{path, sortedText(known.Active.Lines())}}
+	}
+	next := c.editsForPending(known.Pending)
+	if c.File == "" {
+		return slices.Concat(active, next), nil
+	}
+	before, err := os.ReadFile(c.File)
+	if err != nil {
+		return nil, err
+	}
+	own, _ := known.Active.Members.Find(c.ID)
+	after, hadPointer, err := pointTo(string(before), path, own.ClientPort != 0)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", c.File, err)
+	case !hadPointer:
+		// The pending file is not read until there is a pointer, and may be from an earlier ensemble.
+		return slices.Concat([]fileEdit{{c.File + backupSuffix, string(before)}}, active, next, []fileEdit{{c.File, after}}), nil
+	case after != string(before):
+		active = append(active, fileEdit{c.File, after})
+	}
+	return slices.Concat(active, next), nil
+}
+
+func (c Config) editsForPending(pending *membership.Config) []fileEdit {
+	path := c.stem() + nextSuffix
+	saved, err := readSaved(path)
+	switch {
+	case pending == nil && errors.Is(err, fs.ErrNotExist):
+		return nil
+	case pending == nil:
+		return []fileEdit{{path: path}}
+	case err == nil && saved.Version == pending.Version && saved.SameMembers(*pending):
+		return nil
+	default:
+		return []fileEdit{{path, sortedText(strings.Split(pending.Text(), "\n"))}}
+	}
+}
+
+func sortedText(lines []string) string {
+	return strings.Join(slices.Sorted(slices.Values(lines)), "\n")
+}
+
+func (c Config) apply(edit fileEdit) (err error) {
+	if edit.text == "" {
+		err = os.Remove(edit.path)
+	} else {
+		err = replaceFile(edit.path, edit.text, c.modeFor(edit.path))
+	}
+	if err != nil {
+		return err
+	}
+	return vfs.OS{}.SyncDir(filepath.Dir(edit.path))
+}
+
+// modeFor keeps a file's mode. A new file gets zoo.cfg's, since the backup has the same secrets.
+func (c Config) modeFor(path string) fs.FileMode {
+	for _, model := range []string{path, c.File} {
+		if info, err := os.Stat(model); err == nil {
+			return info.Mode().Perm()
+		}
+	}
+	return 0o600
+}
+
+func replaceFile(path, text string, mode fs.FileMode) error {
+	temporary := path + ".tmp"
+	// A crash may have left one whose mode forbids writing.
+	if err := os.Remove(temporary); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(temporary))
+	}
+	return os.Rename(temporary, path)
+}
