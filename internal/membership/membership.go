@@ -3,11 +3,9 @@
 package membership
 
 import (
-	"fmt"
 	"net"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -45,28 +43,4 @@ func (e Ensemble) Find(id wire.ServerID) (Member, bool) {
 		return e[i], true
 	}
 	return Member{}, false
-}
-
-// IsQuorum reports whether the members that agree are enough to decide for all.
-func (e Ensemble) IsQuorum(agrees func(wire.ServerID) bool) bool {
-	count := 0
-	for _, m := range e {
-		if agrees(m.ID) {
-			count++
-		}
-	}
-	return 2*count > len(e)
-}
-
-// Text returns the membership as members exchange it and as /zookeeper/config shows it.
-func (e Ensemble) Text() string {
-	var text strings.Builder
-	for _, m := range e {
-		fmt.Fprintf(&text, "server.%d=%s:%d:participant", m.ID, m.QuorumAddress(), m.ElectionPort)
-		if m.ClientPort != 0 {
-			text.WriteString(";" + address(m.ClientHost, m.ClientPort))
-		}
-		text.WriteByte('\n')
-	}
-	return text.String() + "version=0"
 }
