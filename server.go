@@ -40,7 +40,11 @@ var ErrElectionPort = actors.ErrElectionPort
 
 // Start binds the ports, recovers the data and returns. A member serves once it is part of a quorum.
 func Start(config Config, log zerolog.Logger) (*Server, error) {
-	if err := config.Validate(); err != nil {
+	config, err := config.WithSavedMembership()
+	if err == nil {
+		err = config.Validate()
+	}
+	if err != nil {
 		return nil, err
 	}
 	// Java takes no lock on its directory. Its ports are what tell us that it is still running.

@@ -60,13 +60,13 @@ func (s *session) hold(o heldOutput) {
 }
 
 func (s *session) reply(xid wire.Xid, zxid wire.Zxid, code wire.Code, body []byte) {
-	s.loop.traffic.sent++
+	s.countSent()
 	s.put(wire.AppendReply(s.output(), xid, zxid, code, body))
 }
 
 // read answers from the loop's view, and returns the watch to set.
 func (s *session) read(request *pending) query.Watch {
-	s.loop.traffic.sent++
+	s.countSent()
 	view := s.loop.view
 	if !s.congested() {
 		b, w := query.Answer(s.conn.Output(), view, &s.caller, request.xid, request.op, request.body)

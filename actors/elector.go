@@ -9,6 +9,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe/troupe/election"
+	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 	"github.com/troupe/troupe/netio"
@@ -64,7 +65,7 @@ type earlyLearner struct {
 }
 
 func newElector(m *Member, replica *zab.Replica) *elector {
-	return &elector{member: m, replica: replica, core: election.NewCore(m.settings.Self, m.settings.Members, false)}
+	return &elector{member: m, replica: replica, core: election.NewCore(m.settings.Self, m.settings.Members, m.settings.ReconfigEnabled)}
 }
 
 func (e *elector) now() time.Duration { return e.member.now().Elapsed }
@@ -89,6 +90,9 @@ func (e *elector) Receive(ctx actor.Context) {
 		e.placeLearners(ctx)
 	case serving:
 		e.core.Synced(message.epoch)
+	case membership.Known:
+		e.reconfigure(message)
+		e.carryOut(ctx, e.core.Reconfigure(e.now(), message))
 	case roleEnded:
 		e.onRoleEnded(ctx, message)
 	case *actor.Stopping:
@@ -130,7 +134,19 @@ func (e *elector) look(ctx actor.Context) {
 	e.carryOut(ctx, e.core.Look(e.now(), election.Candidacy{Epoch: epoch, Zxid: last}))
 }
 
+func (e *elector) reconfigure(known membership.Known) {
+	m := e.member
+	m.log.Info().Strs("members", known.Newest().Lines()).Stringer("version", known.Newest().Version).
+		Bool("committed", known.Pending == nil).Msg("membership")
+	e.port.Reconfigure(known)
+	m.ports.move(m.config, known.Active)
+}
+
 func (e *elector) carryOut(ctx actor.Context, effects election.Effects) {
+	if effects.Adopt != nil {
+		ctx.Send(e.member.journal, record{e.replica.Adopt(*effects.Adopt), ctx.Self()})
+		e.reconfigure(e.replica.Members())
+	}
 	for _, send := range effects.Sends {
 		e.port.Send(send.To, send.Notification)
 	}
@@ -157,10 +173,10 @@ func (e *elector) startRole(ctx actor.Context) {
 	switch {
 	case m.settings.Standalone:
 		e.role = m.newRole(e.replica, modeStandalone)
-		e.rolePID = m.spawn(proposer{e.role})
+		e.rolePID = m.spawn(&proposer{role: e.role})
 	case e.leader == m.settings.Self:
 		e.role = m.newRole(e.replica, modeLeader)
-		e.rolePID = m.spawn(proposer{e.role})
+		e.rolePID = m.spawn(&proposer{role: e.role})
 	default:
 		as, source := e.source()
 		m.log.Info().Int64("leader", int64(e.leader)).Str("address", source).Msg("joining the leader")
@@ -182,10 +198,10 @@ func (e *elector) source() (mode, string) {
 		return modeFollower, from.QuorumAddress()
 	}
 	masters := slices.DeleteFunc(known.Active.Voters(), func(id wire.ServerID) bool { return id == e.leader })
-	if m.observerMasterPort() != 0 && len(masters) > 0 {
+	if m.config.ObserverMasterPort != 0 && len(masters) > 0 {
 		e.masterTurn++
 		from, _ = known.Active.Members.Find(masters[(int(m.settings.Self)+e.masterTurn)%len(masters)])
-		from.QuorumPort = m.observerMasterPort()
+		from.QuorumPort = m.config.ObserverMasterPort
 	}
 	return modeObserver, from.QuorumAddress()
 }
@@ -223,7 +239,11 @@ func (e *elector) onRoleEnded(ctx actor.Context, ended roleEnded) {
 	ctx.Poison(e.rolePID)
 	e.replica.MarkDurable(ended.writes)
 	e.role, e.rolePID, e.next, e.resumeAt = nil, nil, e.look, e.roleBegan+restPeriod
-	if errors.Is(ended.cause, zab.ErrNeedSnapshot) || errors.Is(ended.cause, errElected) {
+	if handover, is := errors.AsType[zab.Handover](ended.cause); is {
+		e.leader, e.next, e.resumeAt = handover.Leader, e.startRole, 0
+		epoch, last := e.replica.Position()
+		e.carryOut(ctx, e.core.Appoint(e.now(), e.leader, election.Candidacy{Epoch: epoch, Zxid: last}))
+	} else if errors.Is(ended.cause, zab.ErrNeedSnapshot) || errors.Is(ended.cause, errElected) {
 		e.next = e.startRole
 	}
 	e.resume(ctx)

@@ -47,7 +47,7 @@ func (s *session) greet() {
 		return
 	}
 	l := s.loop
-	l.traffic.received++
+	s.countReceived()
 	hello, err := wire.DecodeHello(frame)
 	switch {
 	case err != nil:
@@ -85,7 +85,7 @@ func (s *session) greet() {
 
 // welcome answers the handshake.
 func (s *session) welcome(code wire.Code) {
-	reply := wire.Hello{Password: make([]byte, wire.PasswordBytes), HasReadOnly: s.hello.HasReadOnly}
+	reply := wire.Hello{Password: make([]byte, wire.PasswordBytes), HasReadOnly: s.hello.HasReadOnly, ReadOnly: s.hello.ReadOnly}
 	switch code {
 	case wire.OK:
 		reply, s.stage = s.hello, open
@@ -100,7 +100,7 @@ func (s *session) welcome(code wire.Code) {
 		s.conn.Close(fmt.Errorf("the session was refused with code %d", code))
 		return
 	}
-	s.loop.traffic.sent++
+	s.countSent()
 	s.put(reply.AppendReply(s.output()))
 }
 
@@ -119,7 +119,17 @@ func (s *session) identify(ids ...wire.Identity) {
 
 var errAuthFailed = errors.New("authentication failed")
 
-// authenticate answers at once, ahead of earlier requests, as Java does.
+var errNoToken = errors.New("a SASL request has no token")
+
+// declineSASL answers as Java does when it has no JAAS file.
+func (s *session) declineSASL(xid wire.Xid, body []byte) {
+	if d := wire.NewDecoder(body); d.Buffer() == nil {
+		s.conn.Close(errNoToken)
+		return
+	}
+	s.reply(xid, 0, wire.OK, wire.AppendBuffer(nil, nil))
+}
+
 func (s *session) authenticate(xid wire.Xid, body []byte) {
 	d := wire.NewDecoder(body)
 	d.Int()

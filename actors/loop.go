@@ -7,6 +7,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
@@ -15,9 +16,10 @@ import (
 
 // service is the role that a loop's clients are served under. The zero value means none.
 type service struct {
-	role  *actor.PID
-	mode  mode
-	epoch wire.Epoch
+	role    *actor.PID
+	mode    mode
+	epoch   wire.Epoch
+	members membership.Config
 }
 
 // loop is the state of one event loop, which its inline actors share. It changes the view only while
@@ -32,6 +34,7 @@ type loop struct {
 	seen *bulletin
 	service
 	view     *tree.View
+	census   zab.Census
 	registry *actor.PID
 
 	lastConn  zab.ConnID
@@ -41,7 +44,7 @@ type loop struct {
 	touched   []*session
 	outgoing  requests
 	kept      []byte
-	traffic   traffic
+	traffic   counts
 }
 
 // loopBits of a ConnID name its loop.
@@ -62,6 +65,9 @@ func (m *Member) spawnInline(a actor.Actor) *actor.PID {
 
 func (l *loop) owns(conn zab.ConnID) bool { return int(conn&(1<<loopBits-1)) == l.index }
 
+// next returns the loop after l, in a ring.
+func (l *loop) next() *loop { return l.member.loops[(l.index+1)%len(l.member.loops)] }
+
 // BeginTurn implements netio.Handler.
 func (l *loop) BeginTurn() {
 	l.now = time.Since(l.member.began)
@@ -78,10 +84,7 @@ func (l *loop) Opened(conn *netio.Conn) netio.Receiver {
 }
 
 // EndTurn implements netio.Handler.
-func (l *loop) EndTurn() {
-	l.submit()
-	l.traffic.publish()
-}
+func (l *loop) EndTurn() { l.submit() }
 
 // submit sends the role all that this turn has collected for it.
 func (l *loop) submit() {
@@ -117,11 +120,11 @@ var errNotServing = errors.New("this member is not serving")
 // halt drops the clients, whose requests have gone with the role and who would miss events.
 func (l *loop) halt(cause error) {
 	for _, s := range l.conns {
-		if s.stage != stranger {
+		if s.stage > asking {
 			s.conn.Close(cause)
 		}
 	}
-	l.service, l.view, l.outgoing = service{}, nil, nil
+	l.service, l.view, l.census, l.outgoing = service{}, nil, zab.Census{}, nil
 }
 
 func (l *loop) advance(steps []zab.Step) {
@@ -164,7 +167,7 @@ func (l *loop) evict(id wire.SessionID, by zab.ConnID, resume *zab.Request) {
 	if old := l.sessions[id]; old != nil && old.connID != by {
 		old.conn.Close(errResumed)
 	}
-	if next := l.member.loops[(l.index+1)%len(l.member.loops)]; !next.owns(by) {
+	if next := l.next(); !next.owns(by) {
 		l.submit()
 		next.net.Post(func() { next.evict(id, by, resume) })
 	} else if resume != nil {

@@ -75,6 +75,12 @@ func Start(config configs.Config, ports Ports, st *store.Store, stored store.Sta
 	if err := m.startLoops(); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
+	if config.ReconfigEnabled && !m.settings.Standalone {
+		// Now, so that a zoo.cfg that cannot be rewritten shows at the start and not in a reconfig.
+		if err := config.SaveMembership(m.settings.Members); err != nil {
+			return nil, errors.Join(err, m.Close())
+		}
+	}
 	m.journal = m.spawn(&journal{member: m})
 	m.elector = m.spawn(newElector(m, zab.NewReplica(m.settings, zab.Stored(stored), m.now())))
 	m.root.Send(m.elector, begin{})

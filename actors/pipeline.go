@@ -53,6 +53,9 @@ func (s *session) takeRequests() {
 		s.greet()
 	}
 	for s.stage == open && s.queue.len() < maxPendingRequests && s.pendingBytes < maxPendingBytes && !s.congested() {
+		if s.queue.len() > 0 && opensWithAuth(s.conn.Unread()) {
+			return // The requests ahead of it must not gain from the new identity.
+		}
 		frame, ok := s.conn.Frame()
 		if !ok {
 			return
@@ -63,9 +66,15 @@ func (s *session) takeRequests() {
 			s.conn.Close(fmt.Errorf("request header: %w", d.Err()))
 			return
 		}
-		s.loop.traffic.received++
+		s.countReceived()
 		s.take(xid, op, d.Rest())
 	}
+}
+
+func opensWithAuth(in []byte) bool {
+	d := wire.NewDecoder(in)
+	d.Long() // The length and the xid.
+	return wire.Op(d.Int()) == wire.OpAuth
 }
 
 var (
@@ -81,7 +90,7 @@ func (s *session) take(xid wire.Xid, op wire.Op, body []byte) {
 		s.authenticate(xid, body)
 		return
 	case wire.OpSASL:
-		s.reply(xid, 0, wire.OK, wire.AppendBuffer(nil, nil)) // As Java answers when it has no JAAS file.
+		s.declineSASL(xid, body)
 		return
 	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL, wire.OpDelete, wire.OpSetData,
 		wire.OpSetACL, wire.OpMulti, wire.OpReconfig, wire.OpSync, wire.OpCloseSession:
@@ -136,7 +145,7 @@ func (s *session) answerLocally(request *pending) bool {
 		s.reply(request.xid, view.Zxid(), request.code, nil)
 	case request.op == wire.OpSetWatches || request.op == wire.OpSetWatches2:
 		b, remaining := query.Restore(s.output(), view, request.xid, request.op, request.body)
-		s.loop.traffic.sent++
+		s.countSent()
 		s.put(b)
 		for _, w := range remaining {
 			s.watch(w)

@@ -25,7 +25,7 @@ func Listen(config configs.Config, log zerolog.Logger) (p Ports, err error) {
 		}
 	}()
 	listen := netio.Listen
-	self, isMember := config.Members.Find(config.ID)
+	self, isMember := config.Self()
 	if isMember {
 		listen = netio.ListenWhenResolved
 	}

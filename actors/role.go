@@ -39,6 +39,7 @@ type role struct {
 	member  *Member
 	replica *zab.Replica
 	mode    mode
+	members membership.Config
 	// ctx ends with the role, and takes its links with it.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -54,7 +55,7 @@ type role struct {
 }
 
 func (m *Member) newRole(replica *zab.Replica, mode mode) *role {
-	r := &role{member: m, replica: replica, mode: mode, peers: map[zab.LinkID]*peer{}, lastLink: zab.LeaderLink}
+	r := &role{member: m, replica: replica, mode: mode, members: replica.Members().Active, peers: map[zab.LinkID]*peer{}, lastLink: zab.LeaderLink}
 	r.ctx, r.cancel = context.WithCancel(m.ctx)
 	return r
 }
@@ -112,8 +113,8 @@ func (r *role) Write(w zab.Write) { r.member.root.Send(r.member.journal, record{
 type serving struct{ epoch wire.Epoch }
 
 func (r *role) Serve(view *tree.View, epoch wire.Epoch) {
-	m := r.member
-	m.announce(func(l *loop) { l.serve(service{r.self, r.mode, epoch}, view) })
+	m, as := r.member, service{r.self, r.mode, epoch, r.members}
+	m.announce(func(l *loop) { l.serve(as, view) })
 	if r.mode != modeReadOnly {
 		m.root.Send(m.elector, serving{epoch})
 		m.noteServed()
@@ -124,7 +125,11 @@ func (r *role) Serve(view *tree.View, epoch wire.Epoch) {
 
 func (r *role) Publish(steps []zab.Step) { r.member.announce(func(l *loop) { l.advance(steps) }) }
 
-func (r *role) Reconfigure(known membership.Known) { r.member.root.Send(r.member.elector, known) }
+func (r *role) Reconfigure(known membership.Known) {
+	r.member.root.Send(r.member.elector, known)
+	r.members = known.Active
+	r.member.announce(func(l *loop) { l.members = known.Active })
+}
 
 func (r *role) Note(text string) { r.member.log.Info().Msg(text) }
 

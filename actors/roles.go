@@ -14,15 +14,25 @@ import (
 
 // proposer is the role of a leader. The order of its mailbox is the order of all writes, and it
 // counts the ACKs as they come out of it.
-type proposer struct{ *role }
+type proposer struct {
+	*role
+	leader *zab.Leader
+	census zab.Census
+}
 
-func (p proposer) Receive(ctx actor.Context) {
+func (p *proposer) Receive(ctx actor.Context) {
 	if _, started := ctx.Message().(*actor.Started); started {
 		p.self = ctx.Self()
-		leader := zab.NewLeader(p.replica, p, p.member.now())
-		p.core, p.replicator = leader, leader
+		p.leader = zab.NewLeader(p.replica, p, p.member.now())
+		p.core, p.replicator = p.leader, p.leader
 	}
-	p.receive(ctx)
+	if p.receive(ctx); p.ended {
+		return
+	}
+	if census := p.leader.Census(); census != p.census {
+		p.census = census
+		p.member.announce(func(l *loop) { l.census = census })
+	}
 }
 
 // follower is the role of every other member, observers included.
@@ -68,10 +78,10 @@ func (f *follower) Serve(view *tree.View, epoch wire.Epoch) {
 	f.role.Serve(view, epoch)
 	m := f.member
 	self, listed := f.replica.Members().Active.Members.Find(m.settings.Self)
-	if m.observerMasterPort() == 0 || f.mode != modeFollower || !listed {
+	if m.config.ObserverMasterPort == 0 || f.mode != modeFollower || !listed {
 		return
 	}
-	self.QuorumPort = m.observerMasterPort()
+	self.QuorumPort = m.config.ObserverMasterPort
 	port := netio.KeepListening(bindable(m.config, self).QuorumAddress(), 0, m.log)
 	context.AfterFunc(f.ctx, func() { port.Close() })
 	m.running.Go(func() {

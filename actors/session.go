@@ -21,6 +21,7 @@ type stage int
 
 const (
 	stranger stage = iota // has sent no handshake
+	asking                // has sent a four-letter word instead
 	opening               // waits for the leader's word on its session
 	open
 	leaving // has sent closeSession
@@ -49,6 +50,8 @@ type session struct {
 	touched bool
 	// moved says that the client has gone on to another member.
 	moved bool
+
+	received, sent int64
 
 	pipeline
 	backlog
@@ -121,7 +124,7 @@ func (s *session) end(ctx actor.Context, cause error) {
 
 func (s *session) notify(change *tree.Change) {
 	if s.caller.May(wire.PermRead, change.ACL) {
-		s.loop.traffic.sent++
+		s.countSent()
 		s.put(wire.AppendEvent(s.output(), change.Zxid, change.Type, change.Path))
 	}
 }

@@ -24,10 +24,10 @@ func maxFieldBytes(config configs.Config) int { return 2 * max(config.MaxFrameBy
 func settingsFor(config configs.Config) zab.Settings {
 	const txnOverheadBytes = 256
 	s := zab.Settings{
-		Self: config.ID, Members: membership.Known{Active: membership.Config{Members: config.Members}}, Standalone: len(config.Members) == 0,
-		LeastVoters: 1,
-		Tick:        config.TickTime,
-		InitLimit:   time.Duration(config.InitLimit) * config.TickTime, SyncLimit: time.Duration(config.SyncLimit) * config.TickTime,
+		Self: config.ID, Members: config.Membership(), Standalone: len(config.Members) == 0,
+		ReconfigEnabled: config.ReconfigEnabled, LeastVoters: 1,
+		Tick:      config.TickTime,
+		InitLimit: time.Duration(config.InitLimit) * config.TickTime, SyncLimit: time.Duration(config.SyncLimit) * config.TickTime,
 		Rules: tree.Rules{
 			SkipACL: config.SkipACL, ExtendedTypes: config.ExtendedTypes, EnforceQuota: config.EnforceQuota,
 			MaxTxnBytes: maxFieldBytes(config) - txnOverheadBytes,
@@ -38,7 +38,7 @@ func settingsFor(config configs.Config) zab.Settings {
 			Interval: config.ContainerCheckInterval, MaxNeverUsed: config.ContainerMaxNeverUsed, MaxPerMinute: config.ContainerMaxPerMinute,
 		},
 	}
-	if len(config.Members) > 1 {
+	if config.StandaloneEnabled {
 		s.LeastVoters = 2 // With one, the member would come back from a restart as a standalone server.
 	}
 	if s.Standalone {

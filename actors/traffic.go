@@ -1,11 +1,9 @@
 package actors
 
-import (
-	"sync"
-	"time"
-)
+import "time"
 
-// counts is what srvr reports of the requests.
+// counts is what srvr reports of the requests. Each loop has its own, so that no request touches
+// memory that another core writes.
 type counts struct {
 	received, sent, outstanding, timed int64
 	least, most, total                 time.Duration
@@ -26,25 +24,12 @@ func (c *counts) add(other counts) {
 	c.timed, c.most, c.total = c.timed+other.timed, max(c.most, other.most), c.total+other.total
 }
 
-// traffic is one loop's counts. The loop keeps them to itself, and shows a copy after each turn, so
-// that no request touches memory that another core writes.
-type traffic struct {
-	counts
-	mu    sync.Mutex
-	shown counts
+func (s *session) countReceived() {
+	s.received++
+	s.loop.traffic.received++
 }
 
-func (t *traffic) publish() {
-	t.mu.Lock()
-	t.shown = t.counts
-	t.mu.Unlock()
-}
-
-func (m *Member) totalTraffic() (total counts) {
-	for _, l := range m.loops {
-		l.traffic.mu.Lock()
-		total.add(l.traffic.shown)
-		l.traffic.mu.Unlock()
-	}
-	return total
+func (s *session) countSent() {
+	s.sent++
+	s.loop.traffic.sent++
 }

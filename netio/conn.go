@@ -41,8 +41,8 @@ type Conn struct {
 	// writingBytes are with the goroutine of a parked connection.
 	writingBytes int
 	// cause is set once the connection is to be closed.
-	cause                        error
-	wasFull, unsettled, finished bool
+	cause                              error
+	wasFull, deaf, unsettled, finished bool
 }
 
 // Remote returns the client's address.
@@ -107,6 +107,13 @@ func (c *Conn) Close(cause error) {
 	}
 }
 
+// StopReading keeps the connection open for output after the client has closed its half, as netcat
+// does. gnet would close it at the end of input.
+func (c *Conn) StopReading() {
+	c.deaf = true
+	c.needsSettling()
+}
+
 // Closing reports whether Close has been called or the connection is gone.
 func (c *Conn) Closing() bool { return c.cause != nil }
 
@@ -143,7 +150,7 @@ func (c *Conn) receive(data []byte) {
 
 func (c *Conn) inputFull() bool {
 	_, whole := c.nextFrameBytes()
-	return whole && len(c.in) >= inputBudgetBytes
+	return c.deaf || whole && len(c.in) >= inputBudgetBytes
 }
 
 // settle writes the output, and then closes, parks or unparks the connection as it needs.

@@ -156,7 +156,7 @@ func (l *Leader) propose(now Now, from LinkID, cxid wire.Xid, r *Request) {
 	}
 	if r.Op == wire.OpReconfig && l.head.outcome.Code == wire.OK {
 		l.setMembers(l.host, l.members.Proposing(next))
-		l.seal(now)
+		l.forceSeal(now)
 	} else if len(l.unsealed) >= maxRoundBytes {
 		l.seal(now)
 	}
@@ -204,7 +204,15 @@ func (l *Leader) Flush(now Now) {
 	}
 }
 
+// seal proposes what has built up, unless a reconfig is open. Later proposals would need the quorums
+// of both configs even after it has committed, when the old one may be gone.
 func (l *Leader) seal(now Now) {
+	if l.members.Pending == nil {
+		l.forceSeal(now)
+	}
+}
+
+func (l *Leader) forceSeal(now Now) {
 	var batch wire.Batch
 	if len(l.unsealed) > 0 {
 		batch = wire.Batch{First: l.position() + 1, Last: l.proposed, Bytes: bytes.Clone(l.unsealed)}
@@ -220,7 +228,7 @@ func (l *Leader) seal(now Now) {
 	l.notices = nil
 }
 
-// isSyncedByQuorum asks both configs from a reconfig on, until that has committed.
+// isSyncedByQuorum asks both configs about a reconfig.
 func (l *Leader) isSyncedByQuorum(z wire.Zxid) bool {
 	// An ACK counts only from a follower that has made our epoch its own.
 	synced := l.voters(l.synced >= z, func(f *learner) bool { return f.stage == caughtUp && f.acked >= z })

@@ -286,6 +286,16 @@ func create(conn zab.ConnID, id wire.SessionID, path string, mode wire.CreateMod
 	return zab.Request{Conn: conn, Session: id, Op: wire.OpCreate, Body: body}
 }
 
+// reconfig makes a server a "participant" or an "observer", or with "gone" removes it.
+func reconfig(conn zab.ConnID, session wire.SessionID, id wire.ServerID, kind string) zab.Request {
+	joining, leaving := fmt.Sprintf("server.%d=%s", id, serverLine(id, kind)), ""
+	if kind == "gone" {
+		joining, leaving = "", fmt.Sprint(id)
+	}
+	body := wire.AppendLong(wire.AppendBuffer(wire.AppendString(wire.AppendString(nil, joining), leaving), nil), wire.NoZxid)
+	return zab.Request{Conn: conn, Session: session, Op: wire.OpReconfig, Body: body, Caller: wire.EncodeIdentities([]wire.Identity{{Scheme: "super"}})}
+}
+
 func position(z wire.Zxid) string {
 	if z == wire.NoZxid {
 		return "none"

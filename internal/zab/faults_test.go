@@ -13,38 +13,42 @@ import (
 )
 
 // TestNothingShownIsLostUnderFaults names leaders at random, several at once and however far behind,
-// so it is discovery alone that must keep history whole.
+// so it is discovery alone that must keep history whole. Half of the runs also change the membership.
 func TestNothingShownIsLostUnderFaults(t *testing.T) {
-	acknowledged := 0
+	acknowledged, reconfigs := 0, 0
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			f := &faults{
 				cluster: newCluster(t, 3+2*int(seed%2), seed), random: rand.New(rand.NewPCG(seed, 0)),
 				digests: map[wire.Zxid]wire.Digest{}, asked: map[zab.ConnID]string{}, created: map[string]wire.Zxid{},
 			}
-			f.published = f.check
+			f.published, f.reconfigEnabled = f.check, seed%4 >= 2
 			for _, m := range f.members {
 				m.recentBytes = f.random.IntN(3000)
+				m.powerCut(0)
 			}
 			for range 4000 {
 				f.step()
 			}
 			f.heal()
-			acknowledged += len(f.created)
+			acknowledged, reconfigs = acknowledged+len(f.created), reconfigs+f.reconfigs
 		})
 	}
-	if acknowledged < 1000 {
-		t.Errorf("only %d writes got through, which shows little", acknowledged)
+	if acknowledged < 1000 || reconfigs < 30 {
+		t.Errorf("only %d writes and %d reconfigs got through, which shows little", acknowledged, reconfigs)
 	}
 }
 
+const reconfigConn = 1 << 40
+
 type faults struct {
 	*cluster
-	random   *rand.Rand
-	lastConn zab.ConnID
-	digests  map[wire.Zxid]wire.Digest
-	asked    map[zab.ConnID]string
-	created  map[string]wire.Zxid
+	random    *rand.Rand
+	lastConn  zab.ConnID
+	digests   map[wire.Zxid]wire.Digest
+	asked     map[zab.ConnID]string
+	created   map[string]wire.Zxid
+	reconfigs int
 }
 
 func (f *faults) check(m *member, step zab.Step) {
@@ -56,6 +60,8 @@ func (f *faults) check(m *member, step zab.Step) {
 	for _, r := range step.Results {
 		if path := f.asked[r.Conn]; path != "" && r.Code == wire.OK {
 			f.created[path] = r.Zxid
+		} else if r.Conn == reconfigConn && r.Code == wire.OK {
+			f.reconfigs++
 		}
 	}
 	var n tree.Node
@@ -79,6 +85,10 @@ func (f *faults) step() {
 		f.pass(tick / 2)
 	case roll < 100 && m.role == nil:
 		f.assignRole(m)
+	case roll < 115 && m.view != nil:
+		f.lastConn++
+		session, kind := wire.SessionID(f.lastConn), []string{"participant", "participant", "observer", "gone"}[f.random.IntN(4)]
+		m.submit(openSession(0, session), reconfig(reconfigConn, session, f.members[f.random.IntN(len(f.members))].id, kind))
 	case roll < 200 && m.view != nil:
 		f.write(m)
 	case roll < 400:
@@ -88,12 +98,24 @@ func (f *faults) step() {
 	}
 }
 
+// adopt does what hearing from another member in an election does.
+func (m *member) adopt(from *member) {
+	if newer := from.replica.Members().Active; newer.Version > m.replica.Members().Active.Version {
+		m.Write(m.replica.Adopt(newer))
+	}
+}
+
 func (f *faults) assignRole(m *member) {
-	leaders := slices.DeleteFunc(slices.Clone(f.members), func(m *member) bool { return m.leader == nil })
-	if len(leaders) == 0 || f.random.IntN(12) == 0 {
+	m.adopt(f.members[f.random.IntN(len(f.members))])
+	active := m.replica.Members().Active
+	sources := slices.DeleteFunc(slices.Clone(f.members), func(other *member) bool {
+		isMaster := active.IsObserver(m.id) && other.view != nil && !other.replica.Members().Active.IsObserver(other.id)
+		return other.leader == nil && !isMaster
+	})
+	if active.CanLead(m.id) && (len(sources) == 0 || f.random.IntN(12) == 0) {
 		m.lead()
-	} else {
-		m.follow(leaders[f.random.IntN(len(leaders))])
+	} else if len(sources) > 0 {
+		m.follow(sources[f.random.IntN(len(sources))])
 	}
 }
 
@@ -126,19 +148,24 @@ func (f *faults) settle(leader *member) {
 
 // heal holds proper elections, and expects every member to serve and to agree.
 func (f *faults) heal() {
-	// A member that has accepted a higher epoch than the first quorum knew of costs an election.
+	// A member that has accepted a higher epoch than the first quorum knew of costs an election,
+	// and so does a pending config that moves the leader.
 	for range 5 {
 		for _, m := range f.members {
 			m.prepareRole()
+			for _, other := range f.members {
+				m.adopt(other)
+			}
 		}
-		leader := slices.MaxFunc(f.members, func(a, b *member) int {
+		voters := slices.DeleteFunc(slices.Clone(f.members), func(m *member) bool { return !m.replica.Members().Active.CanLead(m.id) })
+		leader := slices.MaxFunc(voters, func(a, b *member) int {
 			aEpoch, aLast := a.replica.Position()
 			bEpoch, bLast := b.replica.Position()
 			return slices.Compare([]int64{int64(aEpoch), int64(aLast)}, []int64{int64(bEpoch), int64(bLast)})
 		})
 		leader.lead()
 		for _, m := range f.members {
-			if m != leader {
+			if m != leader && leader.leader != nil {
 				m.follow(leader)
 			}
 		}
@@ -156,6 +183,9 @@ func (f *faults) heal() {
 			}
 		}
 		return
+	}
+	for _, m := range f.members {
+		f.t.Logf("member %d knows %q, then %q, and ended with %v", m.id, m.replica.Members().Active.Text(), m.replica.Members().Newest().Text(), m.ended)
 	}
 	f.t.Fatal("the ensemble did not recover")
 }

@@ -305,7 +305,7 @@ func (f *Follower) acknowledge() {
 			f.host.Send(LeaderLink, f.heldPing)
 		}
 	}
-	if (f.phase == awaitingUpToDate || f.phase == following) && !f.observer && f.synced > f.acked {
+	if f.phase == following && !f.observer && f.synced > f.acked {
 		f.host.Send(LeaderLink, run{wire.PacketAck, f.acked, f.synced})
 		f.acked = f.synced
 	}
@@ -327,6 +327,7 @@ func (f *Follower) onUpToDate(now Now) error {
 	f.phase, f.stepper = following, newStepper(f.view)
 	f.host.Send(LeaderLink, packet(wire.PacketAck, f.epoch.Start(), nil))
 	f.host.Serve(f.view, f.epoch)
+	f.acknowledge()
 	return nil
 }
 

@@ -93,7 +93,7 @@ func (l *Leader) quorumAt(stage learnerStage) bool {
 // progress takes the leader, and then each learner, as far as they can go.
 func (l *Leader) progress(now Now) {
 	if l.phase == gathering && l.quorumAt(introduced) {
-		l.epoch = max(l.epochs.Accepted, l.history.last().Epoch()) + 1
+		l.epoch = max(l.epochs.Accepted, l.refusedEpoch, l.history.last().Epoch()) + 1
 		for _, f := range l.learners {
 			l.epoch = max(l.epoch, f.accepted+1)
 		}
@@ -131,7 +131,8 @@ func (l *Leader) progress(now Now) {
 
 func (l *Leader) inform(f *learner) {
 	if f.accepted > l.epoch {
-		// It would refuse us for ever. The next epoch is higher.
+		// It would refuse us for ever. Our next epoch is higher.
+		l.refusedEpoch = f.accepted
 		l.end(fmt.Errorf("member %d has accepted epoch %d, above ours", f.id, f.accepted))
 		return
 	}
@@ -260,7 +261,8 @@ func (l *Leader) onAckEpoch(now Now, f *learner, p *wire.Packet) error {
 	}
 	// This check, not the election, is what keeps committed transactions safe.
 	ahead := current > l.epochs.Current || current == l.epochs.Current && p.Zxid > l.position()
-	if l.phase == discovering && ahead {
+	// Whoever holds a transaction committed under a newer config has been refused for its version.
+	if l.phase == discovering && ahead && l.members.Active.IsVoter(f.id) {
 		return fmt.Errorf("it is ahead of us, at %v in epoch %d", p.Zxid, current)
 	}
 	f.stage, f.last, f.promised = waiting, p.Zxid, current != -1
@@ -344,4 +346,24 @@ func (l *Leader) ping(now Now) {
 			l.host.Send(f.link, packet(wire.PacketPing, l.position(), nil))
 		}
 	}
+}
+
+// Census counts a leader's learners, and those of them that have caught up.
+type Census struct{ Learners, Followers, NonVoters, Observers int }
+
+// Census counts them now.
+func (l *Leader) Census() Census {
+	c := Census{Learners: len(l.learners)}
+	for _, f := range l.learners {
+		switch {
+		case f.stage != caughtUp:
+		case f.observer:
+			c.Observers++
+		case l.members.Active.IsVoter(f.id):
+			c.Followers++
+		default:
+			c.NonVoters++
+		}
+	}
+	return c
 }

@@ -78,7 +78,8 @@ func (l *Leader) checkReconfig(body []byte, standing wire.Code) (next membership
 		// The client gets only the code.
 		l.host.Warn(fmt.Errorf("refusing a reconfig: %w", err))
 		return next, wire.BadArguments
-	case !next.IsQuorum(l.voters(true, func(f *learner) bool { return f.stage == caughtUp })):
+	// A follower that is about to learn that it is an observer would never vote for the new config.
+	case !next.IsQuorum(l.voters(true, func(f *learner) bool { return f.stage == caughtUp && !l.members.Active.IsObserver(f.id) })):
 		return next, wire.NewConfigNoQuorum
 	}
 	return next, wire.OK
@@ -146,7 +147,10 @@ func (f *Follower) activateCommitted() (carryOn bool) {
 	if next.Version <= before.Version || next.Version > max(f.committed, f.epoch.Start()) {
 		return true
 	}
+	// Our next ACK may commit something under the new config alone. From then on we must refuse
+	// a leader that still has the old one.
 	f.setMembers(f.host, f.members.Activating(next))
+	f.awaited = f.issued
 	return next.IsObserver(f.settings.Self) == f.observer && (before.SameMembers(next) || keepsLeader(before, next, f.leader))
 }
 

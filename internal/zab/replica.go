@@ -22,7 +22,9 @@ type Replica struct {
 	history history
 	// needsSnapshot says that view is wrong, or ahead of a leader's history.
 	needsSnapshot bool
-	forwarded     uint32
+	// refusedEpoch is the highest that a learner has turned out to have accepted above our own.
+	refusedEpoch wire.Epoch
+	forwarded    uint32
 
 	issued, durable Ticket
 	unsynced        []unsyncedWrite

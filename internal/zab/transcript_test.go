@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
@@ -75,6 +76,16 @@ func (s *story) play(words []string) {
 	switch words[0] {
 	case "run": // run [quietly] [until TEXT]
 		s.run(words[1:])
+	case "members": // members KIND..., one for each, which also enables reconfig
+		var all membership.Config
+		for i, kind := range words[1:] {
+			s.must(all.Set(fmt.Sprint("server.", i+1), serverLine(wire.ServerID(i+1), kind)))
+		}
+		s.reconfigEnabled = true
+		for _, m := range s.members {
+			m.known.Active = all
+			m.powerCut(0)
+		}
 	case "state":
 		s.state()
 	case "pass": // pass DURATION
@@ -121,16 +132,19 @@ func (s *story) act(m *member, verb string, args []string) {
 	}
 }
 
-// request knows "session", "resume", "sync", "/path" and "|/path", which has reads waiting ahead of it.
+// request knows "session", "resume", "sync", "/path", "|/path", which has reads waiting ahead of it,
+// and a reconfig such as "3=observer".
 func (s *story) request(word string) zab.Request {
 	const session = 7
 	s.requests++
 	r := openSession(s.requests, session)
-	switch word {
-	case "session":
-	case "resume":
+	switch id, kind, isReconfig := strings.Cut(word, "="); {
+	case isReconfig:
+		r = reconfig(s.requests, session, wire.ServerID(s.number(id)), kind)
+	case word == "session":
+	case word == "resume":
 		r.Op = zab.OpResume
-	case "sync":
+	case word == "sync":
 		r.Op, r.Body = wire.OpSync, wire.AppendString(nil, "/")
 	default:
 		r = create(s.requests, session, strings.TrimPrefix(word, "|"), wire.Persistent)
