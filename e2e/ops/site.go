@@ -74,14 +74,16 @@ func (s *Site) Command(line string) *exec.Cmd {
 // Output is what a command printed.
 type Output struct{ Out, Err string }
 
-// Exits runs a line and requires an exit code. It hangs if a background server keeps the line's streams.
+// Exits runs a line and requires an exit code.
 func (s *Site) Exits(want int, line string) Output {
 	s.t.Helper()
 	var stdout, stderr strings.Builder
 	cmd := s.Command(line)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	// After a timeout, the shell's children would keep its streams open, and with them the test.
+	cmd.WaitDelay = harness.Patience / 2
 	// Some lines are cold builds.
-	if code := harness.Spawn(s.t, line, cmd).WaitUpTo(9 * time.Minute); code != want {
+	if code := harness.Spawn(s.t, line, cmd).WaitUpTo(8 * time.Minute); code != want {
 		s.t.Fatalf("%s\nended with code %d, not %d:\n%s%s", line, code, want, &stdout, &stderr)
 	}
 	return Output{stdout.String(), stderr.String()}
