@@ -21,6 +21,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/troupe/troupe/actors"
+	"github.com/troupe/troupe/internal/migrate"
 	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/vfs"
 )
@@ -51,6 +52,10 @@ func Start(config Config, log zerolog.Logger) (*Server, error) {
 	ports, err := actors.Listen(config, log)
 	if err != nil {
 		return nil, err
+	}
+	if err := migrate.Import(migrate.For(config, log)); err != nil {
+		ports.Close()
+		return nil, fmt.Errorf("%w: %w", ErrDataDirectory, err)
 	}
 	st, stored, err := store.Open(store.Options{
 		FS: vfs.OS{}, DataDir: config.DataDir, LogDir: cmp.Or(config.DataLogDir, config.DataDir),

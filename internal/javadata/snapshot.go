@@ -1,12 +1,10 @@
-// Package javadata reads and writes a tree in Java's layout, which is how a SNAP carries it.
-// It is not offered to other programs.
+// Package javadata reads and writes Apache ZooKeeper's formats: a tree as a SNAP carries it, snapshot
+// files and log files. It is not offered to other programs.
 package javadata
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
@@ -20,6 +18,11 @@ const (
 
 // WriteSnap writes v as it follows a SNAP packet.
 func WriteSnap(w io.Writer, v *tree.View) error {
+	return writeTree(w, v, wire.AppendString(nil, signature))
+}
+
+// writeTree writes the body that a SNAP and a snapshot file share, and then suffix.
+func writeTree(w io.Writer, v *tree.View, suffix []byte) error {
 	const chunkBytes = 64 << 10
 	b := wire.AppendInt(nil, v.SessionCount())
 	for id, timeout := range v.Sessions() {
@@ -39,7 +42,7 @@ func WriteSnap(w io.Writer, v *tree.View) error {
 			b = b[:0]
 		}
 	}
-	_, err := w.Write(wire.AppendString(wire.AppendString(b, endOfTree), signature))
+	_, err := w.Write(append(wire.AppendString(b, endOfTree), suffix...))
 	return err
 }
 
@@ -57,7 +60,19 @@ func appendNode(b []byte, n *tree.Node) []byte {
 // ReadSnap reads what follows a SNAP packet, and not a byte more. The tree may be fuzzy.
 // It refuses a path, data or ACL longer than maxFieldBytes.
 func ReadSnap(r io.Reader, maxFieldBytes int) (*tree.Draft, error) {
-	s, d := &stream{from: r, maxFieldBytes: maxFieldBytes}, tree.Blank()
+	s := &stream{from: r, maxFieldBytes: maxFieldBytes}
+	d := s.tree()
+	if end := s.buffer(nil); s.err == nil && string(end) != signature {
+		s.err = fmt.Errorf("it ends in %.20q", end)
+	}
+	if s.err != nil {
+		return nil, fmt.Errorf("reading the leader's snapshot: %w", s.err)
+	}
+	return d, nil
+}
+
+func (s *stream) tree() *tree.Draft {
+	d := tree.Blank()
 	for left := s.int(); left > 0 && s.err == nil; left-- {
 		d.OpenSession(wire.SessionID(s.long()), wire.Millis(s.int()))
 	}
@@ -84,60 +99,6 @@ func ReadSnap(r io.Reader, maxFieldBytes int) (*tree.Draft, error) {
 			s.err = d.Restore(path, data, acl, meta)
 		}
 	}
-	if end := s.buffer(nil); s.err == nil && string(end) != signature {
-		s.err = fmt.Errorf("it ends in %.20q", end)
-	}
-	if s.err != nil {
-		return nil, fmt.Errorf("reading the leader's snapshot: %w", s.err)
-	}
 	d.AddBuiltIns()
-	return d, nil
-}
-
-// stream reads jute fields from a reader. After the first error every field is zero.
-type stream struct {
-	from          io.Reader
-	maxFieldBytes int
-	scratch       [8]byte
-	err           error
-}
-
-func (s *stream) read(b []byte) []byte {
-	if s.err == nil {
-		_, s.err = io.ReadFull(s.from, b)
-	}
-	if s.err != nil {
-		clear(b)
-	}
-	return b
-}
-
-func (s *stream) int() int32  { return int32(binary.BigEndian.Uint32(s.read(s.scratch[:4]))) }
-func (s *stream) long() int64 { return int64(binary.BigEndian.Uint64(s.read(s.scratch[:]))) }
-
-func (s *stream) checkSize(size int) bool {
-	if s.err == nil && (size < 0 || size > s.maxFieldBytes) {
-		s.err = fmt.Errorf("a field has %d bytes, and jute.maxbuffer allows %d", size, s.maxFieldBytes)
-	}
-	return s.err == nil
-}
-
-// buffer reads into the memory of reused. Null is nil.
-func (s *stream) buffer(reused []byte) []byte {
-	size := int(s.int())
-	if size == -1 || !s.checkSize(size) {
-		return nil
-	}
-	return s.read(slices.Grow(reused[:0], max(size, 1))[:size])
-}
-
-func (s *stream) acls() wire.RawACLs {
-	count := max(s.int(), 0)
-	list := wire.AppendInt(nil, count)
-	for ; count > 0 && s.checkSize(len(list)); count-- {
-		list = wire.AppendInt(list, s.int())
-		list = wire.AppendString(list, s.buffer(nil))
-		list = wire.AppendString(list, s.buffer(nil))
-	}
-	return list
+	return d
 }

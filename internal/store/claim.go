@@ -3,8 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -12,36 +10,41 @@ import (
 )
 
 const (
-	folderName = "troupe"
-	guardName  = "version-2"
-	guardText  = `troupe keeps this directory's data in the folder "troupe", which Apache ZooKeeper cannot read.
-This file stands where ZooKeeper's own folder would be, so that a ZooKeeper server started here by
-mistake stops, instead of serving and voting with an empty tree. Do not remove it.
-`
+	// FolderName is the folder of our files, in dataDir and in dataLogDir.
+	FolderName = "troupe"
+	// The locks differ in name, so that they do not clash when two paths lead to one directory.
+	snapshotLockName = "snapshot.lock"
+	logLockName      = "log.lock"
 )
 
-// claim creates, locks and guards both directories.
+// dirs returns dataDir, and then dataLogDir if that is another.
+func (s *Store) dirs() []string { return slices.Compact([]string{s.options.DataDir, s.options.LogDir}) }
+
+// claim creates, locks and guards both directories, and ends a handover that a crash has cut short.
 func (s *Store) claim() error {
-	fsys := s.options.FS
-	dirs := slices.Compact([]string{s.options.DataDir, s.options.LogDir})
-	for _, dir := range dirs {
-		if err := refuseJavaData(fsys, dir); err != nil {
-			return err
-		}
-	}
-	// The locks differ in name, so that they do not clash when two paths lead to one directory.
-	if err := s.lock(s.snapshots.Path, "snapshot.lock"); err != nil {
+	// The first look leaves a ZooKeeper's directories untouched. Only the second is safe from an export.
+	if err := s.refuseJavaData(); err != nil {
 		return err
 	}
-	if err := s.lock(s.logDir.Path, "log.lock"); err != nil {
+	if err := s.lockBoth(); err != nil {
 		return err
 	}
-	for _, dir := range dirs {
-		if err := guard(fsys, dir); err != nil {
+	if err := s.refuseJavaData(); err != nil {
+		return err
+	}
+	for _, dir := range s.dirs() {
+		if err := guard(s.options.FS, dir); err != nil {
 			return fmt.Errorf("store: cannot guard %s against a ZooKeeper server: %w", dir, err)
 		}
 	}
-	return nil
+	return s.endHandover()
+}
+
+func (s *Store) lockBoth() error {
+	if err := s.lock(s.snapshots.Path, snapshotLockName); err != nil {
+		return err
+	}
+	return s.lock(s.logDir.Path, logLockName)
 }
 
 func (s *Store) lock(folder, name string) error {
@@ -60,44 +63,23 @@ func (s *Store) lock(folder, name string) error {
 	return nil
 }
 
-func refuseJavaData(fsys vfs.FS, dir string) error {
-	path := filepath.Join(dir, guardName)
-	var names []string
-	isDir, err := fsys.IsDir(path)
-	if isDir {
-		names, err = fsys.List(path)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// refuseJavaData fails unless our files are the truth.
+func (s *Store) refuseJavaData() error {
+	o := s.options
+	inData, dataErr := occupantOf(o.FS, o.DataDir)
+	inLog, logErr := occupantOf(o.FS, o.LogDir)
+	handingOver, err := s.inHandover()
+	switch err = errors.Join(dataErr, logErr, err); {
+	case err != nil:
 		return fmt.Errorf("store: %w", err)
-	}
-	if len(names) > 0 {
-		return fmt.Errorf("store: %s holds the data of an Apache ZooKeeper server, which troupe cannot import; "+
-			"give troupe empty directories, and let it catch up from the ensemble if there is one", path)
+	case inData == javaFiles:
+		return fmt.Errorf("store: %s holds the data of an Apache ZooKeeper server, which has not been imported", JavaFolder(o.DataDir))
+	case handingOver && inData != guardFile:
+		return fmt.Errorf("store: %s is out of date, and ZooKeeper's files are gone from %s; put them back, "+
+			"or move the troupe folders of dataDir and dataLogDir away to start empty", s.snapshots.Path, JavaFolder(o.DataDir))
+	case !handingOver && inLog == javaFiles:
+		return fmt.Errorf("store: %s holds the data of an Apache ZooKeeper server, but %s holds none of its snapshots; "+
+			"check dataDir and dataLogDir", JavaFolder(o.LogDir), JavaFolder(o.DataDir))
 	}
 	return nil
-}
-
-// guard makes version-2 a regular file, on which a Java server fails before it serves or votes.
-func guard(fsys vfs.FS, dir string) error {
-	path := filepath.Join(dir, guardName)
-	isDir, err := fsys.IsDir(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		err = nil
-	case isDir:
-		err = fsys.Remove(path) // It fails unless the directory is still empty.
-	case err == nil:
-		return nil // If it is not durable yet, lock has just synced dir.
-	}
-	if err != nil {
-		return err
-	}
-	_, err = vfs.WriteFile(fsys, path, func(w io.Writer) error {
-		_, err := io.WriteString(w, guardText)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return fsys.SyncDir(dir)
 }

@@ -24,6 +24,16 @@ const (
 
 // Open takes over the directories and recovers what they hold. All of that is durable on return.
 func Open(o Options) (*Store, State, error) {
+	s := newStore(o)
+	state, err := s.open()
+	if err != nil {
+		return nil, State{}, errors.Join(err, s.Close())
+	}
+	return s, state, nil
+}
+
+func newStore(o Options) *Store {
+	o.DataDir, o.LogDir = filepath.Clean(o.DataDir), filepath.Clean(o.LogDir)
 	o.RetainSnapshots = max(o.RetainSnapshots, minRetainedSnapshots)
 	if o.Go == nil {
 		o.Go = func(work func()) { go work() }
@@ -31,19 +41,14 @@ func Open(o Options) (*Store, State, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	s := &Store{
+	return &Store{
 		options:   o,
-		snapshots: snapshot.Dir{FS: o.FS, Path: filepath.Join(o.DataDir, folderName)},
+		snapshots: snapshot.Dir{FS: o.FS, Path: filepath.Join(o.DataDir, FolderName)},
 		logDir: wal.Dir{
-			FS: o.FS, Path: filepath.Join(o.LogDir, folderName),
+			FS: o.FS, Path: filepath.Join(o.LogDir, FolderName),
 			SegmentBytes: cmp.Or(o.SegmentBytes, defaultSegmentBytes),
 		},
 	}
-	state, err := s.open()
-	if err != nil {
-		return nil, State{}, errors.Join(err, s.Close())
-	}
-	return s, state, nil
 }
 
 func (s *Store) open() (State, error) {

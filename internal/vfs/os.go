@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -19,10 +20,22 @@ const (
 type OS struct{}
 
 // Create implements FS.
-func (OS) Create(path string) (File, error) { return openFile(path, os.O_CREATE|os.O_TRUNC) }
+func (OS) Create(path string) (File, error) { return openFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC) }
 
 // Open implements FS.
-func (OS) Open(path string) (File, error) { return openFile(path, 0) }
+func (OS) Open(path string) (File, error) { return openFile(path, os.O_RDWR) }
+
+// OpenToRead implements FS.
+func (OS) OpenToRead(path string) (File, error) { return openFile(path, os.O_RDONLY) }
+
+// Stamp implements FS.
+func (OS) Stamp(path string) (Stamp, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Stamp{}, err
+	}
+	return Stamp{info.Size(), info.ModTime().UnixNano()}, nil
+}
 
 // IsDir implements FS.
 func (OS) IsDir(path string) (bool, error) {
@@ -48,6 +61,18 @@ func (OS) Remove(path string) error { return os.Remove(path) }
 
 // Rename implements FS.
 func (OS) Rename(from, to string) error { return os.Rename(from, to) }
+
+// Exchange implements FS.
+func (OS) Exchange(a, b string) error {
+	err := exchange(a, b)
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		err = fmt.Errorf("this file system cannot swap two names at once: %w", err)
+	}
+	if err != nil {
+		return &os.LinkError{Op: "exchange", Old: a, New: b, Err: err}
+	}
+	return nil
+}
 
 // SyncDir implements FS.
 func (OS) SyncDir(dir string) error {
@@ -83,7 +108,7 @@ func (l osLock) Close() error {
 type osFile struct{ *os.File }
 
 func openFile(path string, flags int) (File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|flags, fileMode)
+	file, err := os.OpenFile(path, flags, fileMode)
 	if err != nil {
 		return nil, err
 	}

@@ -20,3 +20,7 @@ func (f osFile) Sync() error {
 		}
 	}
 }
+
+func exchange(a, b string) error {
+	return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
+}

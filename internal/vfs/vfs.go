@@ -21,7 +21,11 @@ type FS interface {
 	Create(path string) (File, error)
 	// Open opens an existing file for reading and writing.
 	Open(path string) (File, error)
+	// OpenToRead opens an existing file that is not ours to change.
+	OpenToRead(path string) (File, error)
 	IsDir(path string) (bool, error)
+	// Stamp returns a value that changes when the file is written.
+	Stamp(path string) (Stamp, error)
 	// List returns the names in a directory, sorted.
 	List(dir string) ([]string, error)
 	Mkdir(path string) error
@@ -29,11 +33,16 @@ type FS interface {
 	Remove(path string) error
 	// Rename gives a file another name in the same directory, replacing any file of that name.
 	Rename(from, to string) error
+	// Exchange swaps two names in one directory, at once. Either may be a file or a directory.
+	Exchange(a, b string) error
 	SyncDir(dir string) error
 	// Lock creates path if need be and holds it until Close or the end of the process.
 	// It fails with ErrLocked rather than wait.
 	Lock(path string) (io.Closer, error)
 }
+
+// Stamp is a file's size and the time of its last write, on a clock of the file system's choosing.
+type Stamp struct{ Bytes, Written int64 }
 
 // File is an open file.
 //

@@ -192,6 +192,27 @@ func (d *Disk) Open(path string) (vfs.File, error) {
 	return d.open(path, false, func(*inode) error { return nil })
 }
 
+// OpenToRead implements vfs.FS.
+func (d *Disk) OpenToRead(path string) (vfs.File, error) {
+	opened, err := d.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return readOnlyFile{opened}, nil
+}
+
+// Stamp implements vfs.FS. Its clock counts the file's writes.
+func (d *Disk) Stamp(path string) (stamp vfs.Stamp, err error) {
+	err = d.operate("stat", path, func() error {
+		node, err := d.find(path)
+		if err == nil {
+			stamp = vfs.Stamp{Bytes: int64(len(node.data)), Written: node.writes}
+		}
+		return err
+	}, nil)
+	return stamp, err
+}
+
 // Lock implements vfs.FS.
 func (d *Disk) Lock(path string) (io.Closer, error) {
 	opened, err := d.open(path, true, func(node *inode) error {
@@ -262,6 +283,21 @@ func (d *Disk) Rename(from, to string) error {
 			return syscall.EXDEV
 		}
 		dir.change(entryChange{from: name, to: filepath.Base(to), node: node})
+		return nil
+	})
+}
+
+// Exchange implements vfs.FS.
+func (d *Disk) Exchange(a, b string) error {
+	return d.onEntry("exchange", a, func(dir *inode, name string, node *inode) error {
+		if filepath.Dir(a) != filepath.Dir(b) {
+			return syscall.EXDEV
+		}
+		other := dir.entries[filepath.Base(b)]
+		if node == nil || other == nil {
+			return syscall.ENOENT
+		}
+		dir.change(entryChange{from: name, to: filepath.Base(b), node: node, displaced: other})
 		return nil
 	})
 }

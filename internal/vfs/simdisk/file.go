@@ -4,6 +4,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"syscall"
+
+	"github.com/troupe/troupe/internal/vfs"
 )
 
 type file struct {
@@ -65,3 +68,7 @@ func (f *file) Close() error {
 	}
 	return f.operate("close", release, func(error) { release() })
 }
+
+type readOnlyFile struct{ vfs.File }
+
+func (readOnlyFile) WriteAt([]byte, int64) (int, error) { return 0, syscall.EBADF }

@@ -14,6 +14,7 @@ const sectorBytes = 32
 type inode struct {
 	data, syncedData []byte
 	dirty            map[int]bool // by sector
+	writes           int64
 
 	entries, syncedEntries map[string]*inode
 	changes                []entryChange
@@ -29,6 +30,8 @@ func (n *inode) isDir() bool { return n.entries != nil }
 type entryChange struct {
 	from, to string
 	node     *inode
+	// displaced makes a rename an exchange: it takes the name from.
+	displaced *inode
 }
 
 func (c entryChange) apply(entries map[string]*inode) {
@@ -37,6 +40,9 @@ func (c entryChange) apply(entries map[string]*inode) {
 	}
 	if c.to != "" {
 		entries[c.to] = c.node
+	}
+	if c.displaced != nil {
+		entries[c.from] = c.displaced
 	}
 }
 
@@ -59,6 +65,7 @@ func (n *inode) write(b []byte, offset int) {
 	if n.dirty == nil {
 		n.dirty = map[int]bool{}
 	}
+	n.writes++
 	end := offset + len(b)
 	for sector := min(offset, len(n.data)) / sectorBytes; sector*sectorBytes < end; sector++ {
 		n.dirty[sector] = true
@@ -119,7 +126,10 @@ func (c crash) copyEntries(s, n *inode) {
 	lucky := luck(c.random)
 	for _, change := range n.changes {
 		if !c.powerCut || lucky() {
-			s.change(entryChange{change.from, change.to, c.survivor(change.node)})
+			if change.node = c.survivor(change.node); change.displaced != nil {
+				change.displaced = c.survivor(change.displaced)
+			}
+			s.change(change)
 		}
 	}
 	if c.powerCut {

@@ -1,0 +1,131 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// JavaFolders are the folders of ZooKeeper's snapshots and of its logs. They may be the same.
+type JavaFolders struct{ Snapshots, Logs string }
+
+func foldersOf(paths []string) JavaFolders { return JavaFolders{paths[0], paths[len(paths)-1]} }
+
+// Source makes sense of ZooKeeper's files.
+type Source interface {
+	// Read returns their history. Its Log continues from its View.
+	Read(JavaFolders) (State, error)
+	// CheckAtRest fails if the files, wherever they are now, may be other than Read saw them.
+	CheckAtRest(JavaFolders) error
+}
+
+// Import takes over directories that hold ZooKeeper's files, and returns where it has set those
+// aside. It does nothing to other directories, and then returns the zero value.
+// After a crash or a failure, Import and then Open go on from whichever side holds the truth.
+func Import(o Options, source Source) (aside JavaFolders, err error) {
+	s := newStore(o)
+	defer func() { err = errors.Join(err, s.Close()) }()
+	if found, err := occupantOf(o.FS, o.DataDir); err != nil || found != javaFiles {
+		return JavaFolders{}, err
+	}
+	if err := s.lockBoth(); err != nil {
+		return JavaFolders{}, err
+	}
+	if err := s.checkImportable(); err != nil {
+		return JavaFolders{}, err
+	}
+	folders := JavaFolders{JavaFolder(o.DataDir), JavaFolder(o.LogDir)}
+	state, err := source.Read(folders)
+	if err != nil {
+		return JavaFolders{}, err
+	}
+	if err := s.replaceWith(state); err != nil {
+		return JavaFolders{}, err
+	}
+	if err := source.CheckAtRest(folders); err != nil {
+		return JavaFolders{}, err
+	}
+	return s.takeOver(source)
+}
+
+func (s *Store) checkImportable() error {
+	if err := s.refuseRivalHistories(); err != nil {
+		return err
+	}
+	found, err := occupantOf(s.options.FS, s.options.LogDir)
+	if err == nil && (found == nothing || found == guardFile) {
+		return fmt.Errorf("ZooKeeper's logs should be in the folder %s, and there is none; check dataLogDir, "+
+			"or make it an empty folder if the snapshot is all that there is", JavaFolder(s.options.LogDir))
+	}
+	return err
+}
+
+// replaceWith makes state all that our folders hold.
+func (s *Store) replaceWith(state State) error {
+	if err := s.syncDirs(); err != nil {
+		return err
+	}
+	if err := s.beginHandover(); err != nil {
+		return err
+	}
+	if err := s.removeOwnFiles(); err != nil {
+		return err
+	}
+	if _, err := s.initialize(); err != nil {
+		return err
+	}
+	if err := s.SetEpochs(state.Epochs); err != nil {
+		return err
+	}
+	if err := s.Install(state.View); err != nil {
+		return err
+	}
+	for _, b := range state.Log {
+		if err := s.Append(b, state.View.Zxid()); err != nil {
+			return err
+		}
+	}
+	return s.log.Sync()
+}
+
+func (s *Store) removeOwnFiles() error {
+	fsys := s.options.FS
+	for _, folder := range []string{s.snapshots.Path, s.logDir.Path} {
+		paths, err := ownFiles(fsys, folder)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if err := fsys.Remove(path); err != nil {
+				return err
+			}
+		}
+		if err := fsys.SyncDir(folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeOver guards dataDir first, since a guard in dataLogDir alone lets Java start from a snapshot.
+func (s *Store) takeOver(source Source) (JavaFolders, error) {
+	var aside []string
+	for _, dir := range s.dirs() {
+		path, err := setAside(s.options.FS, dir)
+		if err != nil {
+			return JavaFolders{}, err
+		}
+		aside = append(aside, path)
+	}
+	// From here on a JVM cannot open another file, so this look is the last that is needed.
+	err := source.CheckAtRest(foldersOf(aside))
+	if err == nil {
+		return foldersOf(aside), s.endHandover()
+	}
+	for _, path := range slices.Backward(aside) {
+		if undoErr := swapWithJavaFolder(s.options.FS, path); undoErr != nil {
+			return JavaFolders{}, errors.Join(err, undoErr)
+		}
+	}
+	return JavaFolders{}, err
+}
