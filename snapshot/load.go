@@ -29,20 +29,33 @@ func (d Dir) Load(id ID) (*tree.View, int64, error) {
 }
 
 func load(file vfs.File, id ID) (*tree.View, int64, error) {
-	var h header
-	r, err := frame.NewReader(file, magic, &h)
+	view, written, err := Read(file)
 	if err != nil {
 		return nil, 0, err
 	}
-	if written := (ID{h.Generation, h.Zxid}); written != id {
+	if written != id {
 		return nil, 0, fmt.Errorf("%w: it was written as %s", frame.ErrDamaged, written.name())
+	}
+	size, err := file.Size()
+	return view, size, err
+}
+
+// IsSnapshot reports whether a file that begins with these bytes is a snapshot.
+func IsSnapshot(start []byte) bool { return bytes.HasPrefix(start, []byte(magic)) }
+
+// Read reads and checks a snapshot whatever its name, and returns the ID under which it was written.
+func Read(file vfs.File) (*tree.View, ID, error) {
+	var h header
+	r, err := frame.NewReader(file, magic, &h)
+	if err != nil {
+		return nil, ID{}, fmt.Errorf("offset 0: %w", err)
 	}
 	blocks, err := readBlocks(r)
 	if err != nil {
-		return nil, 0, fmt.Errorf("offset %d: %w", r.Offset(), err)
+		return nil, ID{}, fmt.Errorf("offset %d: %w", r.Offset(), err)
 	}
 	view, err := assemble(h, blocks)
-	return view, r.FileBytes(), err
+	return view, ID{h.Generation, h.Zxid}, err
 }
 
 // block is one decoded frame.

@@ -16,6 +16,8 @@ type scan struct {
 	// The last frame that was read lies between these offsets. Before the first, they are equal.
 	frameStart, frameEnd int64
 	torn                 bool
+	// inspector is nil in a recovery.
+	inspector Inspector
 }
 
 func newScan(first header, recentBytes int, apply func(wire.Batch) error) *scan {
@@ -82,6 +84,9 @@ func (s *scan) record(values *frame.Values) error {
 		}
 	case kind == kindEpochs && fields == 2:
 		s.cursor.Epochs = wire.Epochs{Accepted: wire.Epoch(values.Int()), Current: wire.Epoch(values.Int())}
+		if s.inspector != nil && values.Err() == nil {
+			s.inspector.Epochs(s.frameEnd, s.cursor.Epochs)
+		}
 	case kind == kindTruncate && fields == 1:
 		if z := wire.Zxid(values.Int()); values.Err() == nil {
 			return s.truncate(z)
@@ -100,6 +105,11 @@ func (s *scan) batch(txns []byte, committed wire.Zxid) error {
 	if b.Empty() || !b.First.Follows(s.cursor.Last) {
 		return fmt.Errorf("%w: batch from %v does not follow %v", frame.ErrDamaged, b.First, s.cursor.Last)
 	}
+	if s.inspector != nil {
+		if err := s.inspector.Batch(s.frameEnd, b, committed); err != nil {
+			return err
+		}
+	}
 	s.cursor.extend(b)
 	s.window.tail = append(s.window.tail, b)
 	return s.commit(committed)
@@ -108,6 +118,9 @@ func (s *scan) batch(txns []byte, committed wire.Zxid) error {
 func (s *scan) truncate(z wire.Zxid) error {
 	if z < s.cursor.Committed || z > s.cursor.Last {
 		return fmt.Errorf("%w: truncation to %v is not within %v to %v", frame.ErrDamaged, z, s.cursor.Committed, s.cursor.Last)
+	}
+	if s.inspector != nil {
+		s.inspector.Truncation(s.frameEnd, z)
 	}
 	s.cursor.truncate(z)
 	s.window.truncate(z)

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/troupe/troupe/internal/inspect"
+	"github.com/troupe/troupe/internal/vfs"
+)
+
+func inspectCommand() *cobra.Command {
+	var o inspect.Options
+	cmd := &cobra.Command{
+		Use:   "inspect FILE...",
+		Short: "Print and verify logs and snapshots, troupe's or Apache ZooKeeper's",
+		Long: "Prints the transactions of a log, or the sessions and nodes of a snapshot, and then a summary.\n" +
+			"It verifies every checksum, and fails if a file is damaged. It changes nothing.",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) (err error) {
+			for _, path := range paths {
+				err = errors.Join(err, inspect.File(vfs.OS{}, path, cmd.OutOrStdout(), o))
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&o.JSON, "json", false, "print a JSON object on each line, with data in base64")
+	cmd.Flags().BoolVar(&o.SummaryOnly, "summary", false, "verify everything, but print only each file's summary")
+	return cmd
+}
