@@ -12,7 +12,6 @@ import (
 	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
-	"github.com/troupe/troupe/netio"
 )
 
 // What the elector is sent, besides by the roles.
@@ -86,7 +85,7 @@ func (e *elector) Receive(ctx actor.Context) {
 	case pulse:
 		e.onPulse(ctx)
 	case learnerArrived:
-		e.early = append(e.early, earlyLearner{message.socket, e.now() + maxEarlyWait})
+		e.early = append(e.early, earlyLearner{message.take(), e.now() + maxEarlyWait})
 		e.placeLearners(ctx)
 	case serving:
 		e.core.Synced(message.epoch)
@@ -108,9 +107,7 @@ func (e *elector) listen(self *actor.PID) {
 	}
 	e.port = election.NewPort(m.ports.Election, m.settings.Self, m.settings.Members,
 		func(from wire.ServerID, n election.Notification) { m.root.Send(self, vote{from, n}) }, m.log)
-	m.running.Go(func() {
-		netio.Accept(m.ports.Quorum, m.log, func(socket net.Conn) { m.root.Send(self, learnerArrived{socket}) })
-	})
+	m.acceptLearners(m.ctx, m.ports.Quorum, self)
 }
 
 func (e *elector) stop() {
@@ -211,7 +208,7 @@ func (e *elector) placeLearners(ctx actor.Context) {
 	for ; len(e.early) > 0; e.early = e.early[1:] {
 		switch learner := e.early[0]; {
 		case e.replicating() && e.leader == e.member.settings.Self:
-			ctx.Send(e.rolePID, learnerArrived{learner.socket})
+			ctx.Send(e.rolePID, learnerArrived{socket: learner.socket})
 		case e.now() > learner.until || len(e.early) > maxEarlyLearners:
 			learner.socket.Close()
 		case e.replicating() && e.roleBegan > learner.until-maxEarlyWait:

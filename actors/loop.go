@@ -59,10 +59,6 @@ func newLoop(m *Member, index int) *loop {
 	return l
 }
 
-func (m *Member) spawnInline(a actor.Actor) *actor.PID {
-	return m.root.Spawn(actor.PropsFromProducer(func() actor.Actor { return a }, m.inline))
-}
-
 func (l *loop) owns(conn zab.ConnID) bool { return int(conn&(1<<loopBits-1)) == l.index }
 
 // next returns the loop after l, in a ring.

@@ -9,11 +9,8 @@ package actors
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"math"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -41,7 +38,6 @@ type Member struct {
 	running sync.WaitGroup
 
 	root             *actor.RootContext
-	inline           actor.PropsOption
 	elector, journal *actor.PID
 	ports            Ports
 	store            *store.Store
@@ -59,8 +55,7 @@ var errClosed = errors.New("the server is stopping")
 func Start(config configs.Config, ports Ports, st *store.Store, stored store.State, log zerolog.Logger) (*Member, error) {
 	m := &Member{
 		config: config, settings: settingsFor(config), log: log, began: time.Now(), ports: ports, store: st,
-		inline: actor.WithDispatcher(actor.NewSynchronizedDispatcher(math.MaxInt)), served: make(chan struct{}),
-		feed: feed{&bulletin{}},
+		served: make(chan struct{}), feed: feed{&bulletin{}},
 	}
 	m.noteServed = sync.OnceFunc(func() { close(m.served) })
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
@@ -129,32 +124,6 @@ func (m *Member) everyLoop(work func(*loop)) {
 	for _, l := range m.loops {
 		l.net.Post(func() { work(l) })
 	}
-}
-
-// spawn starts a goroutine actor, which is stopped with the member.
-func (m *Member) spawn(a actor.Actor) *actor.PID {
-	m.running.Add(1)
-	var forget func() bool
-	return m.root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
-		switch ctx.Message().(type) {
-		case *actor.Started:
-			self := ctx.Self()
-			forget = context.AfterFunc(m.ctx, func() { m.root.Stop(self) })
-		case *actor.Stopped:
-			forget()
-			m.running.Done()
-			return
-		}
-		a.Receive(ctx)
-	}))
-}
-
-// guardian stops the member when an actor panics. By default the actor would start again with
-// empty state, and go on voting.
-type guardian struct{ member *Member }
-
-func (g *guardian) HandleFailure(_ *actor.ActorSystem, _ actor.Supervisor, _ *actor.PID, _ *actor.RestartStatistics, reason, _ any) {
-	g.member.fail(fmt.Errorf("%v\n%s", reason, debug.Stack()))
 }
 
 // fail stops all work at once. The host learns of it from Done, and then calls Close.

@@ -190,6 +190,8 @@ func (s *session) onResults(list results) {
 		request := s.firstAtLeader()
 		if request.progress, request.zxid, request.code = settled, list[i].Zxid, list[i].Code; request.op != wire.OpSync {
 			request.body = list[i].Body
+		} else if s.moved {
+			request.code = wire.SessionMoved
 		} else {
 			d := wire.NewDecoder(request.body)
 			request.zxid, request.body = s.loop.view.Zxid(), wire.AppendBuffer(nil, d.Buffer())

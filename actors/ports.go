@@ -1,9 +1,12 @@
 package actors
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 
+	"github.com/asynkron/protoactor-go/actor"
 	"github.com/rs/zerolog"
 
 	"github.com/troupe/troupe/configs"
@@ -77,4 +80,33 @@ func (p Ports) Close() {
 			port.Close()
 		}
 	}
+}
+
+// learnerArrived is a connection to the quorum port, or to the observer master port.
+type learnerArrived struct {
+	socket net.Conn
+	taken  chan struct{}
+}
+
+func (a learnerArrived) take() net.Conn {
+	if a.taken != nil {
+		close(a.taken)
+	}
+	return a.socket
+}
+
+// acceptLearners hands an actor one connection at a time, so that none is left open in the mailbox
+// of an actor that has stopped.
+func (m *Member) acceptLearners(ctx context.Context, port *netio.Port, to *actor.PID) {
+	m.running.Go(func() {
+		netio.Accept(port, m.log, func(socket net.Conn) {
+			arrived := learnerArrived{socket, make(chan struct{})}
+			m.root.Send(to, arrived)
+			select {
+			case <-arrived.taken:
+			case <-ctx.Done():
+				socket.Close()
+			}
+		})
+	})
 }

@@ -3,7 +3,6 @@ package actors
 import (
 	"context"
 	"fmt"
-	"net"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -17,8 +16,6 @@ import (
 type (
 	requests []zab.Request
 	touches  []zab.Touch
-	// learnerArrived is a connection to the quorum port, or to the observer master port.
-	learnerArrived struct{ socket net.Conn }
 	// abandon ends a role from outside.
 	abandon struct{ cause error }
 )
@@ -62,7 +59,7 @@ func (m *Member) newRole(replica *zab.Replica, mode mode) *role {
 
 func (r *role) receive(ctx actor.Context) {
 	if arrived, is := ctx.Message().(learnerArrived); is && r.ended {
-		arrived.socket.Close()
+		arrived.take().Close()
 	}
 	if r.ended || r.core == nil {
 		return
@@ -77,7 +74,7 @@ func (r *role) receive(ctx actor.Context) {
 		r.core.Submit(now, message)
 	case learnerArrived:
 		r.lastLink++
-		r.peers[r.lastLink] = r.member.startPeer(r.ctx, r.self, r.lastLink, message.socket)
+		r.peers[r.lastLink] = r.member.startPeer(r.ctx, r.self, r.lastLink, message.take())
 		r.replicator.Accept(now, r.lastLink)
 	case burst:
 		if r.replicator.Receive(now, message.from.link, message.packets); message.from.link != zab.LeaderLink {

@@ -2,7 +2,6 @@ package actors
 
 import (
 	"context"
-	"net"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -84,13 +83,7 @@ func (f *follower) Serve(view *tree.View, epoch wire.Epoch) {
 	self.QuorumPort = m.config.ObserverMasterPort
 	port := netio.KeepListening(bindable(m.config, self).QuorumAddress(), 0, m.log)
 	context.AfterFunc(f.ctx, func() { port.Close() })
-	m.running.Go(func() {
-		netio.Accept(port, m.log, func(socket net.Conn) {
-			// The role may be gone before it gets the message.
-			context.AfterFunc(f.ctx, func() { socket.Close() })
-			m.root.Send(f.self, learnerArrived{socket})
-		})
-	})
+	m.acceptLearners(f.ctx, port, f.self)
 }
 
 // reader is the role of a member that has no quorum and is allowed to serve reads all the same.
