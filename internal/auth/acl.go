@@ -5,6 +5,7 @@ package auth
 import (
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/troupe/troupe/internal/wire"
@@ -46,12 +47,43 @@ func matches(granted, caller wire.Identity) bool {
 	return valid && err == nil && network.Contains(address.WithZone(""))
 }
 
+// parseNetwork takes what Java takes, since a stored list must mean the same on every member. That is
+// more than netip does in numbers, which may have a sign or leading zeros, and less in IPv6.
 func parseNetwork(text string) (network netip.Prefix, valid bool) {
-	if address, err := netip.ParseAddr(text); err == nil {
-		return netip.PrefixFrom(address, address.BitLen()), address.Zone() == ""
+	host, bitsText, hasBits := strings.Cut(text, "/")
+	address := parseHost(host)
+	bits := address.BitLen()
+	if hasBits {
+		bits = parseNumber(bitsText)
 	}
-	network, err := netip.ParsePrefix(text)
-	return network, err == nil
+	network = netip.PrefixFrom(address, bits)
+	return network, network.IsValid()
+}
+
+// parseHost returns the zero address for an invalid one.
+func parseHost(text string) netip.Addr {
+	if strings.Contains(text, ":") && !strings.ContainsAny(text, ".%") {
+		address, _ := netip.ParseAddr(text)
+		return address
+	}
+	var octets [4]byte
+	for i := range octets {
+		part, rest, more := strings.Cut(text, ".")
+		number := parseNumber(part)
+		if number < 0 || number > 255 || more != (i < 3) {
+			return netip.Addr{}
+		}
+		octets[i], text = byte(number), rest
+	}
+	return netip.AddrFrom4(octets)
+}
+
+// parseNumber returns -1 for what is no number.
+func parseNumber(text string) int {
+	if number, err := strconv.Atoi(text); err == nil {
+		return number
+	}
+	return -1
 }
 
 // Resolve turns the list in a request into the one to store: without duplicates, and with the

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"crypto/subtle"
 	"encoding/base64"
@@ -28,9 +29,11 @@ func ForAddress(address netip.Addr) wire.Identity {
 // Authenticate returns the identities that an auth packet adds to its connection.
 // A wrong password is no failure: it only makes another identity.
 func Authenticate(scheme string, credential []byte, superDigest string) (added []wire.Identity, known bool) {
-	if scheme != SchemeDigest {
+	if scheme != SchemeDigest || credential == nil {
 		return nil, scheme == SchemeIP
 	}
+	// Java reads the credential as UTF-8 before it hashes it, and stored lists hold those hashes.
+	credential = []byte(string(bytes.Runes(credential)))
 	user, _, _ := strings.Cut(string(credential), ":")
 	sum := sha1.Sum(credential)
 	id := user + ":" + base64.StdEncoding.EncodeToString(sum[:])

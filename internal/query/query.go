@@ -118,7 +118,7 @@ func (q *query) answer(b []byte, op wire.Op) ([]byte, wire.Code) {
 	case wire.OpMultiRead:
 		return q.multi(b), wire.OK
 	case wire.OpAddWatch:
-		switch q.watch.Path = q.path(); q.request.Int() {
+		switch q.watch.Path = q.request.Buffer(); q.request.Int() {
 		case 0:
 			q.watch.Kinds = watch.Persistent
 		case 1:

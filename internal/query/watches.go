@@ -1,6 +1,8 @@
 package query
 
 import (
+	"slices"
+
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/watch"
 	"github.com/troupe/troupe/internal/wire"
@@ -18,7 +20,7 @@ func Restore(b []byte, v *tree.View, xid wire.Xid, op wire.Op, body []byte) (_ [
 	}
 	lists := make([][][]byte, len(kinds))
 	for i := range lists {
-		if lists[i] = d.Buffers(); lists[i] == nil {
+		if lists[i] = d.Buffers(); lists[i] == nil || slices.ContainsFunc(lists[i], isNull) {
 			d.Fail()
 		}
 	}
@@ -51,6 +53,8 @@ func Restore(b []byte, v *tree.View, xid wire.Xid, op wire.Op, body []byte) (_ [
 	}
 	return wire.AppendReply(b, xid, v.Zxid(), wire.OK, nil), remaining
 }
+
+func isNull(path []byte) bool { return path == nil }
 
 // NamedWatch reads the body of a checkWatches or removeWatches.
 func NamedWatch(body []byte) (Watch, error) {

@@ -92,7 +92,9 @@ func (d *Draft) mutatePart(header wire.TxnHeader, m *wire.Mutation, o *Outcome) 
 func replyToFailedMulti(parts []wire.Mutation, o *Outcome) {
 	if o.wantsReply() {
 		for i := range parts {
-			o.Replies = wire.AppendMultiError(o.Replies, parts[i].Code)
+			if o.Replies = wire.AppendMultiError(o.Replies, parts[i].Code); parts[i].Code == wire.SessionMoved {
+				o.Code = wire.SessionMoved // The client must lose the connection, as with any other write.
+			}
 		}
 	}
 	endMultiReply(o)

@@ -131,16 +131,17 @@ func (d *Decoder) MultiPart() (op Op, more bool) {
 func (d *Decoder) Multi(list []Write) []Write {
 	for op, more := d.MultiPart(); more; op, more = d.MultiPart() {
 		var w Write
-		if d.Write(op, &w); op == OpSetACL || !w.Mode.Valid() && op != OpCreateTTL {
+		if d.Write(op, &w); d.failed {
+			break
+		}
+		if op == OpSetACL || op != OpCreateTTL && (!w.Mode.Valid() || w.Mode.IsTTL()) {
 			d.Fail()
 		}
 		// Within a multi the flags overrule the opcode.
 		switch {
-		case w.Mode.IsTTL():
-			w.Op = OpCreateTTL
 		case w.Mode == Container:
 			w.Op, w.TTL = OpCreateContainer, -1
-		case op == OpCreateTTL:
+		case op == OpCreateTTL && !w.Mode.IsTTL():
 			w.Op, w.TTL = OpCreate, -1
 		}
 		list = append(list, w)
@@ -162,12 +163,14 @@ func Screen(op Op, body []byte) Code {
 		d.Buffer()
 		d.Long()
 	case OpMulti:
-		// Java refuses an undecodable multi safely, but does not undo the parts before a null path.
-		parts := d.Multi(nil)
-		if d.failed || !slices.ContainsFunc(parts, Write.lacksPath) {
-			return OK
+		// Java refuses most undecodable multis safely. A null ACL makes it reuse a zxid, or die if it has
+		// local sessions, and can hide behind a read. A null path fails before there is a transaction.
+		header := d
+		first, _ := header.MultiPart()
+		if first == OpGetData || first == OpGetChildren || slices.ContainsFunc(d.Multi(nil), Write.hasNull) {
+			return MarshallingError
 		}
-		return MarshallingError
+		return OK
 	default:
 		var w Write
 		if d.Write(op, &w); !d.failed && op == OpCreateTTL && w.Mode.Valid() && !w.Mode.IsTTL() && w.TTL < 0 {
@@ -188,10 +191,13 @@ func CreatesEphemeral(op Op, body []byte) bool {
 	} else {
 		d.Write(op, &writes[0])
 	}
-	return slices.ContainsFunc(writes, func(w Write) bool { return w.Mode.IsEphemeral() })
+	return !d.failed && slices.ContainsFunc(writes, func(w Write) bool { return w.Mode.IsEphemeral() })
 }
 
-func (w Write) lacksPath() bool { return w.Path == nil && w.Op != OpSetData && w.Op != OpCheck }
+func (w Write) hasNull() bool {
+	const nullVector = "\xff\xff\xff\xff"
+	return w.Path == nil || string(w.ACLs) == nullVector
+}
 
 // AppendMultiPart appends the header of one part of a multi's reply.
 func AppendMultiPart(b []byte, op Op) []byte {
