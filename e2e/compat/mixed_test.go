@@ -32,7 +32,8 @@ type mixed struct {
 
 // runMixed has the last of the kinds lead, and sends the first away and back.
 func runMixed(t *testing.T, kinds ...harness.Kind) {
-	x := mixed{harness.New(t, harness.Options{}, kinds...), t, map[string]string{}}
+	options := harness.Options{JVMFlags: []string{harness.NoDiffFromLogFiles}}
+	x := mixed{harness.New(t, options, kinds...), t, map[string]string{}}
 	traveller, stayer, leader := x.Members[0], x.Members[1], x.Members[2]
 	// Between two empty members, the higher id wins.
 	leader.Start()

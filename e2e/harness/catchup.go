@@ -48,7 +48,10 @@ func (m *Member) catchUpsSent(way CatchUp) int {
 	return count
 }
 
-// Outrun writes more than a leader keeps for a DIFF, which is 32 MiB for troupe and 500 transactions
+// NoDiffFromLogFiles is the JVM flag that limits a Java leader's DIFFs to what it has in memory.
+const NoDiffFromLogFiles = "-Dzookeeper.snapshotSizeFactor=-1"
+
+// Outrun writes more than a leader keeps in memory, which is 32 MiB for troupe and 500 transactions
 // for Java, so that a member that is down needs a SNAP. It leaves no node behind.
 func Outrun(t testing.TB, client *Client) {
 	t.Helper()
