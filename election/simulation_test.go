@@ -20,6 +20,7 @@ const (
 type simMember struct {
 	id        wire.ServerID
 	candidacy Candidacy
+	known     membership.Known
 	// core is nil while the member is down.
 	core      *Core
 	startAt   time.Duration
@@ -37,25 +38,28 @@ type packet struct {
 
 // sim runs cores on a network that keeps each link's order, as Port does, and stands in for their roles.
 type sim struct {
-	t        *testing.T
-	seed     uint64
-	random   *rand.Rand
-	ensemble membership.Ensemble
-	members  []*simMember
-	now      time.Duration
+	t       *testing.T
+	seed    uint64
+	random  *rand.Rand
+	members []*simMember
+	now     time.Duration
 
 	// faults is the chance of each of loss, repetition and lateness.
 	faults   float64
 	inFlight []packet
 	busy     map[[2]wire.ServerID]time.Duration
+	sent     map[[2]wire.ServerID]int
 }
 
 // newSim starts each member at some time within spread.
 func newSim(t *testing.T, seed uint64, spread time.Duration) *sim {
 	s := &sim{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), busy: make(map[[2]wire.ServerID]time.Duration)}
-	s.ensemble = ensembleOf(3 + s.random.IntN(5))
-	for _, m := range s.ensemble {
-		s.members = append(s.members, &simMember{id: m.ID, candidacy: history(s.random.IntN(3)), startAt: s.within(spread)})
+	s.sent = make(map[[2]wire.ServerID]int)
+	ensemble := ensembleOf(3 + s.random.IntN(5))
+	for _, m := range ensemble {
+		s.members = append(s.members, &simMember{
+			id: m.ID, known: only(ensemble), candidacy: history(s.random.IntN(3)), startAt: s.within(spread),
+		})
 	}
 	return s
 }
@@ -85,11 +89,18 @@ func (s *sim) carryOut(m *simMember, out Effects) {
 				delay = s.within(600 * ms)
 			}
 			link := [2]wire.ServerID{m.id, send.To}
+			s.sent[link]++
 			s.busy[link] = max(s.busy[link], s.now+delay)
 			s.inFlight = append(s.inFlight, packet{m.id, send, s.busy[link]})
 		}
 	}
+	if out.Adopt != nil {
+		m.known = m.known.Activating(*out.Adopt)
+	}
 	if out.Decided {
+		if active := m.known.Active; !active.IsVoter(out.Leader) || out.Leader == m.id && !active.CanLead(m.id) {
+			s.fatalf("member %d chose %d, which cannot lead", m.id, out.Leader)
+		}
 		if m.decided {
 			s.fatalf("member %d decided twice", m.id)
 		}
@@ -124,7 +135,7 @@ func (s *sim) advance() {
 				s.playRole(m)
 			}
 		case s.now >= m.startAt:
-			m.core = NewCore(m.id, only(s.ensemble), true)
+			m.core = NewCore(m.id, m.known, true)
 			s.look(m)
 		}
 	}
@@ -133,14 +144,16 @@ func (s *sim) advance() {
 func (s *sim) playRole(m *simMember) {
 	leader := s.members[m.leader]
 	backs := func(id wire.ServerID) bool { return s.members[id].decided && s.members[id].leader == leader.id }
-	stands := backs(leader.id) && only(s.ensemble).IsQuorum(backs)
+	stands := backs(leader.id) && leader.known.IsQuorum(backs)
 	switch {
 	case s.random.IntN(4) > 0: // Members notice things at different moments.
-	case m.synced && (!stands || !leader.synced):
+	case m.synced && (!stands || !leader.synced || !leader.known.Active.CanLead(leader.id)):
 		s.look(m)
 	case m.synced:
 	case stands && m == leader:
-		if !only(s.ensemble).IsQuorum(func(id wire.ServerID) bool { return s.members[id].candidacy.compare(m.candidacy) <= 0 }) {
+		if !leader.known.IsQuorum(func(id wire.ServerID) bool {
+			return s.members[id].candidacy.compare(m.candidacy) <= 0 || m.known.Active.IsObserver(id)
+		}) {
 			s.fatalf("member %d leads, though it is the best of no quorum", m.id)
 		}
 		for _, other := range s.members {
@@ -151,6 +164,8 @@ func (s *sim) playRole(m *simMember) {
 	case stands && leader.synced:
 		m.candidacy, m.synced = leader.candidacy, true
 		m.core.Synced(m.candidacy.Epoch)
+		m.known = membership.Known{Active: leader.known.Newest()}
+		s.carryOut(m, m.core.Reconfigure(s.now, m.known))
 	case !backs(leader.id) && s.now-m.decidedAt > dialLimit, s.now-m.decidedAt > initLimit:
 		s.look(m)
 	}
@@ -162,8 +177,14 @@ func (s *sim) settle(limit time.Duration) *simMember {
 	for end := s.now + limit; s.now < end; s.advance() {
 		live := slices.DeleteFunc(slices.Clone(s.members), func(m *simMember) bool { return m.startAt > end })
 		leader := s.members[live[0].leader]
-		if leader.synced && !slices.ContainsFunc(live, func(m *simMember) bool { return !m.synced || m.leader != leader.id }) {
+		if leader.synced && leader.known.Active.CanLead(leader.id) &&
+			!slices.ContainsFunc(live, func(m *simMember) bool { return !m.synced || m.leader != leader.id }) {
 			return leader
+		}
+	}
+	for _, m := range s.members {
+		if m.core != nil {
+			s.t.Logf("%d says %+v, synced %v, in %q, pending %v", m.id, m.core.ours, m.synced, m.known.Active.Text(), m.known.Pending)
 		}
 	}
 	s.fatalf("not settled after %v", limit)
@@ -173,7 +194,7 @@ func (s *sim) settle(limit time.Duration) *simMember {
 func (s *sim) best() wire.ServerID {
 	var best Vote
 	for _, m := range s.members {
-		if vote := (Vote{m.id, m.candidacy}); m.startAt < time.Hour && vote.beats(best) {
+		if vote := (Vote{m.id, m.candidacy}); m.startAt < time.Hour && m.known.Active.CanLead(m.id) && vote.beats(best) {
 			best = vote
 		}
 	}

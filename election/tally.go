@@ -17,6 +17,7 @@ func (c *Core) count(now time.Duration, out *Effects) {
 	agreed := mayDecide && c.known.IsQuorum(c.those(true, agrees))
 	for _, id := range c.voters {
 		r := c.heard[id]
+		// Weight is not asked: a Java leader stays on when a reconfig takes its weight away.
 		if r.State == Leading && r.Leader == id && c.known.Active.IsVoter(id) && now-r.at <= freshFor && c.canJoin(r.Notification, agreed) {
 			c.settleAndAnnounce(r.Notification, out)
 			return
@@ -24,7 +25,7 @@ func (c *Core) count(now time.Duration, out *Effects) {
 	}
 	unanimous := !slices.ContainsFunc(c.voters, func(id wire.ServerID) bool { return !agrees(c.heard[id].Notification) })
 	// Members that follow us already will take no better vote, so there is none to wait for.
-	followed := c.ours.Leader == c.self &&
+	followed := c.ours.Leader == c.self && !c.known.IsQuorum(func(id wire.ServerID) bool { return id == c.self }) &&
 		c.known.IsQuorum(c.those(true, func(n Notification) bool { return agrees(n) && n.State == Following }))
 	switch {
 	case agreed && (unanimous || followed):
