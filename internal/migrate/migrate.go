@@ -27,6 +27,8 @@ type Options struct {
 	// MaxTailBytes bounds how much of an imported log stays open to truncation, and so in memory.
 	MaxTailBytes int
 	Log          zerolog.Logger
+	// SegmentBytes is the store's option, which only tests set.
+	SegmentBytes int64
 }
 
 // A leader of Java's has about a thousand proposals open at most. Should it take back more than
@@ -52,7 +54,7 @@ func isSameFile(a, b string) bool {
 }
 
 func (o Options) store() store.Options {
-	return store.Options{FS: o.FS, DataDir: o.DataDir, LogDir: o.LogDir, Log: o.Log}
+	return store.Options{FS: o.FS, DataDir: o.DataDir, LogDir: o.LogDir, Log: o.Log, SegmentBytes: o.SegmentBytes}
 }
 
 // Import takes over ZooKeeper's files, if the directories hold any. It comes before store.Open.

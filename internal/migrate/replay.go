@@ -27,7 +27,7 @@ type replay struct {
 	tailBytes  int
 	// epochEnds holds the last zxid of each epoch that the replay has left.
 	epochEnds map[wire.Epoch]wire.Zxid
-	// mismatch is the first of the digest mismatches that have lasted until now.
+	// mismatch is the first digest mismatch since the head has been exact.
 	mismatch error
 	body     wire.TxnBody
 }
@@ -72,16 +72,17 @@ func (r *replay) take(txn wire.Txn) error {
 		return err
 	}
 	txn = r.mend(txn)
-	if r.standalone || z <= r.fuzzyUntil || (!r.endKnown || last == r.fuzzyUntil) && r.mayShow(txn) {
+	shown := z <= r.fuzzyUntil || (!r.endKnown || last == r.fuzzyUntil) && r.mayShow(txn)
+	if shown || r.standalone {
 		r.view, r.tail, r.tailBytes = nil, nil, 0
 	} else if err := r.keep(txn); err != nil {
 		return err
 	}
 	switch err := r.head.Apply(txn, nil); {
-	case err == nil && r.body.HasDigest:
-		r.mismatch = nil
-	case !errors.Is(err, tree.ErrDigestMismatch):
+	case err != nil && !errors.Is(err, tree.ErrDigestMismatch):
 		return err
+	case shown:
+		r.mismatch = nil
 	case r.mismatch == nil:
 		r.mismatch = err
 	}

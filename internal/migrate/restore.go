@@ -80,6 +80,10 @@ func (s *source) checkNothingLost(r *replay, unusable []skipped) error {
 		var lost bool
 		switch z := snapshot.zxid; {
 		case z.Counter() == 0:
+			// No zxid says where the epoch before ended. Only the digests can show a hole there.
+			if last > z && r.mismatch != nil {
+				return withCauses(r.mismatch, unusable[i:])
+			}
 			lost = last < z && (!interrupted || last == 0)
 		case last < z:
 			// A follower applies a commit before it has logged it, and then has not acknowledged it.
@@ -90,9 +94,6 @@ func (s *source) checkNothingLost(r *replay, unusable []skipped) error {
 		if lost {
 			return withCauses(fmt.Errorf("the logs in %s do not lead to %v", s.folders.Logs, snapshot.zxid), unusable[i:])
 		}
-	}
-	if r.mismatch != nil && len(unusable) > 0 {
-		return withCauses(r.mismatch, unusable)
 	}
 	if r.mismatch != nil {
 		s.Log.Warn().Err(r.mismatch).Msg("import: digest mismatch in the log; ZooKeeper goes on after one, and so does troupe")
