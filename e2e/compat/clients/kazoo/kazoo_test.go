@@ -30,7 +30,7 @@ const (
 const (
 	noServer    = "needs no server"
 	sasl        = "troupe has no SASL"
-	reconfig    = "troupe has no reconfig"
+	reconfig    = "needs reconfigEnabled, which this ensemble does not set"
 	failsOnJava = "fails on Java 3.9.4 too: a read-only member does not resume a session of the quorum"
 )
 
