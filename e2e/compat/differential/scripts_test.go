@@ -164,6 +164,9 @@ func expiry(s *stage) {
 
 // moves takes a session to another member, and then uses the connection that it has left.
 func moves(s *stage) {
+	for member := range s.members {
+		s.connect("witness", member, raw.Lasting()) // Through it, each burst waits for this member.
+	}
 	for _, route := range [][2]int{{0, 1}, {1, 0}, {1, 2}} {
 		for _, request := range []raw.Request{
 			raw.Look(raw.OpExists, "/moved"), raw.Ping(), raw.OnPath(raw.OpSync, "/"), raw.Create("/moved", "", raw.Plain),
