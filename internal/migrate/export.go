@@ -5,9 +5,11 @@ import (
 	"io"
 	"iter"
 	"path/filepath"
+	"time"
 
 	"github.com/troupe/troupe/internal/javadata"
 	"github.com/troupe/troupe/internal/store"
+	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/vfs"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -24,6 +26,7 @@ type Exported struct {
 // It returns store.ErrExported if that has been done before.
 func Export(o Options) (e Exported, err error) {
 	err = store.Export(o.store(), func(state store.State, folders store.JavaFolders) error {
+		state.View = o.withConfigNode(state.View)
 		e = Exported{Snapshot: state.View.Zxid(), Last: state.View.Zxid(), Nodes: state.View.NodeCount()}
 		if len(state.Log) > 0 {
 			e.Last = state.Log[len(state.Log)-1].Last
@@ -46,6 +49,16 @@ func Export(o Options) (e Exported, err error) {
 		return nil
 	})
 	return e, err
+}
+
+// withConfigNode fills /zookeeper/config. We do that at every start, but Java serves what its snapshot holds.
+func (o Options) withConfigNode(v *tree.View) *tree.View {
+	if len(o.Membership.Members) == 0 {
+		return v
+	}
+	d := v.Edit()
+	d.ShowConfig(o.Membership.Text(), o.Membership.Version, wire.Millis(time.Now().UnixMilli()))
+	return d.Freeze()
 }
 
 func decimal(epoch wire.Epoch) func(io.Writer) error {

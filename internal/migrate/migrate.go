@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/vfs"
 )
@@ -22,6 +23,8 @@ type Options struct {
 	DataDir, LogDir string
 	// Standalone says that no leader can take back what was logged.
 	Standalone bool
+	// Membership is the one in force. It has no members on a server without server.N lines.
+	Membership membership.Config
 	// CheckStopped fails if a server is at work in the folders.
 	CheckStopped func(store.JavaFolders) error
 	// MaxTailBytes bounds how much of an imported log stays open to truncation, and so in memory.
@@ -43,7 +46,7 @@ func For(config configs.Config, log zerolog.Logger) Options {
 	}
 	return Options{
 		FS: vfs.OS{}, DataDir: config.DataDir, LogDir: logDir, Standalone: len(config.Members) <= 1,
-		CheckStopped: checkNoJVM, MaxTailBytes: maxTailBytes, Log: log,
+		Membership: config.Membership().Active, CheckStopped: checkNoJVM, MaxTailBytes: maxTailBytes, Log: log,
 	}
 }
 
