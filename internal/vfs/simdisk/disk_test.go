@@ -138,3 +138,22 @@ func TestAgreesWithTheOperatingSystem(t *testing.T) {
 		}
 	}
 }
+
+func TestExchangeIsKeptOrLostAsAWhole(t *testing.T) {
+	seen := map[bool]bool{}
+	for seed := range uint64(50) {
+		disk := simdisk.New(seed)
+		_, err := disk.Create("a")
+		check(t, errors.Join(err, disk.Mkdir("b"), disk.SyncDir("/"), disk.Exchange("a", "b")))
+		disk = disk.Kill().PowerCut()
+		aIsDir, aErr := disk.IsDir("a")
+		bIsDir, bErr := disk.IsDir("b")
+		if check(t, errors.Join(aErr, bErr)); aIsDir == bIsDir {
+			t.Fatalf("seed %d: both names lead to the same kind", seed)
+		}
+		seen[aIsDir] = true
+	}
+	if len(seen) != 2 {
+		t.Errorf("the only outcome is %v", seen)
+	}
+}
