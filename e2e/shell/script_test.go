@@ -42,15 +42,15 @@ func finish(t *testing.T, cmd *exec.Cmd, script string) outcome {
 	return outcome{stdout.String(), stderr.String(), code}
 }
 
-func event(state, kind, path string, zxid int) string {
-	return fmt.Sprintf("\nWATCHER::\n\nWatchedEvent state:%s type:%s path:%s zxid: %d\n", state, kind, path, zxid)
+func stateEvent(state string) string {
+	return "\nWATCHER::\n\nWatchedEvent state:" + state + " type:None path:null zxid: -1\n"
 }
 
 // play returns what follows the greeting.
 func play(t *testing.T, server, script string, args ...string) outcome {
 	t.Helper()
 	o := finish(t, shellCommand(t, server, append([]string{"-waitforconnection"}, args...)...), script)
-	for _, opening := range []string{"Connecting to " + server + "\n", "Welcome to ZooKeeper!\n", event("SyncConnected", "None", "null", -1)} {
+	for _, opening := range []string{"Connecting to " + server + "\n", "Welcome to ZooKeeper!\n", stateEvent("SyncConnected")} {
 		o.stdout = strings.TrimPrefix(o.stdout, opening)
 	}
 	return o
@@ -82,11 +82,11 @@ func TestExitCodes(t *testing.T) {
 	server := standalone(t)
 	expect(t, play(t, server, "", "create", "/a", "two words"), outcome{stderr: "Created /a\n"})
 	expect(t, play(t, server, "get /none\r\n\n \nget /a"), outcome{"two words\n", "Node does not exist: /none\n", 0})
-	expect(t, play(t, server, "get /none\nquit\ndelete /a\n"), outcome{event("Closed", "None", "null", -1), "Node does not exist: /none\n", 1})
-	expect(t, play(t, server, "close\nget /a\n"), outcome{event("Closed", "None", "null", -1) + "Not connected\n", "", 0})
+	expect(t, play(t, server, "get /none\nquit\ndelete /a\n"), outcome{stateEvent("Closed"), "Node does not exist: /none\n", 1})
+	expect(t, play(t, server, "close\nget /a\n"), outcome{stateEvent("Closed") + "Not connected\n", "", 0})
 	expect(t, play(t, server, "connect a:b\nget /a\n"),
 		outcome{"two words\n", "cannot connect to \"a:b\": address a:b: the port must be a number from 1 to 65535\n", 0})
-	expect(t, play(t, server, "addauth nosuch x\n"), outcome{event("AuthFailed", "None", "null", -1), "KeeperErrorCode = AuthFailed\n", 0})
+	expect(t, play(t, server, "addauth nosuch x\n"), outcome{stateEvent("AuthFailed"), "KeeperErrorCode = AuthFailed\n", 0})
 	help, unknown := play(t, server, "", "help"), play(t, server, "", "frob")
 	expect(t, unknown, outcome{"", help.stdout + "Command not found: Command not found frob\n", 127})
 	if help.code != 0 || !strings.Contains(help.stdout, "\n\tdeleteall path") {
