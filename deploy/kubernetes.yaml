@@ -53,7 +53,7 @@ metadata:
   name: troupe
 spec:
   serviceName: troupe-members
-  # The members are fixed: change this only together with ZOO_SERVERS.
+  # Change this only together with ZOO_SERVERS.
   replicas: 3
   # One member alone never becomes ready.
   podManagementPolicy: Parallel

@@ -22,7 +22,7 @@ func scriptCommands() []*cobra.Command {
 		scriptCommand("restart", "Stop a background server and start it again", daemon.Script.Restart),
 		scriptCommand("status", "Print a server's mode", daemon.Script.Status),
 		configCommand("start-foreground", "Like server, but find zoo.cfg as start does",
-			func(cmd *cobra.Command, path string) error { return serverOptions{}.run(cmd, []string{path}) }),
+			func(cmd *cobra.Command, path string) error { return new(serverOptions).run(cmd, []string{path}) }),
 		configCommand("check", "Validate a zoo.cfg and print the settings in effect", check),
 		{
 			Use: "version", Short: "Print the version and commit", Args: cobra.NoArgs,

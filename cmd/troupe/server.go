@@ -25,7 +25,7 @@ func serverCommand() *cobra.Command {
 		Long: "Runs a standalone server or a member of an ensemble, from ZooKeeper's zoo.cfg and myid.\n" +
 			"With no file it is a standalone server on 127.0.0.1:2181 that keeps its data in ./data.",
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args) },
+		RunE: o.run,
 	}
 	cmd.Flags().StringVar(&o.logPath, "log-file", "", "log to this file, which rotates, instead of standard error")
 	cmd.Flags().BoolVar(&o.reportReady, "report-ready", false, "tell the troupe start that waits for this process")
@@ -33,7 +33,7 @@ func serverCommand() *cobra.Command {
 	return cmd
 }
 
-func (o serverOptions) run(cmd *cobra.Command, args []string) error {
+func (o *serverOptions) run(cmd *cobra.Command, args []string) error {
 	log, err := logger(cmd)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (o serverOptions) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-func (o serverOptions) serve(ctx context.Context, args []string, log zerolog.Logger) error {
+func (o *serverOptions) serve(ctx context.Context, args []string, log zerolog.Logger) error {
 	config, err := serverConfig(args, log)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errConfig, err)
