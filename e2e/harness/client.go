@@ -106,8 +106,22 @@ func (r *route) dial(network, _ string, timeout time.Duration) (net.Conn, error)
 	}
 	socket, err := net.DialTimeout(network, r.addresses[r.turn%len(r.addresses)], timeout)
 	r.turn++
-	if err == nil {
-		r.socket = socket
+	if err != nil {
+		return nil, err
 	}
-	return socket, err
+	// A starting JVM can leave a connection unanswered, and the library would wait until its session is over.
+	const handshakeLimit = 5 * time.Second
+	r.socket = impatientConn{socket, time.AfterFunc(handshakeLimit, func() { socket.Close() })}
+	return r.socket, nil
+}
+
+// impatientConn is closed by a timer, unless a read ends before.
+type impatientConn struct {
+	net.Conn
+	timer *time.Timer
+}
+
+func (c impatientConn) Read(b []byte) (int, error) {
+	defer c.timer.Stop()
+	return c.Conn.Read(b)
 }

@@ -59,6 +59,8 @@ func readNode(client *Client, nodePath string) (Node, []string, error) {
 	}
 	if nodePath == "/zookeeper/config" {
 		stat.Mtime = 0 // Each member writes this node itself when it starts, by its own clock.
+		// Java members list the servers in the order of a hash table, each of its own size.
+		data = []byte(strings.Join(slices.Sorted(strings.SplitSeq(string(data), "\n")), "\n"))
 	}
 	return Node{string(data), *stat, fmt.Sprint(acl)}, children, nil
 }
