@@ -31,6 +31,7 @@ const (
 	maxEarlyLearners = 64
 	// readOnlyAfter is Java's wait, which keeps an ordinary election from counting as a lost quorum.
 	readOnlyAfter = 2 * time.Second
+	shunPeriod    = 5 * time.Second
 	// restPeriod keeps a role that fails as soon as it starts from spinning.
 	restPeriod = 100 * time.Millisecond
 )
@@ -56,6 +57,9 @@ type elector struct {
 	resumeAt   time.Duration
 	early      []earlyLearner
 	masterTurn int
+	// shunned says until when we ignore a leader whose name we could not resolve, and the votes for it,
+	// so that the others can elect without it. To the protocol that is a partition.
+	shunned map[wire.ServerID]time.Duration
 }
 
 type earlyLearner struct {
@@ -64,7 +68,10 @@ type earlyLearner struct {
 }
 
 func newElector(m *Member, replica *zab.Replica) *elector {
-	return &elector{member: m, replica: replica, core: election.NewCore(m.settings.Self, m.settings.Members, m.settings.ReconfigEnabled)}
+	return &elector{
+		member: m, replica: replica, shunned: map[wire.ServerID]time.Duration{},
+		core: election.NewCore(m.settings.Self, m.settings.Members, m.settings.ReconfigEnabled),
+	}
 }
 
 func (e *elector) now() time.Duration { return e.member.now().Elapsed }
@@ -75,11 +82,7 @@ func (e *elector) Receive(ctx actor.Context) {
 		e.listen(ctx.Self())
 		e.look(ctx)
 	case vote:
-		e.carryOut(ctx, e.core.Receive(e.now(), message.from, message.notification))
-		if e.replicating() && e.core.LeaderIsElsewhere() {
-			ctx.Send(e.rolePID, abandon{errors.New("the election has moved on")})
-			e.role.cancel()
-		}
+		e.onVote(ctx, message)
 	case alarm:
 		e.carryOut(ctx, e.core.Tick(e.now()))
 	case pulse:
@@ -89,6 +92,7 @@ func (e *elector) Receive(ctx actor.Context) {
 		e.placeLearners(ctx)
 	case serving:
 		e.core.Synced(message.epoch)
+		clear(e.shunned)
 	case membership.Known:
 		e.reconfigure(message)
 		e.carryOut(ctx, e.core.Reconfigure(e.now(), message))
@@ -122,7 +126,23 @@ func (e *elector) stop() {
 	}
 }
 
+func (e *elector) onVote(ctx actor.Context, v vote) {
+	if e.now() < max(e.shunned[v.from], e.shunned[v.notification.Leader]) {
+		return
+	}
+	e.carryOut(ctx, e.core.Receive(e.now(), v.from, v.notification))
+	if e.replicating() && e.core.LeaderIsElsewhere() {
+		ctx.Send(e.rolePID, abandon{errors.New("the election has moved on")})
+		e.role.cancel()
+	}
+}
+
 func (e *elector) look(ctx actor.Context) {
+	// A member that nobody can dial could still dial out, and win.
+	if p := e.member.ports; p.Quorum != nil && (!p.Quorum.Bound() || !p.Election.Bound()) {
+		e.next = e.look
+		return
+	}
 	epoch, last := e.replica.Position()
 	e.looking, e.lookingSince = true, e.now()
 	if !e.member.settings.Standalone {
@@ -235,6 +255,9 @@ func (e *elector) onRoleEnded(ctx actor.Context, ended roleEnded) {
 	// Behind the connections that we sent it, which it still has to close.
 	ctx.Poison(e.rolePID)
 	e.replica.MarkDurable(ended.writes)
+	if _, unresolved := errors.AsType[*net.DNSError](ended.cause); unresolved && e.role.mode == modeFollower {
+		e.shunned[e.leader] = e.now() + shunPeriod
+	}
 	e.role, e.rolePID, e.next, e.resumeAt = nil, nil, e.look, e.roleBegan+restPeriod
 	if handover, is := errors.AsType[zab.Handover](ended.cause); is {
 		e.leader, e.next, e.resumeAt = handover.Leader, e.startRole, 0

@@ -38,7 +38,7 @@ func Dial(ctx context.Context, address string) (net.Conn, error) {
 		}
 		select {
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return nil, err
 		case <-time.After(pause):
 		}
 	}

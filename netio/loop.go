@@ -17,7 +17,7 @@ import (
 
 // Handler is what runs on one loop. A turn is one socket's event, or all that was posted.
 type Handler interface {
-	// BeginTurn comes after every read from a socket, before its receiver is told.
+	// BeginTurn comes after every read from a socket or from the inbox, before what was read is used.
 	BeginTurn()
 	Opened(*Conn) Receiver
 	// EndTurn comes before output is written, and again after, since closing a connection is work too.
@@ -114,6 +114,7 @@ func (l *Loop) emptyInbox() {
 	posted := l.inbox
 	l.inbox = l.spareInbox
 	l.mu.Unlock()
+	l.handler.BeginTurn() // Again, since the last posts may be newer than the turn.
 	for _, work := range posted {
 		l.guarded(work)
 	}

@@ -159,6 +159,13 @@ func (p *Port) Close() error {
 	return nil
 }
 
+// Bound reports whether the port can be reached.
+func (p *Port) Bound() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.bound != nil
+}
+
 // Addr implements net.Listener. While the port is not bound, it is the address that is wanted.
 func (p *Port) Addr() net.Addr {
 	p.mu.Lock()

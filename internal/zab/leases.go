@@ -42,9 +42,10 @@ func (s *leases) open(now time.Duration, id wire.SessionID, timeout wire.Millis,
 
 func (s *leases) close(id wire.SessionID) { delete(s.byID, id) }
 
+// renew ignores the timeout in the touch, which may come from a connection that the client has left.
 func (s *leases) renew(now time.Duration, touch Touch) {
 	if l := s.byID[touch.Session]; l != nil {
-		l.deadline = s.deadline(now, touch.Timeout)
+		l.deadline = s.deadline(now, l.timeout)
 	}
 }
 
