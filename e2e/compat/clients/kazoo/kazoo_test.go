@@ -30,14 +30,14 @@ const (
 const (
 	noServer    = "needs no server"
 	sasl        = "troupe has no SASL"
-	reconfig    = "needs reconfigEnabled, which this ensemble does not set"
+	offLoopback = "binds every interface, and gives a member the address 0.0.0.0"
 	failsOnJava = "fails on Java 3.9.4 too: a read-only member does not resume a session of the quorum"
 )
 
 // excluded gives the reason for each test, class or file that is left out.
 var excluded = map[string]string{
-	"test_sasl.py::":                 sasl,
-	"test_client.py::TestReconfig::": reconfig,
+	"test_sasl.py::": sasl,
+	"test_client.py::TestReconfig::test_add_remove_observer": offLoopback,
 
 	"test_connection.py::TestReadOnlyMode::test_read_only": failsOnJava,
 
@@ -56,12 +56,12 @@ var excluded = map[string]string{
 }
 
 // expectedPasses is the size of kazoo 2.8.0's suite, less the exclusions.
-const expectedPasses = 386
+const expectedPasses = 388
 
 func TestSuite(t *testing.T) {
 	// The settings of kazoo's own harness, where its tests depend on them. The super user's password is "test".
 	ensemble := harness.Start(t, harness.Options{
-		Config: []string{"tickTime=2000", "initLimit=10", "syncLimit=5", "maxSessionTimeout=40000"},
+		Config: []string{"tickTime=2000", "initLimit=10", "syncLimit=5", "maxSessionTimeout=40000", "reconfigEnabled=true"},
 		JVMFlags: []string{
 			"-Dreadonlymode.enabled=true",
 			"-Dzookeeper.DigestAuthenticationProvider.superDigest=super:D/InIHSb7yEEbrWz8b9l71RjZJU=",
