@@ -22,12 +22,12 @@ func javaSite(t *testing.T, disk *simdisk.Disk, logDir string, h *history, last 
 	return s
 }
 
-// advance has troupe log the transactions from view first to view last, of which two stay uncommitted.
-func (s *site) advance(h *history, first, last int) {
+// advance has troupe log the transactions from view 12 to view last, of which two stay uncommitted.
+func (s *site) advance(h *history, last int) {
 	st, _, err := s.open()
 	check(s.t, err)
 	var b wire.Batch
-	for _, txn := range h.txns[first:last] {
+	for _, txn := range h.txns[12:last] {
 		b.Add(txn)
 	}
 	check(s.t, st.Append(b, h.views[last-2].Zxid()))
@@ -98,7 +98,7 @@ func TestImportSurvivesAFaultAtEveryOperation(t *testing.T) {
 	// This is the second import, so there are stale files of ours to replace.
 	prepare := func(t *testing.T, disk *simdisk.Disk, logDir string) *site {
 		s := javaSite(t, disk, logDir, h, 12)
-		s.advance(h, 12, 16)
+		s.advance(h, 16)
 		s.export()
 		s.log(h.txns[16:])
 		return s
@@ -131,7 +131,7 @@ func TestExportSurvivesAFaultAtEveryOperation(t *testing.T) {
 	h := newHistory(5, 10, 10)
 	prepare := func(t *testing.T, disk *simdisk.Disk, logDir string) *site {
 		s := javaSite(t, disk, logDir, h, 12)
-		s.advance(h, 12, 16)
+		s.advance(h, 16)
 		return s
 	}
 	export := func(s *site) error {
@@ -162,7 +162,7 @@ func TestExportKeepsTheTailOutOfTheSnapshot(t *testing.T) {
 	check(t, st.SetEpochs(wire.Epochs{Accepted: 2, Current: 1}))
 	check(t, st.Install(h.views[12]))
 	check(t, st.Close())
-	s.advance(h, 12, 14)
+	s.advance(h, 14)
 	for range 3 {
 		got, err := migrate.Export(s.Options)
 		want := migrate.Exported{
@@ -218,7 +218,7 @@ func TestFilesThatChangeDuringTheImportStayJavas(t *testing.T) {
 func TestJavaStartedAfterTheGuardWasRemovedCostsNothing(t *testing.T) {
 	h := newHistory(8, 10, 10)
 	s := javaSite(t, simdisk.New(1), "/data", h, 12)
-	s.advance(h, 12, 20)
+	s.advance(h, 20)
 	check(t, s.FS.Remove("/data/version-2"))
 	check(t, s.FS.Mkdir("/data/version-2"))
 	snapshot := s.exact(h.views[0])

@@ -105,6 +105,7 @@ func replaceAll(t *testing.T, e *harness.Ensemble, kind harness.Kind, writers []
 		m.RequireNoDigestMismatch()
 		began := time.Now()
 		m.Terminate()
+		e.Leader()
 		stopped := time.Now()
 		if m.Kind = harness.Troupe; kind != harness.Troupe {
 			export(t, m, kind)
@@ -144,12 +145,14 @@ func TestReplaceOneByOneAndBack(t *testing.T) {
 				waitForWrites(t, writers)
 				replaceAll(t, e, to, writers)
 				stop()
+				for _, w := range writers {
+					t.Logf("%s: %d acknowledged writes, at most %v apart", w.path, len(w.acknowledged), w.longestWait)
+				}
 				began = time.Now()
 				nodes := equalTrees(t, e.Members...)
 				t.Logf("compared three trees of %d nodes in %v", len(nodes), time.Since(began))
 				for _, w := range writers {
 					w.verify(t, nodes)
-					t.Logf("%s: %d acknowledged writes, at most %v apart", w.path, len(w.acknowledged), w.longestWait)
 				}
 			}
 			for _, m := range e.Members {

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/troupe/troupe/e2e/harness"
@@ -78,7 +79,11 @@ func dump(t *testing.T, m *harness.Member) tree {
 
 func requireTree(t *testing.T, m *harness.Member, want tree) {
 	t.Helper()
-	got := dump(t, m)
+	requireEqual(t, m, dump(t, m), want)
+}
+
+func requireEqual(t *testing.T, m *harness.Member, got, want tree) {
+	t.Helper()
 	for nodePath, w := range want {
 		if g, found := got[nodePath]; !found || g.data != w.data || g.stat != w.stat || !slices.Equal(g.acl, w.acl) {
 			t.Fatalf("%v has %s as\n%+v, want\n%+v", m, nodePath, g, w)
@@ -91,11 +96,18 @@ func requireTree(t *testing.T, m *harness.Member, want tree) {
 
 func equalTrees(t *testing.T, members ...*harness.Member) tree {
 	t.Helper()
-	first := dump(t, members[0])
-	for _, m := range members[1:] {
-		requireTree(t, m, first)
+	trees := make([]tree, len(members))
+	var readers sync.WaitGroup
+	for i, m := range members {
+		readers.Go(func() { t.Run(fmt.Sprint("read member ", m.ID), func(t *testing.T) { trees[i] = dump(t, m) }) })
 	}
-	return first
+	if readers.Wait(); t.Failed() {
+		t.FailNow()
+	}
+	for i, m := range members[1:] {
+		requireEqual(t, m, trees[i+1], trees[0])
+	}
+	return trees[0]
 }
 
 // extendedTypes lets writeEveryKind make a node with a TTL.
