@@ -88,4 +88,7 @@ func (s *session) drainBacklog() {
 		}
 		s.conn.SetOutput(b)
 	}
+	if s.stage == gone && s.held.len() == 0 {
+		s.conn.Close(errSessionEnded)
+	}
 }

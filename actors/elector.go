@@ -242,7 +242,8 @@ func (e *elector) placeLearners(ctx actor.Context) {
 func (e *elector) onPulse(ctx actor.Context) {
 	if e.role != nil {
 		ctx.Send(e.rolePID, pulse{})
-	} else if m := e.member; e.looking && m.config.ReadOnlyMode && e.now() > e.lookingSince+max(readOnlyAfter, m.config.TickTime) {
+	} else if m := e.member; e.looking && m.config.ReadOnlyMode && e.replica.Readable() &&
+		e.now() > e.lookingSince+max(readOnlyAfter, m.config.TickTime) {
 		e.role = m.newRole(e.replica, modeReadOnly)
 		e.rolePID = m.spawn(reader{e.role})
 	}

@@ -45,6 +45,7 @@ type loop struct {
 	outgoing  requests
 	kept      []byte
 	traffic   counts
+	admission
 }
 
 // loopBits of a ConnID name its loop.
@@ -80,7 +81,10 @@ func (l *loop) Opened(conn *netio.Conn) netio.Receiver {
 }
 
 // EndTurn implements netio.Handler.
-func (l *loop) EndTurn() { l.submit() }
+func (l *loop) EndTurn() {
+	l.admitWaiting()
+	l.submit()
+}
 
 // submit sends the role all that this turn has collected for it.
 func (l *loop) submit() {

@@ -11,13 +11,6 @@ import (
 	"github.com/troupe/troupe/internal/zab"
 )
 
-// A connection with this much unanswered is not read from. It bounds the mailboxes behind it, and is
-// enough for one client to fill the rounds of the broadcast by itself.
-const (
-	maxPendingRequests = 2048
-	maxPendingBytes    = 4 << 20
-)
-
 // pipeline holds the requests that cannot be answered yet: writes that are with the leader, and
 // whatever came after one.
 type pipeline struct {
@@ -25,6 +18,8 @@ type pipeline struct {
 	pendingBytes int
 	// exposedReads says that reads wait which the next write must be kept from.
 	exposedReads bool
+	// waiting says that the session is in line for room on its loop.
+	waiting bool
 }
 
 type progress int8
@@ -52,7 +47,7 @@ func (s *session) takeRequests() {
 	if s.stage == stranger {
 		s.greet()
 	}
-	for s.stage == open && s.queue.len() < maxPendingRequests && s.pendingBytes < maxPendingBytes && !s.congested() {
+	for s.stage == open && s.mayTake() {
 		if s.queue.len() > 0 && opensWithAuth(s.conn.Unread()) {
 			return // The requests ahead of it must not gain from the new identity.
 		}
@@ -84,7 +79,7 @@ var (
 )
 
 func (s *session) take(xid wire.Xid, op wire.Op, body []byte) {
-	request := pending{xid: xid, op: op, body: body, bytes: len(body), arrivedAt: s.loop.now}
+	request := pending{xid: xid, op: op, body: body, bytes: len(body) + len(s.identities), arrivedAt: s.loop.now}
 	switch op {
 	case wire.OpAuth:
 		s.authenticate(xid, body)
@@ -115,7 +110,7 @@ func (s *session) take(xid wire.Xid, op wire.Op, body []byte) {
 	}
 	request.body = s.loop.keep(body)
 	s.queue.push(request)
-	s.pendingBytes += request.bytes
+	s.book(request.bytes)
 	if s.loop.traffic.outstanding++; request.progress == atLeader {
 		s.forward(&request)
 	} else {
@@ -221,7 +216,7 @@ func (s *session) answerDue() {
 		case head.progress != local || !s.answerLocally(head):
 			return
 		}
-		s.pendingBytes -= s.queue.pop().bytes
+		s.book(-s.queue.pop().bytes)
 		s.loop.traffic.outstanding--
 	}
 	s.exposedReads = false
@@ -236,7 +231,8 @@ func (s *session) deliver(request *pending) {
 	default:
 		s.loop.traffic.answered(s.loop.now - request.arrivedAt)
 		if s.reply(request.xid, request.zxid, request.code, request.body); request.op == wire.OpCloseSession {
-			s.conn.Close(errSessionEnded)
+			s.stage = gone
+			s.drainBacklog()
 		}
 	}
 }

@@ -25,6 +25,7 @@ const (
 	opening               // waits for the leader's word on its session
 	open
 	leaving // has sent closeSession
+	gone    // has its answer, and is closed once the backlog is out
 )
 
 // What a connection sends its session.
@@ -100,7 +101,7 @@ func (s *session) Receive(ctx actor.Context) {
 		s.moved = s.stage != opening
 	case sessionEnded:
 		// One that is being resumed is about to be told that it has expired.
-		if s.stage != opening {
+		if s.stage != opening && s.stage != gone {
 			s.conn.Close(errSessionEnded)
 		}
 	}
@@ -117,6 +118,7 @@ func (s *session) end(ctx actor.Context, cause error) {
 		delete(l.sessions, s.caller.Session)
 	}
 	l.traffic.outstanding -= int64(s.queue.len())
+	s.book(-s.pendingBytes)
 	s.pipeline, s.backlog = pipeline{}, backlog{}
 	s.tellRegistry(dropWatches{s})
 	ctx.Stop(s.pid)

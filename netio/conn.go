@@ -149,8 +149,8 @@ func (c *Conn) receive(data []byte) {
 }
 
 func (c *Conn) inputFull() bool {
-	_, whole := c.nextFrameBytes()
-	return c.deaf || whole && len(c.in) >= inputBudgetBytes
+	size, whole := c.nextFrameBytes()
+	return c.deaf || (whole || size > c.loop.server.options.MaxFrameBytes) && len(c.in) >= inputBudgetBytes
 }
 
 // settle writes the output, and then closes, parks or unparks the connection as it needs.

@@ -140,11 +140,12 @@ func (l *Loop) turn(work func()) {
 		for i := 0; i < len(l.unsettled); i++ {
 			c := l.unsettled[i]
 			c.unsettled = false
-			c.settle()
+			if c.settle(); i == len(l.unsettled)-1 {
+				l.handler.EndTurn()
+			}
 		}
 		clear(l.unsettled)
 		l.unsettled = l.unsettled[:0]
-		l.handler.EndTurn()
 	})
 }
 

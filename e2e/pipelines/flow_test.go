@@ -6,7 +6,9 @@ import (
 	"net"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/troupe/troupe/e2e/harness"
 	"github.com/troupe/troupe/internal/wire"
@@ -82,5 +84,48 @@ func TestAWordIsAnsweredAfterAHalfClose(t *testing.T) {
 	harness.Check(t, errors.Join(err, socket.(*net.TCPConn).CloseWrite()))
 	if answer, err := io.ReadAll(socket); string(answer) != "imok" {
 		t.Errorf("got %q, %v", answer, err)
+	}
+}
+
+func TestManyLargeWritesAtOnceCostNoLink(t *testing.T) {
+	e := harness.Start(t, harness.Options{Config: []string{"maxSessionTimeout=120000", "maxClientCnxns=0", "syncLimit=100"}},
+		harness.Troupe, harness.Troupe, harness.Troupe)
+	leader, clients := e.Leader(), make([]*client, 300)
+	for i := range clients {
+		clients[i] = connect(t, leader)
+	}
+	connect(t, leader).call(create("/n", nil))
+	// The followers are stopped, so without a bound on admission their links would overflow.
+	followers, large := e.Followers(), set("/n", make([]byte, 1_000_000))
+	for _, m := range followers {
+		m.Process.Signal(syscall.SIGSTOP)
+	}
+	for _, c := range clients {
+		c.queue(large)
+		c.flush()
+	}
+	time.Sleep(time.Second)
+	for _, m := range followers {
+		m.Process.Signal(syscall.SIGCONT)
+	}
+	for _, c := range clients {
+		c.expect(1)
+	}
+}
+
+func TestClosingASessionLosesNoReply(t *testing.T) {
+	c := connect(t, harness.Start(t, longSessions(), harness.Troupe).Members[0])
+	c.call(create("/big", make([]byte, 1_000_000)))
+	first := c.queue(set("/", nil))
+	for range 30 {
+		c.queue(get("/big", false))
+	}
+	last := c.queue(wire.AppendInt(nil, wire.OpCloseSession))
+	c.flush()
+	for xid := first; xid <= last; xid++ {
+		c.expect(xid)
+	}
+	if _, err := c.frame(); !errors.Is(err, io.EOF) {
+		t.Errorf("after the last reply: %v", err)
 	}
 }

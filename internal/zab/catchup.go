@@ -19,7 +19,8 @@ func applyInherited(d *tree.Draft, txn wire.Txn) error {
 // catchUp sends f what it lacks and subscribes it to the broadcast, in one step, so that it misses
 // nothing and gets nothing twice. If that cannot be done safely yet, f keeps waiting.
 func (l *Leader) catchUp(f *learner) {
-	view, position := l.head.frozen, l.history.last()
+	// The start of an epoch vouches for all history before it, so that epoch must have been established.
+	view, position := l.head.frozen, max(l.history.last(), l.served.Start())
 	switch {
 	case l.phase != established && f.observer:
 		return // It adds nothing to the quorum, and so need not take a history that may be undone.
@@ -76,7 +77,7 @@ func (r *Replica) plan(last wire.Zxid) (kind wire.PacketType, from wire.Zxid) {
 	case floor == last, last.Counter() == 0:
 		return wire.PacketDiff, floor
 	case floor.Epoch() == last.Epoch() && floor.Counter() != 0:
-		// One leader made both, so the follower's log has floor too.
+		// One leader made both, so the follower's history has floor too.
 		return wire.PacketTrunc, floor
 	default:
 		// We have nothing of its last epoch, and cannot know what that epoch started from.

@@ -326,7 +326,7 @@ func (f *Follower) onUpToDate(now Now) error {
 	f.advance(f.withConfig(f.stepper.draft, now))
 	f.phase, f.stepper = following, newStepper(f.view)
 	f.host.Send(LeaderLink, packet(wire.PacketAck, f.epoch.Start(), nil))
-	f.host.Serve(f.view, f.epoch)
+	f.serve(f.host, f.epoch)
 	f.acknowledge()
 	return nil
 }

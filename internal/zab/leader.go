@@ -150,7 +150,7 @@ func (l *Leader) establish(now Now) {
 	l.leases = newLeases(l.view, now.Elapsed, l.settings.Tick)
 	l.nextReap = now.Elapsed + l.settings.Reaping.Interval
 	if l.phase == established {
-		l.host.Serve(l.view, l.epoch)
+		l.serve(l.host, l.epoch)
 	}
 	for _, f := range l.learners {
 		if f.stage == caughtUp {

@@ -22,6 +22,10 @@ type Replica struct {
 	history history
 	// needsSnapshot says that view is wrong, or ahead of a leader's history.
 	needsSnapshot bool
+	// tentative says that view came in a SNAP, and that no leader has vouched for it since.
+	tentative bool
+	// served is the last epoch that we know to have been established.
+	served wire.Epoch
 	// refusedEpoch is the highest that a learner has turned out to have accepted above our own.
 	refusedEpoch wire.Epoch
 	forwarded    uint32
@@ -104,6 +108,14 @@ func (r *Replica) advance(to *tree.View) {
 	r.view = to
 	r.history.forget(to.Zxid(), r.settings.RecentBytes)
 }
+
+func (r *Replica) serve(host Host, epoch wire.Epoch) {
+	r.tentative, r.served = false, epoch
+	host.Serve(r.view, epoch)
+}
+
+// Readable reports whether the view may be shown to clients without a leader.
+func (r *Replica) Readable() bool { return !r.tentative && !r.needsSnapshot }
 
 // MarkDurable records the journal's progress. Between roles, the member calls it itself.
 func (r *Replica) MarkDurable(writes Ticket) {

@@ -50,7 +50,7 @@ func (f *Follower) install(now Now) error {
 	r := f.restoring
 	f.view = f.loaded(r.draft, now)
 	f.history, f.committed = history{base: f.view.Zxid()}, f.view.Zxid()
-	f.restoring, f.needsSnapshot = nil, false
+	f.restoring, f.needsSnapshot, f.tentative = nil, false, true
 	f.write(f.host, Install{f.view}, 0)
 	f.host.Note(fmt.Sprintf("received a snapshot of %d nodes at %v", f.view.NodeCount(), f.view.Zxid()))
 	for _, txn := range r.open {
