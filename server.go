@@ -53,15 +53,7 @@ func Start(config Config, log zerolog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate.Import(migrate.For(config, log)); err != nil {
-		ports.Close()
-		return nil, fmt.Errorf("%w: %w", ErrDataDirectory, err)
-	}
-	st, stored, err := store.Open(store.Options{
-		FS: vfs.OS{}, DataDir: config.DataDir, LogDir: cmp.Or(config.DataLogDir, config.DataDir),
-		SnapCount: config.SnapCount, RetainSnapshots: config.RetainSnapshots, Purge: config.Purge, PurgeInterval: config.PurgeInterval,
-		RecentBytes: actors.RecentBytes(config), Log: log,
-	})
+	st, stored, err := recoverData(config, ports, log)
 	if err != nil {
 		ports.Close()
 		return nil, fmt.Errorf("%w: %w", ErrDataDirectory, err)
@@ -71,6 +63,21 @@ func Start(config Config, log zerolog.Logger) (*Server, error) {
 		return nil, err
 	}
 	return &Server{member, ports.Client, sync.OnceValue(member.Close)}, nil
+}
+
+func recoverData(config Config, ports actors.Ports, log zerolog.Logger) (*store.Store, store.State, error) {
+	// This can take seconds, which a member's clients should spend on another member.
+	if len(config.Members) > 0 {
+		defer ports.Client.TurnAway()()
+	}
+	if err := migrate.Import(migrate.For(config, log)); err != nil {
+		return nil, store.State{}, err
+	}
+	return store.Open(store.Options{
+		FS: vfs.OS{}, DataDir: config.DataDir, LogDir: cmp.Or(config.DataLogDir, config.DataDir),
+		SnapCount: config.SnapCount, RetainSnapshots: config.RetainSnapshots, Purge: config.Purge, PurgeInterval: config.PurgeInterval,
+		RecentBytes: actors.RecentBytes(config), Log: log,
+	})
 }
 
 // Addr returns the address of the client port.

@@ -159,6 +159,28 @@ func (p *Port) Close() error {
 	return nil
 }
 
+// TurnAway closes every connection that comes, until stop is called. Nobody else may accept meanwhile.
+func (p *Port) TurnAway() (stop func()) {
+	p.mu.Lock()
+	l, bound := p.bound.(*net.TCPListener)
+	p.mu.Unlock()
+	if !bound {
+		return func() {}
+	}
+	var accepting sync.WaitGroup
+	accepting.Go(func() {
+		for socket, err := l.Accept(); err == nil; socket, err = l.Accept() {
+			socket.Close()
+		}
+	})
+	// Setting a deadline fails only on a closed listener, which ends Accept too.
+	return func() {
+		_ = l.SetDeadline(time.Now())
+		accepting.Wait()
+		_ = l.SetDeadline(time.Time{})
+	}
+}
+
 // Bound reports whether the port can be reached.
 func (p *Port) Bound() bool {
 	p.mu.Lock()

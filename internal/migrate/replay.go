@@ -62,7 +62,10 @@ func (r *replay) take(txn wire.Txn) error {
 	if z <= last {
 		return nil
 	}
-	if !z.Follows(last) {
+	// A standalone server's counter runs over into the epoch. In an ensemble a new epoch may follow any
+	// zxid, but not one below what the snapshot shows of an earlier epoch.
+	follows := z.Follows(last) || r.standalone && z == last+1
+	if !follows || last < r.fuzzyUntil && z.Epoch() > r.fuzzyUntil.Epoch() {
 		return fmt.Errorf("transaction %v does not follow %v, so a part of the log is missing", z, last)
 	}
 	if z.Epoch() != last.Epoch() {

@@ -88,6 +88,10 @@ func (s *source) checkNothingLost(r *replay, unusable []skipped) error {
 		case last < z:
 			// A follower applies a commit before it has logged it, and then has not acknowledged it.
 			lost = s.Standalone || !interrupted || last == r.start || last.Epoch() != z.Epoch()
+			// Java stores a leader's epoch only after the snapshot of its catch-up, and acknowledges last.
+			if stored, err := s.epoch(javadata.CurrentEpochName, z.Epoch()); err == nil && stored < z.Epoch() && !s.Standalone {
+				lost = !interrupted
+			}
 		default:
 			lost = !r.passed(z)
 		}

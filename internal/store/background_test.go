@@ -158,6 +158,17 @@ func TestInstallPurgesNothingUntilTheNextSnapshot(t *testing.T) {
 	}
 }
 
+func TestRepeatedInstallsDoNotPileUp(t *testing.T) {
+	disk, _ := withSnapshots(t)
+	s, _ := open(t, options(disk))
+	for range 5 {
+		check(t, s.Install(applied(t, tree.New(), create(5, "leader"))))
+	}
+	if left := files(t, disk, dataFolder, "snapshot."); len(left) > 3 {
+		t.Errorf("%v are left", left)
+	}
+}
+
 // stalledFS holds up the creation of the next snapshot.
 type stalledFS struct {
 	vfs.FS

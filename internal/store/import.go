@@ -112,20 +112,28 @@ func (s *Store) takeOver(source Source) (JavaFolders, error) {
 	var aside []string
 	for _, dir := range s.dirs() {
 		path, err := setAside(s.options.FS, dir)
-		if err != nil {
-			return JavaFolders{}, err
+		if err == nil {
+			aside = append(aside, path)
+			continue
 		}
-		aside = append(aside, path)
+		// If this folder is still Java's, give back the other, or neither server could start.
+		if stillJavas, _ := s.options.FS.IsDir(JavaFolder(dir)); stillJavas {
+			err = errors.Join(err, s.giveBack(aside))
+		}
+		return JavaFolders{}, err
 	}
 	// From here on a JVM cannot open another file, so this look is the last that is needed.
-	err := source.CheckAtRest(foldersOf(aside))
-	if err == nil {
-		return foldersOf(aside), s.endHandover()
+	if err := source.CheckAtRest(foldersOf(aside)); err != nil {
+		return JavaFolders{}, errors.Join(err, s.giveBack(aside))
 	}
+	return foldersOf(aside), s.endHandover()
+}
+
+func (s *Store) giveBack(aside []string) error {
 	for _, path := range slices.Backward(aside) {
-		if undoErr := swapWithJavaFolder(s.options.FS, path); undoErr != nil {
-			return JavaFolders{}, errors.Join(err, undoErr)
+		if err := swapWithJavaFolder(s.options.FS, path); err != nil {
+			return err
 		}
 	}
-	return JavaFolders{}, err
+	return nil
 }

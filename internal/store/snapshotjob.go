@@ -42,13 +42,18 @@ func (j snapshotJob) run(ctx context.Context) snapshotResult {
 	if !j.purge || ctx.Err() != nil {
 		return result
 	}
+	result.spares, result.purged = j.purgeFiles()
+	return result
+}
+
+func (j snapshotJob) purgeFiles() (spares []wal.Spare, purged bool) {
 	// Snapshots go first, so that none is ever left without its log.
 	oldest, err := j.snapshots.Purge(j.options.RetainSnapshots)
 	if err == nil {
-		result.spares, err = j.logDir.Purge(oldest.Generation, oldest.Zxid, j.spareRoom)
+		spares, err = j.logDir.Purge(oldest.Generation, oldest.Zxid, j.spareRoom)
 	}
-	if result.purged = err == nil; err != nil {
-		logger.Warn().Err(err).Msg("cannot purge old files; trying again after the next snapshot")
+	if err != nil {
+		j.options.Log.Warn().Err(err).Msg("cannot purge old files; trying again after the next snapshot")
 	}
-	return result
+	return spares, err == nil
 }

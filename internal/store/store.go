@@ -96,6 +96,13 @@ func (s *Store) Install(v *tree.View) error {
 	if err := s.Sync(); err != nil {
 		return err
 	}
+	// A member that takes one SNAP after another never reaches a snapshot that purges, so what the
+	// last Install replaced goes now.
+	if s.options.Purge && s.log.Position().Generation > 0 {
+		job := snapshotJob{options: s.options, snapshots: s.snapshots, logDir: s.logDir, spareRoom: s.log.SpareRoom()}
+		spares, _ := job.purgeFiles()
+		s.log.AddSpares(spares...)
+	}
 	size, err := s.snapshots.Write(context.Background(), s.log.Position().Generation+1, v)
 	if err != nil {
 		return err

@@ -98,7 +98,8 @@ func (d *Draft) Restore(path, data []byte, acl wire.RawACLs, meta Meta) error {
 		return fmt.Errorf("node %q stands twice", path)
 	}
 	if len(path) > 0 {
-		if !ValidPath(path) || !d.Get(Parent(path), &parent) {
+		// Not ValidPath: a tree may hold names that an older ZooKeeper allowed.
+		if !isRough(path) || path[len(path)-1] == '/' || bytes.Contains(path, []byte("//")) || !d.Get(Parent(path), &parent) {
 			return fmt.Errorf("node %q has no parent before it", path)
 		}
 		parent.Children++
