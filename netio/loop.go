@@ -137,10 +137,11 @@ func (l *Loop) turn(work func()) {
 		work()
 		l.handler.EndTurn()
 		// Settling one connection may add others.
-		for i := 0; i < len(l.unsettled); i++ {
-			c := l.unsettled[i]
+		for done := 0; done < len(l.unsettled); {
+			c := l.unsettled[done]
 			c.unsettled = false
-			if c.settle(); i == len(l.unsettled)-1 {
+			c.settle()
+			if done++; done == len(l.unsettled) {
 				l.handler.EndTurn()
 			}
 		}

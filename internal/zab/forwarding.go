@@ -71,8 +71,9 @@ func (f *Follower) forward(r *Request) {
 		data = wire.AppendInt(wire.AppendInt(data, cxid), r.Op)
 		f.writes = append(f.writes, forwardedWrite{r.Conn, r.Session, cxid, r.CutBefore})
 	}
-	p.Data = append(data, r.Body...)
-	f.scratch, f.outgoing = p.Data, p.Append(f.outgoing)
+	data = append(data, r.Body...)
+	f.scratch, p.Data = data, data
+	f.outgoing = p.Append(f.outgoing)
 }
 
 // Flush implements Role.
