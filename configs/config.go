@@ -50,7 +50,7 @@ type Config struct {
 	// MaxFrameBytes limits a request, and so a node's data. Give all members the same (jute.maxbuffer).
 	MaxFrameBytes int
 
-	// ID says which of Members this server is, from 0 to 255 (the myid file).
+	// ID says which of Members this server is (the myid file).
 	ID wire.ServerID
 	// Members is the whole ensemble in order of id, or empty for a standalone server (server.N).
 	Members membership.Ensemble

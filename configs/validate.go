@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxID fits the top byte of a session id. TTL nodes claim the value 255 of that byte.
-	maxID wire.ServerID = 255
+	// The low byte of a server's id is the top byte of its session ids, and TTL nodes claim 255 there.
+	maxIDWithTTL wire.ServerID = 254
 	// maxTimeout fits the 32 bits of milliseconds in a client's handshake.
 	maxTimeout = math.MaxInt32 * time.Millisecond
 
@@ -81,17 +81,12 @@ func (c Config) validateTimes() error {
 }
 
 func (c Config) validateMembers() error {
-	highest := maxID
-	if c.ExtendedTypes {
-		highest--
-	}
-	const idRule = "use an id from 0 to 255, or to 254 with extendedTypesEnabled"
 	var ids []string
 	for i, m := range c.Members {
 		key := serverKey(m.ID)
 		switch {
-		case m.ID < 0 || m.ID > highest:
-			return fault(key, "the id is out of range; "+idRule)
+		case m.ID < 0:
+			return fault(key, "the id is negative; use one from 0 up")
 		case i > 0 && m.ID <= c.Members[i-1].ID:
 			return fault(key, "repeated or out of order; list each member once, in order of id")
 		case m.Host == "":
@@ -109,8 +104,8 @@ func (c Config) validateMembers() error {
 		}
 		ids = append(ids, fmt.Sprint(m.ID))
 	}
-	if c.ID < 0 || c.ID > highest {
-		return fault("myid", "%d is out of range; "+idRule, c.ID)
+	if c.ID < 0 || c.ExtendedTypes && c.ID > maxIDWithTTL {
+		return fault("myid", "%d is out of range; use an id from 0 up, and at most 254 with extendedTypesEnabled", c.ID)
 	}
 	if _, listed := c.Members.Find(c.ID); listed || len(c.Members) == 0 || c.ReconfigEnabled && c.Unlisted != nil {
 		return nil

@@ -75,8 +75,8 @@ func (c Config) amended(change Change) (Config, error) {
 func (c Config) checkUsable() error {
 	users := map[string]wire.ServerID{}
 	for _, m := range c.Members {
-		if m.ID < 0 || m.ID > 255 {
-			return fmt.Errorf("server.%d: the id must be from 0 to 255, since it goes into session ids", m.ID)
+		if m.ID < 0 {
+			return fmt.Errorf("server.%d: the id is negative", m.ID)
 		}
 		for _, port := range []int{m.QuorumPort, m.ElectionPort, m.ClientPort} {
 			if other, taken := users[address(m.Host, port)]; taken && port != 0 {
