@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/troupe/troupe/internal/migrate"
@@ -237,4 +238,22 @@ func TestStaleFilesAreNotServed(t *testing.T) {
 	check(t, s.FS.Rename("/data/version-2", "/data/moved"))
 	_, err := s.start()
 	wantError(t, err, "/data/troupe is out of date")
+}
+
+// unswappableLogs is a dataLogDir on a file system such as NFS.
+type unswappableLogs struct{ vfs.FS }
+
+func (u unswappableLogs) Exchange(a, b string) error {
+	if strings.HasPrefix(a, "/logs") {
+		return errors.ErrUnsupported
+	}
+	return u.FS.Exchange(a, b)
+}
+
+func TestAnImportThatCannotSwapTheLogsLeavesJavaStartable(t *testing.T) {
+	s := javaSite(t, simdisk.New(1), "/logs", newHistory(4, 10), 10)
+	s.FS = unswappableLogs{s.FS}
+	if err := migrate.Import(s.Options); !errors.Is(err, errors.ErrUnsupported) || !s.javaCanStart() {
+		t.Errorf("got %v, and Java can start: %v", err, s.javaCanStart())
+	}
 }

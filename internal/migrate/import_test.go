@@ -77,6 +77,12 @@ func TestWhatACrashLeavesIsImported(t *testing.T) {
 			s.log(h.txns[:20])
 			return 20
 		},
+		"a snapshot torn in a catch-up, before its epoch was stored": func(s *site) int {
+			s.edit(s.exact(h.views[40]), cut(100))
+			s.log(h.txns[:30])
+			s.epochs("2", "1")
+			return 30
+		},
 		"a torn record": func(s *site) int {
 			s.edit(s.log(h.txns), cut(paddingBytes+5))
 			return 59
@@ -136,6 +142,11 @@ func TestDamageIsRefused(t *testing.T) {
 		"a missing log": func(s *site) []string {
 			s.log(h.txns[:15])
 			return []string{at(s.log(h.txns[20:]), 0), "0x100000015 does not follow 0x10000000f"}
+		},
+		"a missing log at the end of an epoch": func(s *site) []string {
+			s.snapshot(h.views[25], h.views[18].Zxid(), h.views[25].Zxid())
+			s.log(h.txns[:18])
+			return []string{at(s.log(h.txns[30:]), 0), "0x200000001 does not follow 0x100000012"}
 		},
 		"a damaged SNAP at the end": func(s *site) []string {
 			s.log(h.txns[:15])

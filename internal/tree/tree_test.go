@@ -287,3 +287,13 @@ func BenchmarkPrepareSetData(b *testing.B) {
 		}
 	}
 }
+
+func TestRestoreTakesANameThatOnlyOlderServersAllowed(t *testing.T) {
+	d := tree.New().Edit()
+	must(t, d.Restore([]byte("/\u007f"), nil, wire.RawACLs(wire.OpenACLs), tree.Meta{}))
+	for _, path := range []string{"a", "/zookeeper/", "//a", "/a\x00", "/no/parent"} {
+		if d.Restore([]byte(path), nil, wire.RawACLs(wire.OpenACLs), tree.Meta{}) == nil {
+			t.Errorf("%q was restored", path)
+		}
+	}
+}
