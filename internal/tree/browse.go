@@ -1,0 +1,43 @@
+package tree
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"slices"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// ChildrenFrom yields the children of n whose names are not below from, in byte order. It reuses the node.
+func (v *View) ChildrenFrom(n *Node, from []byte) iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		var child Node
+		prefix := slices.Concat(n.Path, []byte{keySeparator})
+		v.nodes.root.ascend(slices.Concat(prefix, from), func(key, value []byte) bool {
+			if !bytes.HasPrefix(key, prefix) {
+				return false
+			}
+			child.Path = appendPath(child.Path[:0], key)
+			v.unpack(value, &child)
+			return yield(&child)
+		})
+	}
+}
+
+// Name returns the last part of the node's path.
+func (n *Node) Name() []byte { return n.Path[bytes.LastIndexByte(n.Path, '/')+1:] }
+
+// Session returns the session that the node ends with, or 0.
+func (n *Node) Session() wire.SessionID { return n.Owner.session() }
+
+// EphemeralCounts returns how many nodes each session owns.
+func (v *View) EphemeralCounts() map[wire.SessionID]int {
+	counts := map[wire.SessionID]int{}
+	for key := range v.owned.all() {
+		if id := Owner(binary.BigEndian.Uint64([]byte(key[:8]))).session(); id != 0 {
+			counts[id]++
+		}
+	}
+	return counts
+}
