@@ -61,7 +61,7 @@ var errSessionEnded = errors.New("the session has ended")
 // that sessions set meanwhile wait in our mailbox, and so belong to the next step.
 func (r *registry) deal(ctx actor.Context, step *zab.Step) {
 	var change *tree.Change
-	notify := func(s *session) { ctx.Send(s.pid, change) }
+	notify := func(s *session, _ bool) { ctx.Send(s.pid, change) }
 	for i := range step.Changes {
 		change = &step.Changes[i]
 		r.watches.Fire(change.Type, change.Path, notify)
