@@ -1,0 +1,71 @@
+// Command cmd is the simulator behind make sim. It is not offered to other programs.
+package main
+
+import (
+	"bufio"
+	"context"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/troupe/troupe/internal/sim"
+)
+
+func main() {
+	first := flag.Uint64("from", 1, "the first seed")
+	count := flag.Int("seeds", 0, "how many seeds to run (default 1000, or no limit with -for)")
+	length := flag.Duration("for", 0, "how long to run, such as 10m")
+	workers := flag.Int("workers", runtime.GOMAXPROCS(0), "how many seeds to run at once")
+	maxFailed := flag.Int("failures", 10, "stop after this many seeds have failed")
+	traced := flag.Int64("trace", -1, "print all that happens in this one seed")
+	flag.Parse()
+	if flag.NArg() > 0 || *count < 0 || *length < 0 || *workers < 1 || *maxFailed < 1 {
+		fmt.Fprintln(os.Stderr, "there are only flags, and their values must be positive")
+		flag.Usage()
+		os.Exit(2)
+	}
+	var passed bool
+	if *traced >= 0 {
+		passed = trace(uint64(*traced))
+	} else {
+		passed = sweep(*first, *count, *length, *workers, *maxFailed)
+	}
+	if !passed {
+		os.Exit(1)
+	}
+}
+
+func trace(seed uint64) (passed bool) {
+	out := bufio.NewWriter(os.Stdout)
+	defer out.Flush()
+	return sim.Run(seed, out).Violation == nil
+}
+
+func sweep(first uint64, count int, length time.Duration, workers, maxFailed int) (passed bool) {
+	// Next to nothing outlives a seed, so by default the collector would run all the time.
+	debug.SetGCPercent(1000)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	if length > 0 {
+		time.AfterFunc(length, stop)
+	}
+	if count == 0 && length > 0 {
+		count = math.MaxInt
+	} else if count == 0 {
+		count = 1000
+	}
+	began := time.Now()
+	s := sim.Sweep(ctx, first, count, workers, maxFailed)
+	fmt.Printf("Faults injected\n%v\nEvents\n%v\n", s.Faults, s.Events)
+	for _, o := range s.Failed {
+		fmt.Printf("seed %d fails: %v\n", o.Seed, o.Violation)
+	}
+	fmt.Printf("%d seeds from %d, %d failed; %v simulated in %v\n",
+		s.Seeds, first, len(s.Failed), s.Simulated.Round(time.Second), time.Since(began).Round(time.Millisecond))
+	return len(s.Failed) == 0
+}

@@ -1,0 +1,167 @@
+package sim
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/troupe/troupe/election"
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+const (
+	maxEarlyWait = time.Second
+	restPeriod   = 100 * time.Millisecond
+)
+
+// elector mirrors actors/elector.go, without read-only mode and names that do not resolve.
+type elector struct {
+	*process
+	mailbox
+	replica *zab.Replica
+	core    *election.Core
+	port    *port
+	alarmAt time.Duration
+
+	leader     wire.ServerID
+	role       *role
+	roleBegan  time.Duration
+	next       func()
+	resumeAt   time.Duration
+	early      []earlyLearner
+	masterTurn int
+}
+
+type earlyLearner struct {
+	socket *socket[*burst]
+	until  time.Duration
+}
+
+func newElector(p *process, replica *zab.Replica) *elector {
+	e := &elector{
+		process: p, mailbox: p.newMailbox(new(time.Duration)), replica: replica,
+		core: election.NewCore(p.id, p.settings.Members, p.settings.ReconfigEnabled),
+	}
+	e.port = newPort(p, p.settings.Members, func(from wire.ServerID, n election.Notification) { e.tell(func() { e.onVote(from, n) }) })
+	return e
+}
+
+func (e *elector) elapsed() time.Duration { return e.now - e.began }
+
+func (e *elector) onVote(from wire.ServerID, n election.Notification) {
+	if e.trace != nil {
+		e.say("%d hears from %d: %s", e.id, from, describeVote(n))
+	}
+	e.carryOut(e.core.Receive(e.elapsed(), from, n))
+	if e.role != nil && e.core.LeaderIsElsewhere() {
+		e.role.abandon(errors.New("the election has moved on"))
+	}
+}
+
+func (e *elector) onLearner(s *socket[*burst]) {
+	e.early = append(e.early, earlyLearner{s, e.elapsed() + maxEarlyWait})
+	e.placeLearners()
+}
+
+func (e *elector) onServing(epoch wire.Epoch) { e.core.Synced(epoch) }
+
+func (e *elector) onMembership(known membership.Known) {
+	e.port.reconfigure(known)
+	e.carryOut(e.core.Reconfigure(e.elapsed(), known))
+}
+
+func (e *elector) candidacy() election.Candidacy {
+	epoch, last := e.replica.Position()
+	return election.Candidacy{Epoch: epoch, Zxid: last}
+}
+
+func (e *elector) look() {
+	e.say("%d looks for a leader", e.id)
+	e.carryOut(e.core.Look(e.elapsed(), e.candidacy()))
+}
+
+func (e *elector) carryOut(effects election.Effects) {
+	if effects.Adopt != nil {
+		e.journal.record(e.replica.Adopt(*effects.Adopt), nil)
+		e.port.reconfigure(e.replica.Members())
+	}
+	for _, send := range effects.Sends {
+		e.port.send(send.To, send.Notification)
+	}
+	if at, needed := e.core.Deadline(); needed && at != e.alarmAt {
+		e.alarmAt = at
+		e.later(at-e.elapsed(), func() {
+			if e.alarmAt == at {
+				e.alarmAt = -1
+				e.tell(func() { e.carryOut(e.core.Tick(e.elapsed())) })
+			}
+		})
+	}
+	if effects.Decided {
+		e.leader = effects.Leader
+		e.startRole()
+	}
+}
+
+func (e *elector) startRole() {
+	if e.role, e.roleBegan = newRole(e.process, e.replica), e.elapsed(); e.leader == e.id {
+		e.role.lead()
+	} else {
+		source, toMaster := e.source()
+		e.role.follow(e.leader, e.world.member(source), toMaster)
+	}
+	e.placeLearners()
+}
+
+func (e *elector) source() (id wire.ServerID, isMaster bool) {
+	active := e.replica.Members().Active
+	masters := slices.DeleteFunc(active.Voters(), func(id wire.ServerID) bool { return id == e.leader })
+	if !active.IsObserver(e.id) || !e.observerMasters || len(masters) == 0 {
+		return e.leader, false
+	}
+	e.masterTurn++
+	return masters[(int(e.id)+e.masterTurn)%len(masters)], true
+}
+
+func (e *elector) placeLearners() {
+	for ; len(e.early) > 0; e.early = e.early[1:] {
+		switch learner := e.early[0]; {
+		case e.role != nil && e.leader == e.id:
+			e.role.learnerArrived(learner.socket)
+		case e.elapsed() > learner.until, e.role != nil && e.roleBegan > learner.until-maxEarlyWait:
+			learner.socket.close()
+		default:
+			return
+		}
+	}
+}
+
+func (e *elector) onPulse() {
+	if e.role != nil {
+		e.role.pulse()
+	}
+	e.placeLearners()
+	e.resume()
+}
+
+func (e *elector) onRoleEnded(cause error, writes zab.Ticket) {
+	e.replica.MarkDurable(writes)
+	e.role, e.next, e.resumeAt = nil, e.look, e.roleBegan+restPeriod
+	if handover, is := errors.AsType[zab.Handover](cause); is {
+		e.leader, e.next, e.resumeAt = handover.Leader, e.startRole, 0
+		e.carryOut(e.core.Appoint(e.elapsed(), e.leader, e.candidacy()))
+	} else if errors.Is(cause, zab.ErrNeedSnapshot) {
+		e.events["snapshots asked for"]++
+		e.next = e.startRole
+	}
+	e.resume()
+}
+
+func (e *elector) resume() {
+	if next := e.next; next != nil && e.elapsed() >= e.resumeAt {
+		e.next = nil
+		next()
+	}
+}

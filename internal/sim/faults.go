@@ -1,0 +1,210 @@
+package sim
+
+import "time"
+
+// fault is one kind of mishap.
+type fault struct {
+	name string
+	fits func(*shape) bool
+	// strike does it to a running member, or near it, until the given time. It reports whether it could.
+	strike func(p *process, until time.Duration) bool
+}
+
+func allFaults() []*fault {
+	always := func(*shape) bool { return true }
+	ensemble := func(s *shape) bool { return s.servers > 1 }
+	return []*fault{
+		{"kill", always, func(p *process, until time.Duration) bool { p.crash(false, until-p.now); return true }},
+		{"power cut", always, func(p *process, until time.Duration) bool { p.crash(true, until-p.now); return true }},
+		{"power cut of all members", ensemble, (*process).blackOut},
+		{"crash inside a file operation", always, (*process).tearWrite},
+		{"crash during recovery", always, (*process).crashTwice},
+		{"I/O error", always, (*process).failDisk},
+		{"slow disk", always, func(p *process, until time.Duration) bool { p.slowDiskUntil = until; return true }},
+		{"pause", always, func(p *process, until time.Duration) bool { p.pausedUntil = max(p.pausedUntil, until); return true }},
+		{"delays", always, (*process).delay},
+		{"broken connection", always, (*process).breakConnection},
+		{"cut link", ensemble, (*process).cutLink},
+		{"one-way link", ensemble, (*process).cutOneWay},
+		{"isolated member", ensemble, (*process).isolate},
+		{"partition", ensemble, (*process).partition},
+		{"client cut off", always, (*process).cutClient},
+		{"client moves", always, (*process).moveClient},
+	}
+}
+
+// nextFault lets the clients fill their pipelines, and strikes while those writes are under way.
+func (w *world) nextFault() {
+	w.after(w.upTo(2*w.faultGap), func() {
+		if w.now >= w.calmAt {
+			return
+		}
+		moment := 3*w.latency + w.syncTime
+		for _, c := range w.clients {
+			w.after(w.upTo(moment), c.pipeline)
+		}
+		for range pick(&w.agenda, 1, 1, 2, 3) {
+			w.after(w.upTo(2*moment), func() { w.strike(w.victim()) })
+		}
+		if w.reconfigEnabled && w.oneIn(2) {
+			w.after(w.upTo(moment), func() { w.inflict(&fault{name: "reconfig", strike: (*process).askForReconfig}, w.victim()) })
+		}
+		w.nextFault()
+	})
+}
+
+// ambush may aim a fault at a member that is at a delicate point, which chance alone would seldom hit.
+func (w *world) ambush(m *member) {
+	if w.ambushes > 0 && w.oneIn(8) {
+		w.ambushes--
+		w.after(w.spread(2*(w.latency+w.syncTime), 3), func() { w.strike(m) })
+	}
+}
+
+// victim is a leader half of the time.
+func (w *world) victim() *member {
+	if w.oneIn(2) {
+		for _, m := range w.members {
+			if p := m.process; p != nil && p.elector.role != nil && p.elector.role.leading {
+				return m
+			}
+		}
+	}
+	return pick(&w.agenda, w.members...)
+}
+
+func (w *world) strike(m *member) { w.inflict(pick(&w.agenda, w.menu...), m) }
+
+func (w *world) inflict(f *fault, m *member) {
+	if w.now >= w.calmAt || m.process == nil {
+		return
+	}
+	until := min(w.now+w.spread(2*max(w.syncLimit, 2*time.Second), 4), w.calmAt)
+	if f.strike(m.process, until) {
+		w.say("FAULT %s at %d until %.6f", f.name, m.id, until.Seconds())
+		w.faults[f.name]++
+	}
+}
+
+func (p *process) blackOut(until time.Duration) bool {
+	for _, m := range p.members {
+		if m.process != nil {
+			m.process.crash(true, p.upTo(until-p.now))
+		}
+	}
+	return true
+}
+
+// tearWrite lets the disk die within the next few operations. The journal finds out, and crashes.
+func (p *process) tearWrite(time.Duration) bool {
+	p.disk.CrashAt(p.random.IntN(pick(&p.agenda, 2, 4, 24)))
+	return true
+}
+
+func (p *process) failDisk(time.Duration) bool {
+	p.disk.FailAt(p.random.IntN(pick(&p.agenda, 2, 4, 24)))
+	return true
+}
+
+func (p *process) crashTwice(until time.Duration) bool {
+	p.crash(p.oneIn(2), until-p.now)
+	p.disk.CrashAt(p.random.IntN(80))
+	return true
+}
+
+func (p *process) delay(until time.Duration) bool {
+	for other := range place(places) {
+		if p.oneIn(2) {
+			p.routes[p.endpoint.place][other].slowUntil = until
+		}
+		if p.oneIn(2) {
+			p.routes[other][p.endpoint.place].slowUntil = until
+		}
+	}
+	return true
+}
+
+func (p *process) breakConnection(time.Duration) bool {
+	if len(p.sockets) == 0 {
+		return false
+	}
+	// The newer ones are the links of the present role and the clients.
+	p.sockets[len(p.sockets)-1-p.random.IntN(1+p.random.IntN(len(p.sockets)))].reset()
+	return true
+}
+
+func (w *world) cut(from, to place, until time.Duration) {
+	way := &w.routes[from][to]
+	way.cutUntil = max(way.cutUntil, until)
+}
+
+func (w *world) sever(a, b place, until time.Duration) {
+	w.cut(a, b, until)
+	w.cut(b, a, until)
+}
+
+func (p *process) anyOther() place {
+	return place((int(p.id)+p.random.IntN(p.servers-1))%p.servers + 1)
+}
+
+func (p *process) cutLink(until time.Duration) bool {
+	p.sever(p.endpoint.place, p.anyOther(), until)
+	return true
+}
+
+// cutOneWay makes the member deaf or mute, towards one other or towards all.
+func (p *process) cutOneWay(until time.Duration) bool {
+	deaf, all, one := p.oneIn(2), p.oneIn(2), p.anyOther()
+	for other := place(1); int(other) <= p.servers; other++ {
+		if (all || other == one) && deaf {
+			p.cut(other, p.endpoint.place, until)
+		} else if all || other == one {
+			p.cut(p.endpoint.place, other, until)
+		}
+	}
+	return true
+}
+
+// isolate leaves the member its clients.
+func (p *process) isolate(until time.Duration) bool {
+	for _, m := range p.members {
+		p.sever(p.endpoint.place, m.place(), until)
+	}
+	return true
+}
+
+func (p *process) partition(until time.Duration) bool {
+	order, size := p.random.Perm(p.servers), 1+p.random.IntN(p.servers-1)
+	for _, a := range order[:size] {
+		for _, b := range order[size:] {
+			p.sever(place(a+1), place(b+1), until)
+		}
+	}
+	return true
+}
+
+func (p *process) cutClient(until time.Duration) bool {
+	c := pick(&p.agenda, p.clients...)
+	for _, m := range p.members {
+		p.sever(c.place, m.place(), until)
+	}
+	return true
+}
+
+func (p *process) moveClient(time.Duration) bool {
+	c := pick(&p.agenda, p.clients...)
+	if !c.ready() {
+		return false
+	}
+	c.move()
+	return true
+}
+
+func (p *process) askForReconfig(time.Duration) bool {
+	c := pick(&p.agenda, p.clients...)
+	if !c.ready() {
+		return false
+	}
+	c.send(c.anyReconfig())
+	return true
+}

@@ -1,0 +1,155 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/sim/referee"
+	"github.com/troupe/troupe/internal/store"
+	"github.com/troupe/troupe/internal/vfs/simdisk"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+// member is a machine, with what outlasts a process.
+type member struct {
+	*world
+	id   wire.ServerID
+	disk *simdisk.Disk
+	// known is what its membership files say.
+	known                   membership.Known
+	recentBytes, snapCount  int
+	clockError              time.Duration
+	offUntil, slowDiskUntil time.Duration
+	// process is nil while the member is down.
+	process *process
+}
+
+// process is a member from one start to the next crash.
+type process struct {
+	*member
+	endpoint
+	began    time.Duration
+	settings zab.Settings
+	journal  *journal
+	elector  *elector
+	loop     *loop
+}
+
+func (w *world) newMember(id wire.ServerID) *member {
+	m := &member{
+		world: w, id: id, disk: simdisk.New(w.random.Uint64()), known: membership.Known{Active: w.firstMembers},
+		recentBytes: pick(&w.agenda, 0, 500, 3000, 1<<20, 1<<20), snapCount: pick(&w.agenda, 15, 40, 200), clockError: w.upTo(time.Second),
+	}
+	if w.firstView.Zxid() != 0 {
+		st, _, err := store.Open(m.storeOptions(func(func()) {}))
+		must(err)
+		must(st.Install(w.firstView))
+		must(st.Close())
+	}
+	return m
+}
+
+func (m *member) place() place { return place(m.id) }
+
+func (m *member) wall() time.Time { return time.UnixMilli(1_700_000_000_000).Add(m.now + m.clockError) }
+
+func (m *member) storeOptions(background func(func())) store.Options {
+	return store.Options{
+		FS: m.disk, DataDir: "/d", LogDir: "/d", SnapCount: m.snapCount, Purge: true, RecentBytes: m.recentBytes,
+		Log: zerolog.Nop(), SegmentBytes: 2048, Go: background, Now: m.wall,
+	}
+}
+
+// open recovers the member's store, and shows the referee what is in it.
+func (m *member) open(background func(func())) (*store.Store, store.State, error) {
+	st, found, err := store.Open(m.storeOptions(background))
+	if err == nil {
+		m.referee.Recovered(m.id, found.Epochs, found.View, found.Base, found.Log)
+	} else if !m.disk.Failed() {
+		referee.Fail(referee.Recovery, "member %d cannot start: %v", m.id, err)
+	}
+	return st, found, err
+}
+
+func (m *member) boot() {
+	p := &process{member: m, endpoint: endpoint{place: m.place(), offUntil: &m.offUntil}, began: m.now, settings: m.settingsFor(m)}
+	m.process = p
+	st, found, err := m.open(func(work func()) { p.later(m.spread(m.tick, 8), work) })
+	if err != nil {
+		p.fail(err)
+		return
+	}
+	m.say("%d starts with epochs %v and a tree at %v", m.id, found.Epochs, found.View.Zxid())
+	p.journal, p.loop = newJournal(p, st), newLoop(p)
+	p.elector = newElector(p, zab.NewReplica(p.settings, zab.Stored(found), p.clock()))
+	p.elector.tell(p.elector.look)
+	p.beat()
+}
+
+func (p *process) clock() zab.Now {
+	return zab.Now{Elapsed: p.now - p.began, Wall: wire.Millis(p.wall().UnixMilli())}
+}
+
+func (p *process) later(d time.Duration, work func()) {
+	p.after(d, func() { p.whenRunning(&p.endpoint, work) })
+}
+
+func (p *process) beat() {
+	var pulse, due func()
+	due = func() { p.whenRunning(&p.endpoint, pulse) }
+	pulse = func() {
+		p.loop.pulse()
+		p.elector.onPulse()
+		p.after(min(p.tick/8, 100*time.Millisecond), due)
+	}
+	p.after(p.upTo(p.tick/8), due)
+}
+
+// mailbox is an actor's. Busy, if not nil, is when the actor can take the next message.
+type mailbox struct {
+	owner *process
+	pipe  *pipe
+}
+
+func (p *process) newMailbox(busyUntil *time.Duration) mailbox {
+	return mailbox{p, p.newPipe(func() time.Duration {
+		if p.dead {
+			return never
+		}
+		return max(p.pausedUntil, *busyUntil)
+	})}
+}
+
+const never = 1000 * time.Hour
+
+func (m mailbox) tell(work func()) { m.pipe.post(m.owner.spread(400*time.Microsecond, 6), work) }
+
+// fail ends a process that cannot use its disk. A supervisor starts it again.
+func (p *process) fail(cause error) {
+	p.say("%d fails: %v", p.id, cause)
+	p.events["members stopped by their disk"]++
+	p.crash(p.oneIn(2), p.spread(p.tick, 4))
+}
+
+// crash ends the process, and starts the next after a while.
+func (p *process) crash(powerCut bool, downFor time.Duration) {
+	m := p.member
+	p.dead, p.pausedUntil, m.process = true, 0, nil
+	for _, s := range slices.Clone(p.sockets) {
+		if powerCut {
+			s.vanish()
+		} else {
+			s.close()
+		}
+	}
+	if powerCut {
+		m.disk, m.offUntil = m.disk.PowerCut(), m.now+downFor
+	} else {
+		m.disk = m.disk.Kill()
+	}
+	m.after(downFor, m.boot)
+}

@@ -1,0 +1,71 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/troupe/troupe/internal/sim/referee"
+)
+
+// expectProgress runs on after the last fault until the ensemble is whole, and then cuts the power
+// to see what the disks hold.
+func (w *world) expectProgress() {
+	w.say("the faults are over")
+	for _, m := range w.members {
+		// Disarms a fault that has not been reached.
+		m.disk.FailAt(1 << 40).CrashAt(1 << 40)
+	}
+	deadline := w.now + 4*w.initLimit + 20*w.tick + 20*time.Second
+	for missing := w.missing(); missing != ""; missing = w.missing() {
+		if w.now > deadline {
+			referee.Fail(referee.Progress, "%v after the last fault, %s", w.now-w.calmAt, missing)
+		}
+		w.runUntil(w.now + w.tick/2)
+	}
+	_, members := w.referee.Committed()
+	for _, listed := range members.Members {
+		m := w.member(listed.ID)
+		w.referee.CompareInFull(m.id, m.process.loop.view)
+		m.disk = m.disk.PowerCut()
+		_, _, err := m.open(func(func()) {})
+		must(err)
+	}
+}
+
+// missing names something that a healthy ensemble would have done by now, or returns "".
+func (w *world) missing() string {
+	view, members := w.referee.Committed()
+	for _, listed := range members.Members {
+		if p := w.member(listed.ID).process; p == nil || p.loop.role == nil {
+			return fmt.Sprintf("member %d does not serve", listed.ID)
+		}
+	}
+	for _, listed := range members.Members {
+		if m := w.member(listed.ID); !slices.ContainsFunc(w.clients, func(c *client) bool { return c.home == m }) {
+			w.newClient(m)
+		}
+	}
+	for _, c := range w.clients {
+		switch {
+		case c.home != nil && !members.IsVoter(c.home.id) && !members.IsObserver(c.home.id):
+		case !c.ready():
+			return fmt.Sprintf("client %d has no connection", c.name())
+		case c.home != nil && !c.hasWritten:
+			return fmt.Sprintf("no write has got through member %d", c.home.id)
+		case slices.ContainsFunc(c.unanswered, func(waiting *call) bool { return !waiting.isLocal() }):
+			return fmt.Sprintf("client %d waits for %v", c.name(), c.unanswered)
+		}
+	}
+	for id := range view.Sessions() {
+		if !slices.ContainsFunc(w.clients, func(c *client) bool { return c.session == id }) {
+			return fmt.Sprintf("the abandoned session %v has not expired", id)
+		}
+	}
+	for _, listed := range members.Members {
+		if p := w.member(listed.ID).process; !w.referee.IsCurrent(p.loop.view) {
+			return fmt.Sprintf("member %d is at %v, not %v", p.id, p.loop.view.Zxid(), view.Zxid())
+		}
+	}
+	return ""
+}

@@ -1,0 +1,112 @@
+package referee
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+// position is what a member's writes amount to.
+type position struct {
+	end    *entry
+	epochs wire.Epochs
+}
+
+// log is a member's position after its last durable write, and after each later one.
+type log struct {
+	positions []position
+	durable   zab.Ticket
+}
+
+// Recovered says what a member has found on its disk at a start.
+func (r *Referee) Recovered(id wire.ServerID, epochs wire.Epochs, v *tree.View, base wire.Zxid, batches []wire.Batch) {
+	found := position{r.at(base), epochs}
+	for _, b := range batches {
+		found.end = r.extend(id, found.end, b)
+	}
+	if l := r.logs[id]; l != nil && !slices.Contains(l.positions, found) {
+		Fail(Recovery, "member %d restarts at %v with epochs %v, but had synced %v with epochs %v",
+			id, found.end.zxid, epochs, l.positions[0].end.zxid, l.positions[0].epochs)
+	}
+	if !found.end.holds(r.at(v.Zxid())) {
+		Fail(Recovery, "member %d restarts with a tree at %v, which is not in its log", id, v.Zxid())
+	}
+	compare(id, v, r.at(v.Zxid()).tree())
+	r.logs[id] = &log{positions: []position{found}}
+	r.Synced(id, 0)
+}
+
+// Writes says that a member has handed w to its journal.
+func (r *Referee) Writes(id wire.ServerID, leading bool, w zab.Write) {
+	l := r.logs[id]
+	p := l.positions[len(l.positions)-1]
+	switch w := w.(type) {
+	case zab.Append:
+		if leading {
+			parent := p.end
+			for txn := range w.Batch.All() {
+				r.propose(id, parent, txn)
+				parent = r.entries[txn.Zxid()]
+			}
+		}
+		if p.end = r.extend(id, p.end, w.Batch); w.Committed != nil {
+			r.Shows(id, w.Committed) // No TRUNC reaches below a commit point.
+		}
+	case zab.SetEpochs:
+		r.setEpochs(id, leading, p, w.Epochs)
+		p.epochs = w.Epochs
+	case zab.Truncate:
+		if !p.end.holds(r.at(w.Keep)) {
+			Fail(WholeLog, "member %d truncates to %v, which is not in its log", id, w.Keep)
+		}
+		p.end = r.at(w.Keep)
+	case zab.Install:
+		p.end = r.at(w.View.Zxid())
+		compare(id, w.View, p.end.tree())
+	}
+	l.positions = append(l.positions, p)
+}
+
+func (r *Referee) extend(id wire.ServerID, end *entry, b wire.Batch) *entry {
+	for txn := range b.All() {
+		e := r.at(txn.Zxid())
+		if !bytes.Equal(e.txn, txn) {
+			Fail(OneHistory, "member %d has another transaction at %v than its leader", id, e.zxid)
+		}
+		if e.parent != end {
+			Fail(WholeLog, "member %d logs %v after %v, but it follows %v", id, e.zxid, end.zxid, e.parent.zxid)
+		}
+		end = e
+	}
+	return end
+}
+
+func (r *Referee) setEpochs(id wire.ServerID, leading bool, before position, next wire.Epochs) {
+	old, taken := r.reigns[next.Current]
+	switch {
+	case next.Accepted < before.epochs.Accepted || next.Current < before.epochs.Current:
+		Fail(OneLeader, "member %d goes back from epochs %v to %v", id, before.epochs, next)
+	case next.Current == before.epochs.Current:
+	case leading && taken && !r.standalone:
+		Fail(OneLeader, "members %d and %d both lead epoch %d", old.leader, id, next.Current)
+	case leading:
+		r.reigns[next.Current] = reign{id, before.end}
+	case !taken:
+		Fail(OneLeader, "member %d enters epoch %d, which has no leader", id, next.Current)
+	case !before.end.holds(old.inherited):
+		// After a crash it would win the election with that epoch, and truncate the others.
+		Fail(WholeLog, "member %d enters epoch %d at %v, without its history up to %v", id, next.Current, before.end.zxid, old.inherited.zxid)
+	}
+}
+
+// Synced says how many of the writes since a member's start are on its disk.
+func (r *Referee) Synced(id wire.ServerID, writes zab.Ticket) {
+	l := r.logs[id]
+	l.positions, l.durable = l.positions[writes-l.durable:], writes
+	for e := l.positions[0].end; e != nil && e.syncedBy&(1<<id) == 0; e = e.parent {
+		e.syncedBy |= 1 << id
+	}
+}

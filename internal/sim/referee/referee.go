@@ -1,0 +1,86 @@
+// Package referee judges a simulated run. It is told what members write, sync and show, and what
+// clients ask and hear, and panics with a Violation at the first broken promise. It keeps its own
+// record of history and believes no member's. The package is not offered to other programs.
+package referee
+
+import (
+	"fmt"
+
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Check names a promise. docs/simulation.md explains each.
+type Check string
+
+// The checks.
+const (
+	OneLeader    Check = "one leader per epoch"
+	OneHistory   Check = "one committed history"
+	NothingLost  Check = "nothing acknowledged is lost"
+	QuorumSynced Check = "synced by a quorum"
+	WholeLog     Check = "a log has no hole"
+	Recovery     Check = "recovery"
+	EqualTrees   Check = "equal trees at equal zxids"
+	OnceInOrder  Check = "each write once and in order"
+	TrueReplies  Check = "true replies"
+	Progress     Check = "progress"
+	NoPanic      Check = "no panic"
+)
+
+// Violation is a broken promise.
+type Violation struct {
+	Check  Check
+	Detail string
+}
+
+func (v *Violation) Error() string { return fmt.Sprintf("%s: %s", v.Check, v.Detail) }
+
+// Fail ends the run.
+func Fail(check Check, format string, args ...any) {
+	panic(&Violation{check, fmt.Sprintf(format, args...)})
+}
+
+// Referee holds all that has ever been proposed, and which of it is committed.
+type Referee struct {
+	standalone bool
+	entries    map[wire.Zxid]*entry
+	// head is the last committed entry.
+	head   *entry
+	reigns map[wire.Epoch]reign
+	// established is the highest epoch in which a member has served.
+	established wire.Epoch
+	logs        map[wire.ServerID]*log
+	body        wire.TxnBody
+	clients
+}
+
+// New starts from the tree and the membership that every member has at first.
+func New(first *tree.View, members membership.Config, standalone bool) *Referee {
+	root := &entry{zxid: first.Zxid(), view: first, members: &members, committed: true}
+	return &Referee{
+		standalone: standalone, entries: map[wire.Zxid]*entry{root.zxid: root}, head: root,
+		reigns: map[wire.Epoch]reign{}, logs: map[wire.ServerID]*log{},
+		clients: clients{sessions: map[wire.SessionID]*session{}},
+	}
+}
+
+// Committed returns the tree and the membership at the end of the committed history.
+func (r *Referee) Committed() (*tree.View, membership.Config) { return r.head.tree(), *r.head.members }
+
+// IsCurrent reports whether v has the whole committed history.
+func (r *Referee) IsCurrent(v *tree.View) bool { return r.at(v.Zxid()) == r.head }
+
+// Transactions returns the length of the committed history.
+func (r *Referee) Transactions() int { return r.head.depth }
+
+// Reconfigs returns how many reconfigs it holds.
+func (r *Referee) Reconfigs() (count int) {
+	for e := r.head; e.parent != nil; e = e.parent {
+		if e.txn.Op() == wire.OpReconfig {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,182 @@
+package sim
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+// role mirrors actors/role.go and roles.go: it feeds a Zab core, and is that core's host.
+type role struct {
+	*process
+	mailbox
+	replica *zab.Replica
+	// core is nil until a follower has connected.
+	core     zab.Replicator
+	follower *zab.Follower
+	peers    map[zab.LinkID]*peer
+	lastLink zab.LinkID
+
+	leading, isMaster, flushing, ended bool
+}
+
+func newRole(p *process, replica *zab.Replica) *role {
+	return &role{process: p, mailbox: p.newMailbox(new(time.Duration)), replica: replica, peers: map[zab.LinkID]*peer{}, lastLink: zab.LeaderLink}
+}
+
+func (r *role) lead() {
+	r.say("%d is elected", r.id)
+	r.leading = true
+	r.tell(func() { r.core = zab.NewLeader(r.replica, r, r.clock()) })
+}
+
+var errUnreachable = errors.New("cannot connect")
+
+// follow dials as netio.Dial does, which tries again for a while.
+func (r *role) follow(leader wire.ServerID, source *member, toMaster bool) {
+	const patience, pause = 600 * time.Millisecond, 50 * time.Millisecond
+	r.say("%d dials %d, to follow %d", r.id, source.id, leader)
+	accept := func(p *process, s *socket[*burst]) bool {
+		if !toMaster {
+			p.elector.tell(func() { p.elector.onLearner(s) })
+		} else if master := p.elector.role; master != nil && master.isMaster && !master.ended {
+			master.learnerArrived(s)
+		} else {
+			return false
+		}
+		return true
+	}
+	var done func(*socket[*burst])
+	began, try := r.now, func() { dial(r.world, &r.endpoint, source, dialTimeout, accept, done) }
+	done = func(s *socket[*burst]) {
+		switch {
+		case r.ended && s != nil:
+			s.close()
+		case r.ended:
+		case s != nil:
+			r.peers[zab.LeaderLink] = &peer{role: r, link: zab.LeaderLink, socket: s}
+			r.follower = zab.NewFollower(r.replica, r, leader, r.clock())
+			r.core = r.follower
+			r.peers[zab.LeaderLink].listen()
+		case r.now > began+patience:
+			r.End(errUnreachable)
+		default:
+			r.later(pause, try)
+		}
+	}
+	try()
+}
+
+// handle makes one call to the core, and sees to it that a Flush follows.
+func (r *role) handle(call func(zab.Now)) {
+	if r.ended || r.core == nil {
+		return
+	}
+	if call(r.clock()); !r.flushing {
+		r.flushing = true
+		r.tell(r.flush)
+	}
+}
+
+func (r *role) flush() {
+	if r.flushing = false; !r.ended {
+		r.core.Flush(r.clock())
+	}
+}
+
+func (r *role) post(call func(zab.Now)) { r.tell(func() { r.handle(call) }) }
+
+func (r *role) submit(requests []zab.Request) {
+	r.post(func(now zab.Now) { r.core.Submit(now, requests) })
+}
+
+func (r *role) touch(touches []zab.Touch) { r.post(func(now zab.Now) { r.core.Touch(now, touches) }) }
+
+func (r *role) durable(writes zab.Ticket) { r.post(func(now zab.Now) { r.core.Durable(now, writes) }) }
+
+// pulse goes past the mailbox, as if it had been sent a little earlier. That saves most steps of a run.
+func (r *role) pulse() {
+	if !r.ended && r.core != nil {
+		if r.core.Tick(r.clock()); !r.flushing {
+			r.flush()
+		}
+	}
+}
+
+func (r *role) abandon(cause error) {
+	r.tell(func() {
+		if !r.ended {
+			r.End(cause)
+		}
+	})
+}
+
+func (r *role) learnerArrived(s *socket[*burst]) {
+	r.tell(func() {
+		if r.ended {
+			s.close()
+			return
+		}
+		r.lastLink++
+		p := &peer{role: r, link: r.lastLink, socket: s}
+		r.peers[p.link] = p
+		r.handle(func(now zab.Now) { r.core.Accept(now, p.link) })
+		p.listen()
+	})
+}
+
+func (r *role) Send(link zab.LinkID, message zab.Message) { r.peers[link].send(message) }
+
+func (r *role) Drop(link zab.LinkID, cause error) {
+	r.say("%d drops a link: %v", r.id, cause)
+	r.peers[link].socket.close()
+	delete(r.peers, link)
+}
+
+func (r *role) Write(w zab.Write) { r.journal.record(w, r) }
+
+func (r *role) Serve(view *tree.View, epoch wire.Epoch) {
+	r.say("%d serves epoch %d from %v", r.id, epoch, view.Zxid())
+	if r.referee.Serves(r.id, r.leading, epoch, view); r.leading {
+		r.events["leaders established"]++
+	}
+	r.isMaster = !r.leading && r.observerMasters && r.replica.Members().Active.IsVoter(r.id)
+	r.loop.serve(r, view, epoch)
+	r.elector.tell(func() { r.elector.onServing(epoch) })
+	r.ambush(r.member)
+}
+
+func (r *role) Publish(steps []zab.Step) {
+	for i := range steps {
+		if r.trace != nil {
+			r.say("%d shows %v", r.id, steps[i].View.Zxid())
+		}
+		r.referee.Shows(r.id, steps[i].View)
+		r.loop.advance(&steps[i])
+	}
+}
+
+func (r *role) Reconfigure(known membership.Known) {
+	r.elector.tell(func() { r.elector.onMembership(known) })
+	r.ambush(r.member)
+}
+
+func (r *role) Note(text string) { r.say("%d notes: %s", r.id, text) }
+
+func (r *role) Warn(err error) { r.say("%d warns: %v", r.id, err) }
+
+func (r *role) End(cause error) {
+	r.say("%d ends its role: %v", r.id, cause)
+	r.ended = true
+	for _, link := range slices.Sorted(maps.Keys(r.peers)) {
+		r.peers[link].socket.close()
+	}
+	r.loop.halt()
+	r.journal.roleEnded(cause)
+}

@@ -1,0 +1,101 @@
+package sim
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+// shape is what a seed decides before the run: the ensemble, its settings and the kinds of fault.
+type shape struct {
+	voters, servers, clientCount                 int
+	standalone, reconfigEnabled, observerMasters bool
+	firstMembers                                 membership.Config
+	superUser                                    wire.RawIdentities
+	firstView                                    *tree.View
+	tick, initLimit, syncLimit                   time.Duration
+	// latency and syncTime are the most that a packet and an fsync take while nothing is wrong.
+	latency, syncTime time.Duration
+	// Faults come about faultGap apart, and all have ended at calmAt.
+	faultGap, calmAt time.Duration
+	menu             []*fault
+	// ambushes is how many more faults may be aimed at a catch-up or a reconfig.
+	ambushes int
+}
+
+const maxFieldBytes = 1 << 20
+
+func (w *world) drawShape() shape {
+	const ms = time.Millisecond
+	a := &w.agenda
+	s := shape{
+		voters: pick(a, 1, 3, 3, 3, 3, 3, 5, 5), clientCount: pick(a, 2, 3, 4), firstView: tree.New(),
+		tick: pick(a, 200*ms, 500*ms, 500*ms, 2000*ms), latency: pick(a, ms/5, 2*ms, 10*ms), syncTime: pick(a, ms/5, 2*ms, 10*ms),
+		faultGap: pick(a, 500*ms, 1000*ms, 2000*ms), ambushes: pick(a, 0, 3, 8),
+		superUser: wire.EncodeIdentities([]wire.Identity{{Scheme: "super"}}),
+	}
+	s.servers = s.voters + pick(a, 0, 0, 0, 1, 1, 2)
+	s.standalone = s.servers == 1 && !a.oneIn(4)
+	s.reconfigEnabled = !s.standalone && s.servers > 1 && a.oneIn(3)
+	s.observerMasters = s.servers > s.voters && a.oneIn(3)
+	s.initLimit, s.syncLimit = pick(a, 5*s.tick, 10*s.tick), pick(a, 2*s.tick, 5*s.tick)
+	s.calmAt = 4*s.faultGap + 4*s.tick + 3*time.Second
+	for id := range wire.ServerID(s.servers) {
+		must(s.firstMembers.Set(fmt.Sprint("server.", id+1), serverLine(id+1, int(id) >= s.voters)))
+	}
+	if s.standalone && a.oneIn(2) {
+		d := s.firstView.Edit()
+		d.SetZxid(wire.Zxid(wire.LastCounter - a.random.Int64N(60)))
+		s.firstView = d.Freeze()
+	}
+	// Leaving kinds out lets the others come thick enough to meet.
+	for len(s.menu) == 0 {
+		for _, f := range allFaults() {
+			if f.fits(&s) && a.oneIn(2) {
+				s.menu = append(s.menu, f)
+			}
+		}
+	}
+	return s
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func serverLine(id wire.ServerID, observer bool) string {
+	if observer {
+		return fmt.Sprintf("m%d:2888:3888:observer;2181", id)
+	}
+	return fmt.Sprintf("m%d:2888:3888:participant;2181", id)
+}
+
+func (s *shape) settingsFor(m *member) zab.Settings {
+	return zab.Settings{
+		Self: m.id, Members: m.known, Standalone: s.standalone, ReconfigEnabled: s.reconfigEnabled, LeastVoters: 1,
+		Tick: s.tick, InitLimit: s.initLimit, SyncLimit: s.syncLimit,
+		Rules: tree.Rules{MaxTxnBytes: maxFieldBytes}, RecentBytes: m.recentBytes,
+		Reaping: zab.Reaping{Interval: 4 * s.tick, MaxPerMinute: 1000},
+	}
+}
+
+func (s *shape) kind() string {
+	switch {
+	case s.standalone:
+		return "runs of a standalone server"
+	case s.servers > s.voters:
+		return fmt.Sprintf("runs of %d voting and some observing", s.voters)
+	}
+	return fmt.Sprintf("runs of %d voting", s.voters)
+}
+
+func (s shape) String() string {
+	return fmt.Sprintf("%d voters of %d servers, standalone %t, reconfig %t, observer masters %t, tick %v, initLimit %v, syncLimit %v, calm at %v",
+		s.voters, s.servers, s.standalone, s.reconfigEnabled, s.observerMasters, s.tick, s.initLimit, s.syncLimit, s.calmAt)
+}

@@ -1,0 +1,99 @@
+// Package sim runs an ensemble and its clients in one goroutine, on a fake clock, network and disk,
+// and injects faults. The election, Zab, the tree and the storage are the real ones. What package
+// actors does around them is mirrored here, in files of the same names.
+//
+// Every choice comes from the seed, so one seed gives one run. docs/simulation.md lists the faults
+// and the checks. The package is not offered to other programs.
+package sim
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"time"
+
+	"github.com/troupe/troupe/internal/sim/referee"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Counts says how often each thing has happened.
+type Counts map[string]int
+
+// Add adds other to c.
+func (c Counts) Add(other Counts) {
+	for name, count := range other {
+		c[name] += count
+	}
+}
+
+// Outcome is what came of one seed.
+type Outcome struct {
+	Seed           uint64
+	Faults, Events Counts
+	Simulated      time.Duration
+	// Violation is nil if every check has held.
+	Violation *referee.Violation
+}
+
+// world is all of one run.
+type world struct {
+	agenda
+	shape
+	network
+	encoder
+	referee        *referee.Referee
+	members        []*member
+	clients        []*client
+	faults, events Counts
+	// trace is nil unless somebody wants to read it.
+	trace io.Writer
+}
+
+// Run simulates one seed. It tells trace, which may be nil, all that happens.
+func Run(seed uint64, trace io.Writer) (outcome Outcome) {
+	w := &world{agenda: agenda{random: rand.New(rand.NewPCG(seed, 0))}, faults: Counts{}, events: Counts{}, trace: trace}
+	defer func() {
+		outcome = Outcome{Seed: seed, Faults: w.faults, Events: w.events, Simulated: w.now}
+		switch reason := recover().(type) {
+		case nil:
+			return
+		case *referee.Violation:
+			outcome.Violation = reason
+		default:
+			outcome.Violation = &referee.Violation{Check: referee.NoPanic, Detail: fmt.Sprintf("%v\n%s", reason, debug.Stack())}
+		}
+		w.say("FAILED %v", outcome.Violation)
+	}()
+	w.build()
+	w.nextFault()
+	w.runUntil(w.calmAt)
+	w.expectProgress()
+	w.events["transactions committed"] += w.referee.Transactions()
+	w.events["reconfigs committed"] += w.referee.Reconfigs()
+	return outcome
+}
+
+func (w *world) build() {
+	w.shape = w.drawShape()
+	w.say("%v", w.shape)
+	w.events[w.kind()]++
+	w.referee = referee.New(w.firstView, w.firstMembers, w.standalone)
+	for id := range wire.ServerID(w.servers) {
+		w.members = append(w.members, w.newMember(id+1))
+	}
+	for _, m := range w.members {
+		w.after(w.upTo(w.tick), m.boot)
+	}
+	for range w.clientCount {
+		w.newClient(nil)
+	}
+}
+
+func (w *world) member(id wire.ServerID) *member { return w.members[id-1] }
+
+func (w *world) say(format string, args ...any) {
+	if w.trace != nil {
+		fmt.Fprintf(w.trace, "%10.6f %s\n", w.now.Seconds(), fmt.Sprintf(format, args...))
+	}
+}

@@ -1,0 +1,48 @@
+package sim
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"runtime"
+	"testing"
+)
+
+func TestSeeds(t *testing.T) {
+	s := Sweep(t.Context(), 1, 400, runtime.GOMAXPROCS(0), 5)
+	for _, o := range s.Failed {
+		t.Errorf("seed %d: %v\nTo see it: make sim ARGS='-trace %[1]d'", o.Seed, o.Violation)
+	}
+	for _, f := range allFaults() {
+		if s.Faults[f.name] == 0 {
+			t.Errorf("no seed had the fault %q", f.name)
+		}
+	}
+	for _, name := range []string{
+		"catch-ups by DIFF", "catch-ups by TRUNC", "catch-ups by SNAP", "reconfigs committed",
+		"sessions expired", "sessions resumed", "snapshots begun", "writes acknowledged",
+	} {
+		if s.Events[name] == 0 {
+			t.Errorf("no seed had any %s", name)
+		}
+	}
+}
+
+func TestOneSeedGivesOneRun(t *testing.T) {
+	seen := map[[sha256.Size]byte]bool{}
+	for seed := range uint64(25) {
+		var first, second bytes.Buffer
+		traced := Run(seed, &first)
+		Run(seed, &second)
+		hash := sha256.Sum256(first.Bytes())
+		if hash != sha256.Sum256(second.Bytes()) {
+			t.Errorf("seed %d gave two different traces", seed)
+		}
+		if seen[hash] {
+			t.Errorf("seed %d gave the trace of an earlier seed", seed)
+		}
+		seen[hash] = true
+		if quiet := Run(seed, nil); quiet.Simulated != traced.Simulated || quiet.Events.String() != traced.Events.String() {
+			t.Errorf("seed %d runs differently when it is traced", seed)
+		}
+	}
+}
