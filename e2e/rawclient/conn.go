@@ -1,16 +1,12 @@
 // Package rawclient speaks ZooKeeper's client protocol frame by frame, for tests. It shares no code
 // with the server, so a mistake in the server's encoding cannot cancel itself out. A malformed frame,
-// a reply out of turn or a long silence fails the test. The package is not offered to other programs.
+// a reply out of turn or a long silence fails the test of a Conn, and is an error of a Link. The
+// package is not offered to other programs.
 package rawclient
 
 import (
-	"bufio"
-	"encoding/binary"
 	"errors"
-	"io"
-	"net"
 	"os"
-	"slices"
 	"testing"
 	"time"
 )
@@ -47,22 +43,19 @@ func (w Welcome) Resume() Hello {
 // Conn is one connection. It ends with its test.
 type Conn struct {
 	Welcome
-	t          testing.TB
-	socket     net.Conn
-	in         *bufio.Reader
-	lastXid    Xid
-	unanswered []Request
-	events     []Event
+	t      testing.TB
+	link   *Link
+	events []Event
 }
 
 // Dial connects and sends nothing.
 func Dial(t testing.TB, address string) *Conn {
 	t.Helper()
-	socket, err := net.DialTimeout("tcp", address, patience)
+	link, err := NewLink(address, patience)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	c := &Conn{t: t, socket: socket, in: bufio.NewReader(socket)}
+	c := &Conn{t: t, link: link}
 	t.Cleanup(c.Close)
 	return c
 }
@@ -81,113 +74,50 @@ func Open(t testing.TB, address string, hello Hello) *Conn {
 }
 
 // Close drops the connection and leaves the session open.
-func (c *Conn) Close() { c.socket.Close() }
+func (c *Conn) Close() { c.link.Close() }
 
 // Handshake fills c.Welcome. It returns false if the server closes the connection instead.
 func (c *Conn) Handshake(h Hello) bool {
 	c.t.Helper()
-	fields := Request{}.Int(h.ProtocolVersion).Long(int64(h.LastZxidSeen)).Int(h.TimeoutMillis).Long(int64(h.Session)).Text(h.Password)
-	if !h.OmitReadOnly {
-		fields = fields.Bool(h.ReadOnly)
+	welcome, err := c.link.Handshake(h)
+	c.Welcome = welcome
+	return c.stillOpen(err)
+}
+
+// stillOpen fails the test on every error but a close.
+func (c *Conn) stillOpen(err error) bool {
+	c.t.Helper()
+	if errors.Is(err, ErrProtocol) || errors.Is(err, errCutShort) {
+		c.t.Fatalf("%v", err)
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		c.t.Fatalf("the server is silent (%v); unanswered: %v", err, c.link.unanswered)
 	}
-	c.Write(append(intBytes(int32(len(fields.Body))), fields.Body...))
-	r, answered := c.read()
-	if !answered {
-		return false
-	}
-	const restOfReplyHeader = 12
-	if r.expect("the protocol version", r.int(), 0); len(r.rest) == restOfReplyHeader {
-		r.long()
-		c.Refusal = Code(r.int())
-	} else {
-		c.Welcome = Welcome{TimeoutMillis: r.int(), Session: SessionID(r.long()), Password: r.text()}
-		c.HasReadOnly = len(r.rest) > 0
-		c.ReadOnly = c.HasReadOnly && r.bool()
-	}
-	if err := r.finish(); err != nil {
-		c.t.Fatalf("answer to the handshake: %v", err)
-	}
-	return true
+	return err == nil
 }
 
 // Write sends bytes as they are. If the server has closed the connection, the next read says so.
 func (c *Conn) Write(b []byte) {
 	c.t.Helper()
-	_ = c.socket.SetWriteDeadline(time.Now().Add(patience))
-	if _, err := c.socket.Write(b); errors.Is(err, os.ErrDeadlineExceeded) {
-		c.t.Fatalf("%v", err)
-	}
+	c.stillOpen(c.link.write(b))
 }
 
 // Send writes requests in one piece.
 func (c *Conn) Send(requests ...Request) {
 	c.t.Helper()
-	var b []byte
-	for _, r := range requests {
-		if r.Xid == 0 {
-			c.lastXid++
-			r.Xid = c.lastXid
-		}
-		b = slices.Concat(b, intBytes(int32(r.FrameBytes())), intBytes(int32(r.Xid)), intBytes(int32(r.Op)), r.Body)
-		if r.Op == OpPing {
-			r.Xid = pingXid
-		}
-		c.unanswered = append(c.unanswered, r)
-	}
-	c.Write(b)
-}
-
-func (c *Conn) read() (_ *reader, open bool) {
-	c.t.Helper()
-	_ = c.socket.SetReadDeadline(time.Now().Add(patience))
-	var length uint32
-	if err := binary.Read(c.in, binary.BigEndian, &length); errors.Is(err, os.ErrDeadlineExceeded) {
-		c.t.Fatalf("the server is silent; unanswered: %v", c.unanswered)
-	} else if err != nil {
-		return nil, false
-	}
-	frame, err := io.ReadAll(io.LimitReader(c.in, int64(length)))
-	if len(frame) < int(length) {
-		c.t.Fatalf("got %d bytes of a frame of %d: %v", len(frame), length, err)
-	}
-	return &reader{rest: frame}, true
+	c.stillOpen(c.link.Send(requests...))
 }
 
 // Next returns the next frame, or false once the server has closed the connection.
 func (c *Conn) Next() (f Frame, open bool) {
 	c.t.Helper()
-	r, open := c.read()
-	if !open {
-		return f, false
-	}
-	f = Frame{Xid: Xid(r.int()), Zxid: Zxid(r.long())}
-	if code := Code(r.int()); f.Xid == eventXid {
-		f.Event = r.event(f.Zxid, code)
-	} else {
-		f.Request = c.claim(f.Xid)
-		f.Result = r.result(f.Request.Op, code)
-	}
-	if err := r.finish(); err != nil {
-		c.t.Fatalf("frame with xid %d, for %v: %v", f.Xid, f.Request, err)
-	}
-	return f, true
-}
-
-func (c *Conn) claim(xid Xid) Request {
-	c.t.Helper()
-	i := slices.IndexFunc(c.unanswered, func(r Request) bool { return r.Xid == xid })
-	if i < 0 || i > 0 && c.unanswered[i].Op != OpAuth && c.unanswered[i].Op != OpSASL {
-		c.t.Fatalf("a reply with xid %d is out of turn; unanswered: %v", xid, c.unanswered)
-	}
-	request := c.unanswered[i]
-	c.unanswered = slices.Delete(c.unanswered, i, i+1)
-	return request
+	f, err := c.link.Next()
+	return f, c.stillOpen(err)
 }
 
 // Burst sends requests at once. It returns all frames up to the last reply, or up to a close.
 func (c *Conn) Burst(requests ...Request) (frames []Frame, open bool) {
 	c.t.Helper()
-	for c.Send(requests...); len(c.unanswered) > 0; {
+	for c.Send(requests...); len(c.link.unanswered) > 0; {
 		f, open := c.Next()
 		if !open {
 			return frames, false
