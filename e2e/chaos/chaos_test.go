@@ -66,10 +66,11 @@ func playRound(t *testing.T, seed uint64, voters, observers int) {
 	n.load.AddWriter(workload.Patient, shortestSession, e.Members...)
 	n.load.AddWriter(workload.Restless, longSession, e.Members...)
 	n.load.AddWriter(workload.Restless, longSession, e.Members...)
-	for i, timeout := range []time.Duration{shortestSession, shortestSession, 2 * shortestSession} {
-		for range 3 {
-			n.load.AddContender(fmt.Sprint("/lock-", i), timeout, 2*maxFaultLength, e.Members...)
-		}
+	// Each lock has two contenders: one that stays with a member, and one that roams.
+	for i, m := range e.Members {
+		lock, timeout := fmt.Sprint("/lock-", i), shortestSession+n.upTo(harness.Tick)*time.Duration(i)
+		n.load.AddContender(lock, timeout, 2*maxFaultLength, m)
+		n.load.AddContender(lock, shortestSession, maxFaultLength, e.Members...)
 	}
 	n.load.Advance()
 	n.playAll()

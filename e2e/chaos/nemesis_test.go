@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"syscall"
 	"testing"
@@ -22,6 +23,8 @@ type nemesis struct {
 	voters   []*harness.Member
 	network  *network.Network
 	load     *workload.Load
+	// handOvers are the commands that may still be running.
+	handOvers []*harness.Process
 }
 
 // fault is done to a target. bystander is another voter.
@@ -32,7 +35,6 @@ type fault struct {
 
 // faults lists those that the leader gets once in each round. Any can also hit a random member on top.
 func (n *nemesis) faults() []fault {
-	others := func(m *harness.Member) []*harness.Member { return network.Others(n.ensemble.Members, m) }
 	return []fault{
 		{"kill -9", func(m, _ *harness.Member) { m.Kill() }},
 		{"kill -9 and start at once", func(m, _ *harness.Member) { m.Kill(); m.Start() }},
@@ -42,17 +44,12 @@ func (n *nemesis) faults() []fault {
 		{"isolate with the bystander", func(m, b *harness.Member) { n.network.Isolate(m, b) }},
 		{"cut the bystander's link to", n.network.Cut},
 		{"cut the bystander's way to", func(m, b *harness.Member) { n.network.CutOneWay(b, m) }},
-		{"mute", func(m, _ *harness.Member) {
-			for _, other := range others(m) {
-				n.network.CutOneWay(m, other)
-			}
-		}},
-		{"deafen", func(m, _ *harness.Member) {
-			for _, other := range others(m) {
-				n.network.CutOneWay(other, m)
-			}
-		}},
+		{"mute", func(m, _ *harness.Member) { n.network.Mute(m) }},
+		{"deafen", func(m, _ *harness.Member) { n.network.Deafen(m) }},
+		{"isolate the bystander, under", func(_, b *harness.Member) { n.network.Isolate(b) }},
+		{"mute the bystander, under", func(_, b *harness.Member) { n.network.Mute(b) }},
 		{"reset the bystander's connections, under", func(_, b *harness.Member) { n.network.Reset(b) }},
+		{"hand over to the bystander, from", n.handOver},
 		{"SIGTERM", func(m, _ *harness.Member) {
 			m.Process.Signal(syscall.SIGCONT)
 			if code := m.Terminate(); code != 0 {
@@ -74,28 +71,38 @@ func (n *nemesis) playAll() {
 			time.Sleep(delay)
 			n.strike(second, target)
 		}
-		time.Sleep(n.upTo(maxFaultLength))
+		time.Sleep(max(n.upTo(maxFaultLength), n.upTo(maxFaultLength)))
 		n.heal()
 		n.load.Advance()
 	}
+}
+
+// handOver does not wait, so that a second fault can hit it. For that reason it may also fail.
+func (n *nemesis) handOver(via, successor *harness.Member) {
+	command := harness.Command(n.t, "handover", via.ConfigPath, "--to", fmt.Sprint(successor.ID))
+	n.handOvers = append(n.handOvers, harness.Spawn(n.t, "troupe handover", command))
 }
 
 // strike leaves a member alone that is down.
 func (n *nemesis) strike(f fault, target *harness.Member) {
 	bystander := n.pick(network.Others(n.voters, target))
 	if !target.Process.Exited() {
-		n.t.Logf("%s %s %v; the bystander is %d", time.Now().Format("15:04:05.000"), f.name, target, bystander.ID)
+		n.t.Logf("%s %s %v; the bystander is %d", time.Now().Format(workload.TimeFormat), f.name, target, bystander.ID)
 		f.do(target, bystander)
 	}
 }
 
 func (n *nemesis) heal() {
-	n.t.Logf("%s heal", time.Now().Format("15:04:05.000"))
+	n.t.Logf("%s heal", time.Now().Format(workload.TimeFormat))
 	n.network.Heal()
 	for _, m := range n.ensemble.Running() {
 		m.Process.Signal(syscall.SIGCONT)
 	}
 	n.ensemble.StartAll()
+	for _, command := range n.handOvers {
+		command.Wait()
+	}
+	n.handOvers = nil
 }
 
 func (n *nemesis) pick(members []*harness.Member) *harness.Member {

@@ -7,7 +7,7 @@ type Tally struct {
 	Events, Holds                         int
 	// Unanswered writes lost their connection, and some were applied all the same.
 	Unanswered, UnansweredButApplied int
-	// Elections counts how often a connection was answered in a new epoch.
+	// Elections counts how often one connection had writes answered in an epoch and then in a later one.
 	Elections int
 }
 
@@ -37,7 +37,7 @@ func (h History) Tally() Tally {
 			case step.reads():
 				t.Reads++
 			}
-			if step.answered() {
+			if step.Kind == Write && step.answered() {
 				if last.answered() && step.Zxid>>counterBits > last.Zxid>>counterBits {
 					t.Elections++
 				}

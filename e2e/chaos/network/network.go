@@ -97,6 +97,20 @@ func (n *Network) Isolate(side ...*harness.Member) {
 	}
 }
 
+// Mute holds back all that a member sends.
+func (n *Network) Mute(m *harness.Member) {
+	for _, other := range Others(n.members, m) {
+		n.CutOneWay(m, other)
+	}
+}
+
+// Deafen holds back all that is sent to a member.
+func (n *Network) Deafen(m *harness.Member) {
+	for _, other := range Others(n.members, m) {
+		n.CutOneWay(other, m)
+	}
+}
+
 // Heal ends all cuts.
 func (n *Network) Heal() {
 	n.mu.Lock()

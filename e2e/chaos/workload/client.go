@@ -24,16 +24,11 @@ const (
 	maxAbandoned = 8
 )
 
-// Drop is a connection that its client did not mean to end.
-type Drop struct {
-	Client int
-	Member *harness.Member
-	At     time.Time
-	Cause  error
-}
-
-func (d Drop) String() string {
-	return fmt.Sprintf("client %d lost %v at %s: %v", d.Client, d.Member, d.At.Format("15:04:05.000"), d.Cause)
+// drop is a connection that its client did not mean to end.
+type drop struct {
+	member *harness.Member
+	at     time.Time
+	cause  error
 }
 
 // Client is one session after another, each for as long as it lasts. Like Apache ZooKeeper's client, it
@@ -49,7 +44,7 @@ type Client struct {
 	mu    sync.Mutex
 	route []*harness.Member
 	at    *harness.Member
-	drops []Drop
+	drops []drop
 
 	// The rest belongs to the client's goroutine.
 	random    *rand.Rand
@@ -173,7 +168,7 @@ func (c *Client) lose(cause error) {
 func (c *Client) noteDrop(m *harness.Member, cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.drops = append(c.drops, Drop{c.number, m, time.Now(), cause})
+	c.drops = append(c.drops, drop{m, time.Now(), cause})
 }
 
 func (c *Client) reportViolation(m *harness.Member, err error) {

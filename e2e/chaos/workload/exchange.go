@@ -56,6 +56,9 @@ func (c *Client) converse(calls []call, sent func()) (replies []rawclient.Frame,
 }
 
 func (c *Client) onEvent(event rawclient.Event) error {
+	if event.Type == rawclient.ChildrenChanged && slices.Contains(c.subscribed, event.Path) {
+		return nil // The same write's entry in the ledger.
+	}
 	if event.Type != rawclient.DataChanged {
 		return fmt.Errorf("%w: the event %+v", rawclient.ErrProtocol, event)
 	}

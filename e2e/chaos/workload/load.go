@@ -21,6 +21,9 @@ import (
 // keyCount is small enough for clients to collide, and large enough to keep Porcupine's search short.
 const keyCount = 12
 
+// TimeFormat is precise enough to find a moment in the members' logs.
+const TimeFormat = "15:04:05.000"
+
 // Load is a set of clients of one ensemble. Its methods belong on the test's goroutine.
 type Load struct {
 	t        testing.TB
@@ -120,16 +123,6 @@ func (l *Load) await(complaint string, done func(*Client) bool) {
 	})
 }
 
-// Drops returns the connections that clients have lost against their will since the last call.
-func (l *Load) Drops() (drops []Drop) {
-	for _, c := range l.clients {
-		c.mu.Lock()
-		drops, c.drops = append(drops, c.drops...), nil
-		c.mu.Unlock()
-	}
-	return drops
-}
-
 // Finish stops the clients, requires that the running members agree, and checks the history.
 func (l *Load) Finish() history.Tally {
 	l.t.Helper()
@@ -160,4 +153,23 @@ func (l *Load) Finish() history.Tally {
 		l.t.Error("the history lacks writes, synced reads or events")
 	}
 	return tally
+}
+
+// RequireNoDrops requires that no client has lost a connection since the last call, unless to one of the
+// excused members.
+func (l *Load) RequireNoDrops(excused ...*harness.Member) {
+	l.t.Helper()
+	for _, c := range l.clients {
+		c.mu.Lock()
+		for _, drop := range c.drops {
+			if !slices.Contains(excused, drop.member) {
+				l.t.Errorf("client %d lost %v at %s: %v", c.number, drop.member, drop.at.Format(TimeFormat), drop.cause)
+			}
+		}
+		c.drops = nil
+		c.mu.Unlock()
+	}
+	if l.t.Failed() {
+		l.t.FailNow()
+	}
 }

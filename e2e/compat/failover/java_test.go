@@ -1,0 +1,106 @@
+//go:build compat
+
+// Package failover tests changes of leader with Apache ZooKeeper among the members, and measures them.
+// It is not offered to other programs.
+package failover
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/troupe/troupe/e2e/chaos/workload"
+	"github.com/troupe/troupe/e2e/harness"
+	"github.com/troupe/troupe/e2e/rawclient"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+const troupe, java = harness.Troupe, harness.Java39
+
+func TestConnectionsStayWhenJavaLeadsNextOrLedLast(t *testing.T) {
+	t.Parallel()
+	const wanted, maxKills = 2, 30
+	e := harness.Start(t, harness.Options{}, troupe, troupe, java)
+	ours, theirs := e.Members[:2], e.Members[2]
+	load := workload.New(t, e, 1)
+	var writers []*workload.Client
+	for i := range 4 {
+		writers = append(writers, load.AddWriter(workload.Patient, harness.Patience, ours[i%2]))
+	}
+	changes := map[string]int{}
+	change := func(how string, do func(leader *harness.Member)) {
+		leader := e.Leader()
+		survivors := slices.DeleteFunc(slices.Clone(ours), func(m *harness.Member) bool { return m == leader })
+		for i, writer := range writers {
+			writer.Place(survivors[i%len(survivors)])
+		}
+		load.Advance()
+		load.Rush()
+		do(leader)
+		load.Advance()
+		name := fmt.Sprint(how, " ", leader.Kind, " to ", e.Leader().Kind)
+		t.Log(time.Now().Format(workload.TimeFormat), name)
+		changes[name]++
+		e.StartAll()
+		load.RequireNoDrops()
+	}
+	// Java has the highest id, so it wins unless a write in flight has put the other survivor ahead.
+	for kills := 0; changes["kill troupe to java3.9"] < wanted || changes["kill java3.9 to troupe"] < wanted; kills++ {
+		if kills == maxKills {
+			t.Fatalf("the changes were only %v", changes)
+		}
+		change("kill", (*harness.Member).Kill)
+	}
+	if e.Leader() == theirs {
+		change("kill", (*harness.Member).Kill)
+	}
+	change("hand over", func(leader *harness.Member) { leader.HandOver(theirs) })
+	if leader := e.Leader(); leader != theirs {
+		t.Errorf("%v leads after the hand-over to %v", leader, theirs)
+	}
+	if tally := load.Finish(); tally.Unanswered > 0 {
+		t.Errorf("%d writes were not answered", tally.Unanswered)
+	}
+}
+
+// Here connections may be closed, where a move cannot be ruled out. The checkers decide.
+func TestSessionsMoveDuringElectionsWithJava(t *testing.T) {
+	t.Parallel()
+	e := harness.Start(t, harness.Options{}, troupe, troupe, java)
+	load := workload.New(t, e, 1)
+	for range 4 {
+		load.AddWriter(workload.Restless, harness.Patience, e.Members...)
+	}
+	for range 4 {
+		load.Advance()
+		leader := e.Leader()
+		load.Rush()
+		leader.Kill()
+		load.Advance()
+		e.StartAll()
+	}
+	if tally := load.Finish(); tally.Unanswered == 0 {
+		t.Error("no writer moved with a write in flight")
+	}
+}
+
+func TestNoEarlyExpiryWhileJavaClingsToASilentLeader(t *testing.T) {
+	t.Parallel()
+	// Java answers pings for 6 s. A new leader that did not wait would expire the session after 2.6 s.
+	const timeout = 2 * time.Second
+	e := harness.New(t, harness.Options{Config: []string{"syncLimit=30", "leaderTimeout=600"}}, troupe, troupe, troupe, java)
+	observer := e.Members[3]
+	e.Observe(observer)
+	e.StartAll()
+	leader := e.Leader()
+	witness := rawclient.Open(t, e.Followers()[0].Address, rawclient.Lasting())
+	tenant := workload.NewTenant(t, observer, timeout)
+	leader.Process.Freeze()
+	// Check's sync is answered only under the next leader.
+	if held, connected := tenant.Check(witness); !held || !connected {
+		t.Fatalf("under the new leader the node is there: %v, and Java answers: %v; want both", held, connected)
+	}
+	workload.AwaitExpiry(t, witness, tenant)
+}
