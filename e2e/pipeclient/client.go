@@ -31,7 +31,7 @@ type Reply struct {
 	Xid  wire.Xid
 	Zxid wire.Zxid
 	Code wire.Code
-	wire.Decoder
+	*wire.Decoder
 }
 
 // Connect opens a session with the longest timeout that the member grants.
@@ -147,7 +147,7 @@ func (c *Client) CallEach(count int, request func(i int) []byte) {
 func (c *Client) next() (Reply, error) {
 	d, err := c.Frame()
 	r := Reply{Xid: wire.Xid(d.Int()), Zxid: wire.Zxid(d.Long()), Code: wire.Code(d.Int())}
-	r.Decoder = d
+	r.Decoder = &d
 	return r, err
 }
 

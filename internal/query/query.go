@@ -192,14 +192,7 @@ func (q *query) countDescendants(b []byte) ([]byte, wire.Code) {
 	if code := q.find(q.path(), wire.PermRead, &n); code != wire.OK {
 		return b, code
 	}
-	if len(n.Path) == 0 {
-		return wire.AppendInt(b, q.view.NodeCount()-1), wire.OK
-	}
-	count := 0
-	for range q.view.Descendants(&n) {
-		count++
-	}
-	return wire.AppendInt(b, count), wire.OK
+	return wire.AppendInt(b, q.view.CountDescendants(&n)), wire.OK
 }
 
 // maxMultiReplyBytes bounds a multiRead, which could otherwise ask for 60 GB in one request.

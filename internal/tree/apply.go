@@ -53,7 +53,7 @@ func (d *Draft) Apply(txn wire.Txn, o *Outcome) error {
 		return err
 	}
 	header := wire.TxnHeader{Session: txn.Session(), Zxid: txn.Zxid(), Time: txn.Time()}
-	d.begin(header, o)
+	d.begin(header, len(txn), o)
 	switch parts := d.body.Mutations; {
 	case txn.Op() != wire.OpMulti:
 		d.mutate(header, &parts[0], o)
@@ -71,10 +71,16 @@ func (d *Draft) Apply(txn wire.Txn, o *Outcome) error {
 	return nil
 }
 
-func (d *Draft) begin(header wire.TxnHeader, o *Outcome) {
-	d.zxid = max(d.zxid, header.Zxid)
-	if o != nil {
-		o.Code = wire.OK
+// begin starts a transaction that is made from so many bytes.
+func (d *Draft) begin(header wire.TxnHeader, sourceBytes int, o *Outcome) {
+	const largeBytes = 16 << 10
+	if d.zxid = max(d.zxid, header.Zxid); o == nil {
+		return
+	}
+	// A change keeps its source alive, and an array keeps all its changes, also those that were dealt
+	// out long ago. So large sources must not pile up in one.
+	if o.Code = wire.OK; sourceBytes > largeBytes {
+		o.Changes = slices.Clip(o.Changes)
 	}
 }
 

@@ -36,7 +36,7 @@ func (c checker) check(w *wire.Write, m *wire.Mutation) {
 }
 
 func (c checker) permits(n *Node, wanted wire.Perms) bool {
-	return n.ACL == OpenACL || c.rules.SkipACL || auth.Permits(c.view.ACL(n.ACL).Entries(), wanted, c.request.Caller.Decode())
+	return n.ACL == OpenACL || c.rules.SkipACL || auth.Permits(c.view.ACL(n.ACL).Entries(), wanted, c.request.callerIdentities())
 }
 
 // resolveACLs returns nil for an invalid list.
@@ -44,7 +44,7 @@ func (c checker) resolveACLs(requested wire.RawACLs) wire.RawACLs {
 	if requested.IsOpen() {
 		return requested
 	}
-	list, valid := auth.Resolve(requested.Decode(), c.request.Caller.Decode(), c.rules.MaxTxnBytes-len(c.request.Body)+len(requested))
+	list, valid := auth.Resolve(requested.Decode(), c.request.callerIdentities(), c.rules.MaxTxnBytes-len(c.request.Body)+len(requested))
 	if !valid {
 		return nil
 	}

@@ -7,6 +7,9 @@ const (
 	// Leaves of 1 to 2 KB keep both costs near a tenth of the rest.
 	maxLeafBytes = 2048
 	maxKids      = 32
+	// A new kid copies the keys of its branch, so a branch with very long keys is split early.
+	maxBranchBytes = 32 << 10
+	leastKids      = 4
 )
 
 // index is a copy-on-write B+tree over packed pages. Pages are never merged, only dropped when
@@ -23,6 +26,17 @@ func (x index) get(key []byte) (value []byte, found bool) {
 		_, value = p.record(i)
 	}
 	return value, found
+}
+
+// rank returns how many keys are below key.
+func (x index) rank(key []byte) (rank int) {
+	p := x.root
+	for p.kids != nil {
+		i := p.kidFor(key)
+		rank, p = rank+weightOf(p.kids[:i]), p.kids[i]
+	}
+	i, _ := p.search(0, key)
+	return rank + i
 }
 
 // ascend visits the records from key on, until visit returns false.
@@ -80,21 +94,23 @@ func (p *page) put(now generation, key, record []byte) (left, right *page) {
 	} else {
 		if !own {
 			// Copies of a branch share their keys, which change far less often than the kids.
-			p = &page{born: now, count: p.count, buf: p.buf, kids: slices.Clone(p.kids)}
+			p = &page{born: now, count: p.count, buf: p.buf, kids: slices.Clone(p.kids), below: p.below}
 		}
 		i := p.kidFor(key)
-		switch kid, sibling := p.kids[i].put(now, key, record); {
+		p.below -= p.kids[i].weight()
+		kid, sibling := p.kids[i].put(now, key, record)
+		switch p.below += kid.weight(); {
 		case kid.count == 0:
 			p.kids = slices.Delete(p.kids, i, i+1)
 			p.splice(i, i+1, nil, false)
 		case sibling != nil:
 			lowest, _ := sibling.keyAt(0)
-			p.kids = slices.Replace(p.kids, i, i+1, kid, sibling)
+			p.kids, p.below = slices.Replace(p.kids, i, i+1, kid, sibling), p.below+sibling.weight()
 			p.splice(i+1, i+1, appendRecord(nil, lowest, nil), false)
 		default:
 			p.kids[i] = kid
 		}
-		if p.count <= maxKids {
+		if p.count <= maxKids && (len(p.buf) <= maxBranchBytes || p.count < 2*leastKids) {
 			return p, nil
 		}
 	}
@@ -108,7 +124,7 @@ func branch(now generation, kids []*page) *page {
 		keys.add(lowest, nil)
 	}
 	p := keys.finish(now)
-	p.kids = slices.Clone(kids)
+	p.kids, p.below = slices.Clone(kids), weightOf(kids)
 	return p
 }
 

@@ -26,7 +26,7 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 			if step >= 50000 {
 				number = step % 6000
 			}
-			key := fmt.Sprint(number, strings.Repeat("k", number%300/290*200))
+			key := fmt.Sprint(number, strings.Repeat("k", number%300/290*200*int(1+seed/3*100)))
 			if step >= 50000 || random.IntN(4) == 0 {
 				delete(model, key)
 				x.put(now, []byte(key), nil)
@@ -46,6 +46,9 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 			keys := slices.Sorted(maps.Keys(f.model))
 			from := fmt.Sprint(random.IntN(6000))
 			at, _ := slices.BinarySearch(keys, from)
+			if rank := f.rank([]byte(from)); rank != at || f.root.weight() != len(keys) {
+				t.Fatalf("seed %d, state %d: %q has rank %d of %d, want %d of %d", seed, i, from, rank, f.root.weight(), at, len(keys))
+			}
 			f.root.ascend([]byte(from), func(key, _ []byte) bool {
 				if at++; string(key) != keys[at-1] {
 					t.Fatalf("seed %d, state %d: found %q where %q belongs", seed, i, key, keys[at-1])

@@ -19,6 +19,23 @@ type page struct {
 	count int
 	buf   []byte
 	kids  []*page
+	// below counts the records in the leaves under a branch.
+	below int
+}
+
+// weight returns how many records are in or under p.
+func (p *page) weight() int {
+	if p.kids == nil {
+		return p.count
+	}
+	return p.below
+}
+
+func weightOf(pages []*page) (sum int) {
+	for _, p := range pages {
+		sum += p.weight()
+	}
+	return sum
 }
 
 const slotBytes = 4
@@ -116,7 +133,7 @@ func (p *page) slice(i, j int) *page {
 	}
 	part := &page{born: p.born, count: j - i, buf: append(buf, p.records()[from:to]...)}
 	if p.kids != nil {
-		part.kids = slices.Clone(p.kids[i:j])
+		part.kids, part.below = slices.Clone(p.kids[i:j]), weightOf(p.kids[i:j])
 	}
 	return part
 }

@@ -25,13 +25,23 @@ type Request struct {
 	Standing wire.Code
 	// Local says that only one member knows the session.
 	Local bool
+
+	identities []wire.Identity
+}
+
+// callerIdentities decodes Caller once, however many parts a multi has.
+func (r *Request) callerIdentities() []wire.Identity {
+	if r.identities == nil {
+		r.identities = r.Caller.Decode()
+	}
+	return r.identities
 }
 
 // Prepare checks a request against the draft, applies it, and appends its transaction to b.
 // A request that fails makes an error transaction. The body of a deleteContainer is the bare path, and
 // that of a reconfig the new membership, which the leader has worked out and judged in Standing.
 func (d *Draft) Prepare(b []byte, r *Request, rules *Rules, o *Outcome) []byte {
-	d.begin(r.TxnHeader, o)
+	d.begin(r.TxnHeader, len(r.Body), o)
 	var m wire.Mutation
 	body := wire.NewDecoder(r.Body)
 	switch r.Op {

@@ -30,12 +30,20 @@ func (v *View) nearestQuota(path []byte) (target string, found bool) {
 	if v.quotas.entries.Len() == 0 {
 		return "", false
 	}
-	for target = string(path); target != ""; target = target[:max(strings.LastIndexByte(target, '/'), 0)] {
-		if _, found = v.quotas.get(target); found {
-			break
+	// Trying every ancestor would cost the square of the depth. An ancestor with limits sorts at or before
+	// the last entry before the target, so it lies within what those two have in common.
+	for target = string(path); target != ""; {
+		before := v.quotas.floor(target)
+		if before == target {
+			return target, true
 		}
+		shared := 0
+		for shared < len(before) && before[shared] == target[shared] {
+			shared++
+		}
+		target = target[:max(strings.LastIndexByte(target[:shared+1], '/'), 0)]
 	}
-	return target, found
+	return "", false
 }
 
 // quotaFigures is the text of either node, such as "count=5,bytes=-1=;countHardLimit=9".

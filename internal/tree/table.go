@@ -29,6 +29,15 @@ func (t *table[K, V]) edit(now generation) *btree.Map[K, V] {
 
 func (t *table[K, V]) get(key K) (V, bool) { return t.entries.Get(key) }
 
+// floor returns the last key that is not above key, or the zero key.
+func (t *table[K, V]) floor(key K) (floor K) {
+	t.entries.Descend(key, func(found K, _ V) bool {
+		floor = found
+		return false
+	})
+	return floor
+}
+
 func (t *table[K, V]) all() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) { t.entries.Scan(yield) }
 }

@@ -105,6 +105,17 @@ func (v *View) Descendants(n *Node) iter.Seq[*Node] {
 	}
 }
 
+// CountDescendants returns how many nodes Descendants would yield, without visiting them.
+func (v *View) CountDescendants(n *Node) (count int) {
+	var buffer keyBuffer
+	path := append(buffer[:0], n.Path...)
+	for _, separator := range [...]byte{keySeparator, '/'} {
+		count += v.nodes.rank(append(path, separator+1))
+		count -= v.nodes.rank(append(path, separator))
+	}
+	return count
+}
+
 // Nodes yields every node in (parent, name) order, which has parents first. It reuses the node.
 func (v *View) Nodes() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {

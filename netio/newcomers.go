@@ -1,0 +1,41 @@
+package netio
+
+import (
+	"net"
+	"sync"
+	"sync/atomic"
+)
+
+// maxNewcomers is more than the members that can be dialling a new leader at one moment.
+const maxNewcomers = 64
+
+// Newcomers bounds the descriptors that strangers can hold on a port between members. We write only
+// to those who have introduced themselves, so a connection that we have not written to is closed when
+// maxNewcomers later ones have come. The zero value is ready.
+type Newcomers struct {
+	mu     sync.Mutex
+	latest [maxNewcomers]*newcomer
+	next   int
+}
+
+type newcomer struct {
+	net.Conn
+	answered atomic.Bool
+}
+
+func (n *newcomer) Write(b []byte) (int, error) {
+	n.answered.Store(true)
+	return n.Conn.Write(b)
+}
+
+// Add returns the connection to use in place of socket.
+func (all *Newcomers) Add(socket net.Conn) net.Conn {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if oldest := all.latest[all.next]; oldest != nil && !oldest.answered.Load() {
+		oldest.Close()
+	}
+	n := &newcomer{Conn: socket}
+	all.latest[all.next], all.next = n, (all.next+1)%maxNewcomers
+	return n
+}
