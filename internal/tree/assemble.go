@@ -17,6 +17,7 @@ type Run struct {
 	digester            digester
 	digest              wire.Digest
 	nodes, children     int
+	dataBytes           int64
 	apart               []Node
 	owned               []string
 	aclUses             map[ACLID]int
@@ -38,6 +39,7 @@ func (r *Run) Add(n *Node) error {
 	r.open.add(r.key, r.value)
 	r.digest += r.digester.of(&node)
 	r.nodes++
+	r.dataBytes += int64(len(n.Path) + len(n.Data))
 	r.children += int(n.Children)
 	if n.isApart() {
 		r.apart = append(r.apart, Node{Path: bytes.Clone(n.Path), Data: bytes.Clone(n.Data)})
@@ -79,6 +81,7 @@ func Assemble(zxid wire.Zxid, sessions map[wire.SessionID]wire.Millis, acls map[
 		}
 		leaves, lastKey = append(leaves, r.leaves...), r.key
 		d.digest, d.nodeCount, children = d.digest+r.digest, d.nodeCount+r.nodes, children+r.children
+		d.dataBytes += r.dataBytes
 		for _, n := range r.apart {
 			d.apart.edit(d.now).Set(string(n.Path), n.Data)
 		}

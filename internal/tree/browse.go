@@ -9,6 +9,9 @@ import (
 	"github.com/troupe/troupe/internal/wire"
 )
 
+// DataBytes returns the length of all paths and data together. The root's path is empty.
+func (v *View) DataBytes() int64 { return v.dataBytes }
+
 // ChildrenFrom yields the children of n whose names are not below from, in byte order. It reuses the node.
 func (v *View) ChildrenFrom(n *Node, from []byte) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {

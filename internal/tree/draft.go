@@ -47,6 +47,7 @@ func (d *Draft) store(n *Node, replaced wire.Digest) {
 
 // replaceData changes n's data. The caller stores n.
 func (d *Draft) replaceData(n *Node, data []byte) {
+	d.dataBytes += int64(len(data) - len(n.Data))
 	if n.isApart() {
 		d.apart.edit(d.now).Delete(string(n.Path))
 	}
@@ -64,6 +65,7 @@ func (d *Draft) insert(n *Node, data []byte, acl wire.RawACLs) {
 	}
 	d.noteQuota(n.Path)
 	d.nodeCount++
+	d.dataBytes += int64(len(n.Path))
 	d.store(n, 0)
 }
 
@@ -81,6 +83,7 @@ func (d *Draft) remove(n *Node) {
 		d.quotas.edit(d.now).Delete(target)
 	}
 	d.nodeCount--
+	d.dataBytes -= int64(len(n.Path) + len(n.Data))
 	d.key = appendKey(d.key[:0], n.Path)
 	d.nodes.put(d.now, d.key, nil)
 }

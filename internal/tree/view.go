@@ -24,6 +24,7 @@ type View struct {
 	zxid      wire.Zxid
 	digest    wire.Digest
 	nodeCount int
+	dataBytes int64
 	nodes     index
 	apart     table[string, []byte] // data too long for a page, by path
 	sessions  table[wire.SessionID, wire.Millis]
