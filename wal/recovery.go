@@ -28,7 +28,7 @@ func (d Dir) Recover() (*Recovery, error) {
 		return nil, fmt.Errorf("wal: %w", err)
 	}
 	if len(segments) == 0 {
-		return nil, fmt.Errorf("wal: %s holds no log; check dataLogDir, or %s", d.Path, Remedy)
+		return nil, fmt.Errorf("wal: the history is %w: %s holds no log", frame.ErrDamaged, d.Path)
 	}
 	newest, err := d.readHeader(segments[len(segments)-1])
 	if err != nil {
@@ -77,8 +77,8 @@ func (r *Recovery) Replay(from, committed wire.Zxid, recentBytes int, apply func
 		}
 	}
 	if r.scan.cursor.floor(committed) < committed {
-		return History{}, fmt.Errorf("wal: %s offset %d: the log ends at %v and lacks the snapshot's %v; %s",
-			r.dir.path(r.newest.Sequence.name()), r.scan.frameEnd, r.scan.cursor.Last, committed, Remedy)
+		return History{}, fmt.Errorf("wal: %s offset %d: the log is %w: it ends at %v and lacks the snapshot's %v",
+			r.dir.path(r.newest.Sequence.name()), r.scan.frameEnd, frame.ErrDamaged, r.scan.cursor.Last, committed)
 	}
 	err = r.scan.commit(committed)
 	return r.scan.window.history(), err

@@ -21,10 +21,6 @@ const (
 	kindTruncate frame.Kind = 3
 )
 
-// Remedy is the way out for an operator whose member has lost synced data.
-const Remedy = "restore the troupe folders of dataDir and dataLogDir from a backup, " +
-	"or, if the other members are a healthy quorum, move both away and let this one catch up"
-
 // Dir is the directory that holds a log.
 type Dir struct {
 	FS   vfs.FS
@@ -107,7 +103,7 @@ func (d Dir) openSegment(s sequence) (*segmentReader, error) {
 
 func (r *segmentReader) errorAt(offset int64, err error) error {
 	if errors.Is(err, frame.ErrDamaged) {
-		return fmt.Errorf("wal: %s offset %d: synced data is %w; %s", r.path, offset, err, Remedy)
+		return fmt.Errorf("wal: %s offset %d: synced data is %w", r.path, offset, err)
 	}
 	return fmt.Errorf("wal: %s offset %d: %w", r.path, offset, err)
 }
@@ -141,6 +137,6 @@ func (d Dir) headersAfter(segments []sequence, generation Generation, z wire.Zxi
 		}
 	}
 	missing := segments[len(segments)-1] - sequence(len(headers))
-	return nil, fmt.Errorf("wal: %s is missing or of another history, so the log does not reach back to %v; %s",
-		d.path(missing.name()), z, Remedy)
+	return nil, fmt.Errorf("wal: the log is %w: %s is missing or of another history, so it does not reach back to %v",
+		frame.ErrDamaged, d.path(missing.name()), z)
 }

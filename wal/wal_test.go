@@ -2,6 +2,7 @@ package wal_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/troupe/troupe/internal/vfs/simdisk"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/wal"
+	"github.com/troupe/troupe/wal/frame"
 )
 
 const firstSegment = "/log.0000000001"
@@ -224,7 +226,7 @@ func TestEveryFlippedByteIsDamageOrATornTail(t *testing.T) {
 			}
 			_, _, err := replay(disk, 0, 0)
 			if want := fmt.Sprintf("%s offset %d: synced data is damaged", firstSegment, frameStart); err == nil ||
-				!strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), wal.Remedy) {
+				!strings.Contains(err.Error(), want) || !errors.Is(err, frame.ErrDamaged) {
 				t.Fatalf("%s, byte %d: %v; want %s", ending, at, err, want)
 			}
 		}

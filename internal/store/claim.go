@@ -1,10 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/troupe/troupe/internal/vfs"
 )
@@ -20,10 +23,16 @@ const (
 // dirs returns dataDir, and then dataLogDir if that is another.
 func (s *Store) dirs() []string { return slices.Compact([]string{s.options.DataDir, s.options.LogDir}) }
 
+// folders returns our folder in each of dirs.
+func (s *Store) folders() []string { return slices.Compact([]string{s.snapshots.Path, s.logDir.Path}) }
+
 // claim creates, locks and guards both directories, and ends a handover that a crash has cut short.
 func (s *Store) claim() error {
 	// The first look leaves a ZooKeeper's directories untouched. Only the second is safe from an export.
 	if err := s.refuseJavaData(); err != nil {
+		return err
+	}
+	if err := s.refuseWrongDirs(); err != nil {
 		return err
 	}
 	if err := s.lockBoth(); err != nil {
@@ -82,4 +91,55 @@ func (s *Store) refuseJavaData() error {
 			"check dataDir and dataLogDir", JavaFolder(o.LogDir), JavaFolder(o.DataDir))
 	}
 	return nil
+}
+
+// refuseWrongDirs fails if one half of a history is there, and the other's folder has never held it. That is
+// a slip in zoo.cfg or a volume that is not mounted, which may hit all members at once, and no damage to heal.
+// A lock file is the trace that a folder was in use, so this comes before the locks are made.
+func (s *Store) refuseWrongDirs() error {
+	inData, dataErr := namesIn(s.options.FS, s.snapshots.Path)
+	inLog, logErr := namesIn(s.options.FS, s.logDir.Path)
+	if err := errors.Join(dataErr, logErr); err != nil {
+		return fmt.Errorf("store: %w", err)
+	}
+	holds := func(names []string, prefix string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, prefix) && !isLock(name) })
+	}
+	remedy := restoreRemedy
+	if s.options.Heal {
+		remedy = fmt.Sprintf("create the file %s, and this member catches up from the others", s.note(damagedName))
+	}
+	const halfMissing = "store: %s holds %s but %s holds no %s; check dataDir and dataLogDir; if the files are lost, %s"
+	dataUsed, logUsed := slices.Contains(inData, snapshotLockName), slices.Contains(inLog, logLockName)
+	var wrong error
+	switch snapshots, log := holds(inData, "snapshot."), holds(inLog, "log."); {
+	case slices.Contains(inData, damagedName):
+		return nil
+	case !snapshots && holds(inLog, "snapshot."):
+		wrong = fmt.Errorf("store: the snapshots are in %s, not in %s; check dataDir and dataLogDir", s.logDir.Path, s.snapshots.Path)
+	case log && !snapshots && !dataUsed:
+		wrong = fmt.Errorf(halfMissing, s.logDir.Path, "a log", s.snapshots.Path, "snapshot", remedy)
+	case snapshots && !log && !logUsed:
+		wrong = fmt.Errorf(halfMissing, s.snapshots.Path, "snapshots", s.logDir.Path, "log", remedy)
+	default:
+		return nil
+	}
+	// That the half which is there belongs to a running server is the better explanation.
+	if dataUsed {
+		wrong = cmp.Or(s.lock(s.snapshots.Path, snapshotLockName), wrong)
+	} else if logUsed {
+		wrong = cmp.Or(s.lock(s.logDir.Path, logLockName), wrong)
+	}
+	return wrong
+}
+
+func isLock(name string) bool { return name == snapshotLockName || name == logLockName }
+
+// namesIn lists a folder that need not exist.
+func namesIn(fsys vfs.FS, folder string) ([]string, error) {
+	names, err := fsys.List(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return names, err
 }

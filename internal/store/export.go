@@ -15,6 +15,7 @@ var ErrExported = errors.New("the directories are ZooKeeper's already")
 // Export hands the directories back to ZooKeeper. Write gets the history, and puts synced files into
 // empty folders. After a crash or a failure, Export can be run again, and so can Import and Open.
 func Export(o Options, write func(State, JavaFolders) error) (err error) {
+	o.Heal = false // ZooKeeper knows no mark, and would vote with what is left.
 	s := newStore(o)
 	defer func() { err = errors.Join(err, s.Close()) }()
 	if err := s.checkExportable(); err != nil {

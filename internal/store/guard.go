@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 
@@ -90,16 +89,4 @@ func swapWithJavaFolder(fsys vfs.FS, path string) error {
 		return err
 	}
 	return fsys.SyncDir(dir)
-}
-
-// writeNote durably makes a file whose text is only for people.
-func writeNote(fsys vfs.FS, path, text string) error {
-	_, err := vfs.WriteFile(fsys, path, func(w io.Writer) error {
-		_, err := io.WriteString(w, text)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return fsys.SyncDir(filepath.Dir(path))
 }

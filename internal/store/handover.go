@@ -1,11 +1,9 @@
 package store
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/troupe/troupe/internal/vfs"
 )
@@ -20,25 +18,9 @@ The next start of troupe imports it and replaces what they hold.
 `
 )
 
-func (s *Store) handoverNote() string { return filepath.Join(s.snapshots.Path, handoverName) }
+func (s *Store) inHandover() (bool, error) { return s.hasNote(handoverName) }
 
-func (s *Store) inHandover() (bool, error) {
-	_, err := s.options.FS.IsDir(s.handoverNote())
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func (s *Store) beginHandover() error {
-	switch begun, err := s.inHandover(); {
-	case err != nil:
-		return err
-	case begun:
-		return s.options.FS.SyncDir(s.snapshots.Path)
-	}
-	return writeNote(s.options.FS, s.handoverNote(), handoverText)
-}
+func (s *Store) beginHandover() error { return s.ensureNote(handoverName, handoverText) }
 
 // endHandover is due once both guards stand.
 func (s *Store) endHandover() error {
@@ -48,10 +30,7 @@ func (s *Store) endHandover() error {
 	if err := s.syncDirs(); err != nil {
 		return err
 	}
-	if err := s.options.FS.Remove(s.handoverNote()); err != nil {
-		return err
-	}
-	return s.options.FS.SyncDir(s.snapshots.Path)
+	return s.removeNote(handoverName)
 }
 
 // syncDirs makes durable a swap that a killed process may have left.
@@ -64,14 +43,11 @@ func (s *Store) syncDirs() error {
 	return nil
 }
 
-// ownFiles returns the paths of all that we store in a folder of ours.
+// ownFiles returns the paths of all that we store in a folder of ours. What has been set aside is the operator's.
 func ownFiles(fsys vfs.FS, folder string) (paths []string, err error) {
-	names, err := fsys.List(folder)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
+	names, err := namesIn(fsys, folder)
 	for _, name := range names {
-		if !slices.Contains([]string{snapshotLockName, logLockName, handoverName}, name) {
+		if !isLock(name) && name != handoverName && !strings.HasPrefix(name, asidePrefix) {
 			paths = append(paths, filepath.Join(folder, name))
 		}
 	}
@@ -83,7 +59,7 @@ func (s *Store) refuseRivalHistories() error {
 	if begun, err := s.inHandover(); err != nil || begun {
 		return err
 	}
-	for _, folder := range []string{s.snapshots.Path, s.logDir.Path} {
+	for _, folder := range s.folders() {
 		paths, err := ownFiles(s.options.FS, folder)
 		if err != nil {
 			return err

@@ -90,7 +90,7 @@ func (s *Store) replaceWith(state State) error {
 
 func (s *Store) removeOwnFiles() error {
 	fsys := s.options.FS
-	for _, folder := range []string{s.snapshots.Path, s.logDir.Path} {
+	for _, folder := range s.folders() {
 		paths, err := ownFiles(fsys, folder)
 		if err != nil {
 			return err

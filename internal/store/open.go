@@ -55,6 +55,21 @@ func (s *Store) open() (State, error) {
 	if err := s.claim(); err != nil {
 		return State{}, err
 	}
+	state, err := s.loadMarked()
+	if !errors.Is(err, frame.ErrDamaged) {
+		return state, err
+	}
+	if !s.options.Heal {
+		return State{}, fmt.Errorf("%w; %s", err, restoreRemedy)
+	}
+	if err := s.noteDamage(err); err != nil {
+		return State{}, err
+	}
+	return s.loadMarked()
+}
+
+// load recovers what the files hold. If they are at fault, the error wraps frame.ErrDamaged, and no log is open.
+func (s *Store) load() (State, error) {
 	if err := s.snapshots.Settle(); err != nil {
 		return State{}, fmt.Errorf("store: %w", err)
 	}
@@ -75,34 +90,20 @@ func (s *Store) open() (State, error) {
 	case recovery.Generation() + 1:
 		return s.finishInstall(recovery, ids[0])
 	default:
-		return State{}, fmt.Errorf("store: %s does not belong to the log in %s, which is of generation %d; check dataDir and dataLogDir, or %s",
-			s.snapshots.File(ids[0]), s.logDir.Path, recovery.Generation(), wal.Remedy)
+		return State{}, fmt.Errorf("store: the history is %w: %s does not belong to the log in %s, which is of generation %d",
+			frame.ErrDamaged, s.snapshots.File(ids[0]), s.logDir.Path, recovery.Generation())
 	}
 }
 
 // initialize begins an empty history. It writes a snapshot of the empty tree as well as a log, so
 // that from then on the loss of either directory shows.
 func (s *Store) initialize() (State, error) {
-	if err := s.refuseSwappedDirs(); err != nil {
-		return State{}, err
-	}
 	if err := s.openBlankLog(); err != nil {
 		return State{}, err
 	}
 	view := tree.New()
 	_, err := s.snapshots.Write(context.Background(), 0, view)
 	return State{View: view}, err
-}
-
-func (s *Store) refuseSwappedDirs() error {
-	ids, err := snapshot.Dir{FS: s.options.FS, Path: s.logDir.Path}.List()
-	if err != nil {
-		return fmt.Errorf("store: %w", err)
-	}
-	if len(ids) > 0 {
-		return fmt.Errorf("store: the snapshots are in %s, not in %s; check dataDir and dataLogDir", s.logDir.Path, s.snapshots.Path)
-	}
-	return nil
 }
 
 // openBlankLog creates a log, or takes over one that a crash during initialize has left.
@@ -124,7 +125,7 @@ func (s *Store) openBlankLog() error {
 		return err
 	}
 	if end != (wal.Position{}) {
-		return fmt.Errorf("store: %s holds a log but %s holds no snapshot; check dataDir, or %s", s.logDir.Path, s.snapshots.Path, wal.Remedy)
+		return fmt.Errorf("store: the history is %w: %s holds a log but %s holds no snapshot", frame.ErrDamaged, s.logDir.Path, s.snapshots.Path)
 	}
 	s.log, err = recovery.Resume(s.options.Log)
 	return err
@@ -159,7 +160,7 @@ func (s *Store) loadNewest(ids []snapshot.ID) (view *tree.View, damaged []snapsh
 		}
 		s.options.Log.Warn().Err(err).Msg("skipping a damaged snapshot")
 	}
-	return nil, nil, fmt.Errorf("store: no usable snapshot: %w; %s", err, wal.Remedy)
+	return nil, nil, fmt.Errorf("store: no usable snapshot: %w", err)
 }
 
 func (s *Store) replay(recovery *wal.Recovery, ids []snapshot.ID) (State, error) {
@@ -197,5 +198,5 @@ func (s *Store) replay(recovery *wal.Recovery, ids []snapshot.ID) (State, error)
 			return State{}, fmt.Errorf("store: %w", err)
 		}
 	}
-	return State{s.log.Position().Epochs, draft.Freeze(), history.Base, history.Batches}, nil
+	return State{Epochs: s.log.Position().Epochs, View: draft.Freeze(), Base: history.Base, Log: history.Batches}, nil
 }

@@ -32,7 +32,10 @@ type Options struct {
 	PurgeInterval time.Duration
 	// RecentBytes bounds the committed history in State.Log.
 	RecentBytes int
-	Log         zerolog.Logger
+	// Heal says that other members can give back what this one loses. Open then answers damage by
+	// setting the files aside and reporting Healing. Without it, damage and a mark are errors.
+	Heal bool
+	Log  zerolog.Logger
 
 	// The rest is for tests and simulators, and may be left zero.
 
@@ -53,6 +56,8 @@ type State struct {
 	Base wire.Zxid
 	// Log is everything above View.Zxid(), after some committed history.
 	Log []wire.Batch
+	// Healing says that the member has forgotten some of what it acknowledged. It holds until ClearMark.
+	Healing bool
 }
 
 // Store is a member's storage. It belongs to one goroutine. After an error from any method, the

@@ -48,6 +48,8 @@ type Stored struct {
 	// Log continues from Base, which is not above the view.
 	Base wire.Zxid
 	Log  []wire.Batch
+	// Healing says that the member has forgotten some of what it acknowledged.
+	Healing bool
 }
 
 // NewReplica starts from what is durable.

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+)
+
+// Two notes make up the mark. The first says that the files are to be set aside, and an operator may
+// make it too. The second is there before the first goes, and stays until the member has caught up.
+const (
+	damagedName = "damaged"
+	healingName = "healing"
+	healingText = `This member has set damaged files aside, and so forgotten writes that it acknowledged.
+It does not vote until it has caught up with a leader, and then removes this file. Do not remove it yourself.
+`
+	restoreRemedy = "replace the troupe folders of dataDir and dataLogDir with a backup"
+)
+
+// loadMarked is load, after doing what the mark asks for.
+func (s *Store) loadMarked() (State, error) {
+	damaged, damagedErr := s.hasNote(damagedName)
+	healing, err := s.hasNote(healingName)
+	if err = errors.Join(damagedErr, err); err != nil {
+		return State{}, fmt.Errorf("store: %w", err)
+	}
+	if (damaged || healing) && !s.options.Heal {
+		name := healingName
+		if damaged {
+			name = damagedName
+		}
+		return State{}, fmt.Errorf("store: %s marks the data as incomplete; let this member catch up with a quorum of the others, or %s",
+			s.note(name), restoreRemedy)
+	}
+	if damaged {
+		if err := s.setDamagedAside(); err != nil {
+			return State{}, fmt.Errorf("store: cannot set the damaged files aside: %w", err)
+		}
+	}
+	state, err := s.load()
+	state.Healing = damaged || healing
+	return state, err
+}
+
+func (s *Store) noteDamage(damage error) error {
+	s.options.Log.Error().Err(damage).Msg("this member's data is damaged; it will get it back from the others")
+	if err := s.ensureNote(damagedName, damage.Error()+"\n"); err != nil {
+		return fmt.Errorf("store: cannot mark the data as damaged: %w", err)
+	}
+	return nil
+}
+
+// setDamagedAside leaves the folders with the mark and no history. It goes on where a crash has stopped it.
+func (s *Store) setDamagedAside() error {
+	fsys := s.options.FS
+	// This also makes the first note durable, before any file moves.
+	if err := s.ensureNote(healingName, healingText); err != nil {
+		return err
+	}
+	set, err := s.nextAside()
+	if err != nil {
+		return err
+	}
+	for _, folder := range s.folders() {
+		paths, err := s.historyFiles(folder)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if err := fsys.Rename(path, set.pathFor(path)); err != nil {
+				return err
+			}
+		}
+		if err := fsys.SyncDir(folder); err != nil {
+			return err
+		}
+	}
+	if err := fsys.Rename(s.note(damagedName), s.note(set.name(reasonName))); err != nil {
+		return err
+	}
+	s.schedule = schedule{}
+	s.options.Log.Warn().Strs("folders", s.folders()).Str("files", set.name("*")).
+		Msg("set the damaged files aside; delete them when you no longer need them")
+	return fsys.SyncDir(s.snapshots.Path)
+}
+
+// historyFiles is ownFiles without the mark.
+func (s *Store) historyFiles(folder string) (paths []string, err error) {
+	own, err := ownFiles(s.options.FS, folder)
+	for _, path := range own {
+		if name := filepath.Base(path); name != damagedName && name != healingName {
+			paths = append(paths, path)
+		}
+	}
+	return paths, err
+}
+
+// ClearMark syncs the log, and then durably ends State.Healing.
+func (s *Store) ClearMark() error {
+	if err := s.Sync(); err != nil {
+		return err
+	}
+	return s.removeNote(healingName)
+}
