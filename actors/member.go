@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -47,6 +48,8 @@ type Member struct {
 	sessionIDs       *sessionIDs
 	served           chan struct{}
 	noteServed       func()
+	// diskFull is the journal's, and says that it waits for room.
+	diskFull atomic.Bool
 }
 
 var errClosed = errors.New("the server is stopping")

@@ -1,7 +1,7 @@
 package wal
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -15,7 +15,8 @@ import (
 const maxPendingBytes = 16 << 20
 
 // Log is a log that is open for writing. After a failed write every later one fails too, because
-// nobody knows what has reached the disk.
+// nobody knows what has reached the disk. Lack of room is the exception: a call whose error passes
+// vfs.IsFull may be repeated, and then writes all its bytes anew.
 type Log struct {
 	dir     Dir
 	live    liveSegment
@@ -26,6 +27,15 @@ type Log struct {
 	synced   Position
 	growth   Growth
 	failure  error
+	// refused is the frame for which the disk had no room. The chain has moved past it, and a part
+	// of it may be in the file, so nothing else can take its place.
+	refused *sealedFrame
+}
+
+// sealedFrame is a frame with the position that it leads to.
+type sealedFrame struct {
+	bytes []byte
+	after Position
 }
 
 type liveSegment struct {
@@ -38,7 +48,7 @@ type liveSegment struct {
 // Create begins a log at the zero Position in a directory that has none.
 func (d Dir) Create() (*Log, error) {
 	l := &Log{dir: d, pending: frame.NewBuilder()}
-	if err := l.roll(); err != nil {
+	if err := l.roll(Position{}); err != nil {
 		return nil, fmt.Errorf("wal: %w", err)
 	}
 	return l, nil
@@ -93,9 +103,11 @@ func (l *Log) Truncate(z wire.Zxid) error {
 		return fmt.Errorf("wal: cannot truncate to %v: it is no logged zxid from the commit point %v to the end %v",
 			z, l.appended.Committed, l.appended.Last)
 	}
-	l.appended.truncate(z)
-	l.pending.Record(kindTruncate, 1)
-	l.pending.Int(int64(z))
+	if z < l.appended.Last {
+		l.appended.truncate(z)
+		l.pending.Record(kindTruncate, 1)
+		l.pending.Int(int64(z))
+	}
 	return l.Sync()
 }
 
@@ -105,26 +117,39 @@ func (l *Log) Reset(base wire.Zxid) error {
 	if err := l.Sync(); err != nil {
 		return err
 	}
-	l.synced = Position{l.synced.Generation + 1, l.synced.Epochs, base, base}
-	l.appended = cursor{Position: l.synced}
-	return l.fail(l.roll())
+	next := Position{l.synced.Generation + 1, l.synced.Epochs, base, base}
+	if err := l.roll(next); err != nil {
+		return l.fail(err)
+	}
+	l.synced, l.appended = next, cursor{Position: next}
+	return nil
 }
 
 // Sync makes all buffered records durable with one write and one fdatasync.
 func (l *Log) Sync() error {
+	if l.failure == nil && l.refused != nil {
+		if err := l.writeFrame(*l.refused); err != nil {
+			return err
+		}
+	}
 	if l.failure != nil || l.pending.Empty() {
 		return l.failure
 	}
 	// Without a spare the live segment grows, which is slower but keeps nobody waiting for one.
 	if l.live.usedBytes+int64(l.pending.Size()) > l.live.fileBytes && len(l.spares) > 0 {
-		if err := l.roll(); err != nil {
+		if err := l.roll(l.synced); err != nil {
 			return l.fail(err)
 		}
 	}
-	if err := l.live.write(l.live.chain.Seal(l.pending)); err != nil {
+	return l.writeFrame(sealedFrame{l.live.chain.Seal(l.pending), l.appended.Position})
+}
+
+func (l *Log) writeFrame(f sealedFrame) error {
+	if err := l.live.write(f.bytes); err != nil {
+		l.refused = &sealedFrame{bytes.Clone(f.bytes), f.after}
 		return l.fail(err)
 	}
-	l.synced = l.appended.Position
+	l.synced, l.refused = f.after, nil
 	return nil
 }
 
@@ -141,6 +166,9 @@ func (l *Log) Close() error {
 }
 
 func (l *Log) fail(err error) error {
+	if vfs.IsFull(err) {
+		return fmt.Errorf("wal: %w", err)
+	}
 	if err != nil {
 		l.failure = fmt.Errorf("wal: %w", err)
 	}
@@ -151,68 +179,9 @@ func (s *liveSegment) write(b []byte) error {
 	if _, err := s.file.WriteAt(b, s.usedBytes); err != nil {
 		return err
 	}
+	if err := s.file.Sync(); err != nil {
+		return err
+	}
 	s.usedBytes += int64(len(b))
-	return s.file.Sync()
-}
-
-// roll moves on to a new segment that continues from the synced position.
-func (l *Log) roll() error {
-	spare, err := l.takeSpare()
-	if err != nil {
-		return err
-	}
-	next := liveSegment{sequence: l.live.sequence + 1}
-	if next.file, err = l.dir.FS.Open(l.dir.path(spare.name)); err != nil {
-		return err
-	}
-	if err := l.publish(&next, spare); err != nil {
-		return errors.Join(err, next.file.Close())
-	}
-	previous := l.live.file
-	if l.live = next; previous != nil {
-		return previous.Close()
-	}
 	return nil
-}
-
-func (l *Log) takeSpare() (Spare, error) {
-	if len(l.spares) == 0 {
-		return l.dir.zeroFill(context.Background(), firstName, min(firstSegmentBytes, l.dir.SegmentBytes))
-	}
-	spare := l.spares[0]
-	l.spares = l.spares[1:]
-	return spare, nil
-}
-
-// publish writes a spare's header, and only then gives it a segment's name.
-func (l *Log) publish(next *liveSegment, spare Spare) (err error) {
-	if next.fileBytes, err = next.file.Size(); err != nil {
-		return err
-	}
-	values := frame.NewBuilder()
-	err = values.Map(header{
-		Sequence: next.sequence, Generation: l.synced.Generation,
-		Base: l.synced.Last, Committed: l.synced.Committed,
-		Accepted: l.synced.Epochs.Accepted, Current: l.synced.Epochs.Current,
-		FileBytes: next.fileBytes, PreviousBytes: l.live.usedBytes,
-	})
-	if err != nil {
-		return err
-	}
-	var preamble []byte
-	next.chain, preamble = frame.NewChain(magic)
-	if err := next.write(append(preamble, next.chain.Seal(values)...)); err != nil {
-		return err
-	}
-	path := l.dir.path(next.sequence.name())
-	if err := l.dir.FS.Rename(l.dir.path(spare.name), path); err != nil {
-		return err
-	}
-	// An open file reports errors under the name by which it was opened.
-	renamed, err := l.dir.FS.Open(path)
-	if err != nil {
-		return err
-	}
-	err, next.file = next.file.Close(), renamed
-	return errors.Join(err, l.dir.FS.SyncDir(l.dir.Path))
 }

@@ -115,7 +115,7 @@ func (r *Recovery) Resume(logger zerolog.Logger) (*Log, error) {
 	spares, err := r.dir.findSpares()
 	if err == nil {
 		l.spares = spares
-		err = l.roll()
+		err = l.roll(l.synced)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("wal: %w", err)

@@ -58,7 +58,7 @@ func (o *serverOptions) serve(ctx context.Context, args []string, log zerolog.Lo
 		return fmt.Errorf("%w: %w", errConfig, err)
 	}
 	tuneRuntime()
-	server, err := troupe.Start(config, log)
+	server, err := startWhenThereIsRoom(ctx, config, log)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ func faults() []fault {
 		{"kill", (*simdisk.Disk).CrashAt, (*simdisk.Disk).Kill},
 		{"error, then power cut", (*simdisk.Disk).FailAt, (*simdisk.Disk).PowerCut},
 		{"error, then restart", (*simdisk.Disk).FailAt, (*simdisk.Disk).Kill},
+		{"full, then power cut", (*simdisk.Disk).FillAt, (*simdisk.Disk).PowerCut},
 	}
 }
 
@@ -50,6 +51,7 @@ func TestStoryHasEveryKindOfStep(t *testing.T) {
 func TestFaultAtEveryOperation(t *testing.T) {
 	for _, f := range faults() {
 		t.Run(f.name, func(t *testing.T) {
+			t.Parallel()
 			for n := 0; ; n++ {
 				m := newMember(t, storySeed, fmt.Sprint("operation ", n))
 				disk := f.arm(simdisk.New(uint64(n)), n)
@@ -85,7 +87,7 @@ func TestLongLivesOfManyFaults(t *testing.T) {
 	for seed := range uint64(80) {
 		m, disk := newMember(t, seed, "many faults"), simdisk.New(seed)
 		for range 25 {
-			f := faults()[m.random.IntN(4)]
+			f := faults()[m.random.IntN(len(faults()))]
 			m.live(f.arm(disk, m.random.IntN(1+m.random.IntN(400))), 80)
 			disk = f.restart(disk)
 		}

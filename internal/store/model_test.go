@@ -9,6 +9,7 @@ import (
 
 	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/vfs"
 	"github.com/troupe/troupe/internal/vfs/simdisk"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -46,6 +47,8 @@ type member struct {
 	possible   []model
 	background []func()
 	labels     int
+	// waitForRoom, if set, comes before each repeat of a call that found the disk full.
+	waitForRoom func()
 }
 
 func newMember(t *testing.T, seed uint64, name string) *member {
@@ -62,12 +65,27 @@ func (m *member) label() string {
 	return fmt.Sprint("label", m.labels)
 }
 
+func (m *member) insist(call func() error) error {
+	err := call()
+	for ; vfs.IsFull(err) && m.waitForRoom != nil; err = call() {
+		m.waitForRoom()
+	}
+	return err
+}
+
+func (m *member) sync() error { return m.durable(m.insist(m.store.Sync)) }
+
 // open checks what the store recovers, which from then on is the only state it may have.
 func (m *member) open(disk *simdisk.Disk) error {
 	o := options(disk)
 	o.SegmentBytes, o.RecentBytes = 512, m.random.IntN(3)*600
 	o.Go = func(work func()) { m.background = append(m.background, work) }
-	s, state, err := store.Open(o)
+	var s *store.Store
+	var state store.State
+	err := m.insist(func() (err error) {
+		s, state, err = store.Open(o)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -129,7 +147,7 @@ func (m *member) truncate() error {
 	next, keep := m.now(), m.uncommitted()
 	next.txns, next.views = next.txns[:keep], next.views[:keep+1]
 	m.possible = append(m.possible, next)
-	return m.durable(m.store.Truncate(next.last()))
+	return m.durable(m.insist(func() error { return m.store.Truncate(next.last()) }))
 }
 
 func (m *member) install() error {
@@ -138,11 +156,11 @@ func (m *member) install() error {
 	draft.SetZxid([...]wire.Zxid{1, last, last + 9, (last.Epoch() + 1).Start()}[m.random.IntN(4)])
 	view := draft.Freeze()
 	m.possible = append(m.possible, model{epochs: m.now().epochs, views: []*tree.View{view}})
-	return m.durable(m.store.Install(view))
+	return m.durable(m.insist(func() error { return m.store.Install(view) }))
 }
 
 func (m *member) snapshot() error {
-	if err := m.durable(m.store.Sync()); err != nil {
+	if err := m.sync(); err != nil {
 		return err
 	}
 	at := m.uncommitted()
@@ -166,7 +184,7 @@ func (m *member) step() error {
 	case n < 45:
 		return m.append()
 	case n < 67:
-		return m.durable(m.store.Sync())
+		return m.sync()
 	case n < 74:
 		return m.setEpochs()
 	case n < 82:

@@ -60,8 +60,8 @@ type State struct {
 	Healing bool
 }
 
-// Store is a member's storage. It belongs to one goroutine. After an error from any method, the
-// only thing left to do is Close.
+// Store is a member's storage. It belongs to one goroutine. A call whose error passes vfs.IsFull may be
+// repeated until it succeeds, with no other call in between. After any other error only Close is left.
 type Store struct {
 	options   Options
 	locks     []io.Closer
@@ -73,6 +73,14 @@ type Store struct {
 	snapshotting *task[snapshotResult]
 	preparing    *task[spareResult]
 	prepareRetry retry
+	// installing is how far an Install has got that found the disk full.
+	installing installation
+}
+
+type installation struct {
+	prepared bool
+	// fileBytes is 0 until the snapshot is durable.
+	fileBytes int64
 }
 
 // Append buffers a batch. Committed is a lower bound of the commit point.
@@ -95,7 +103,26 @@ func (s *Store) Sync() error {
 }
 
 // Install atomically and durably replaces all history with v. It keeps the epochs.
-func (s *Store) Install(v *tree.View) error {
+func (s *Store) Install(v *tree.View) (err error) {
+	if !s.installing.prepared {
+		if err := s.prepareInstall(); err != nil {
+			return err
+		}
+		s.installing.prepared = true
+	}
+	if s.installing.fileBytes == 0 {
+		if s.installing.fileBytes, err = s.snapshots.Write(context.Background(), s.log.Position().Generation+1, v); err != nil {
+			return err
+		}
+	}
+	if err := s.log.Reset(v.Zxid()); err != nil {
+		return err
+	}
+	s.schedule.newest, s.installing = mark{v.Zxid(), s.installing.fileBytes, s.log.Growth()}, installation{}
+	return nil
+}
+
+func (s *Store) prepareInstall() error {
 	s.snapshotting.stop()
 	// A crash after the snapshot has its name leads to the new state, which must have these epochs.
 	if err := s.Sync(); err != nil {
@@ -108,14 +135,6 @@ func (s *Store) Install(v *tree.View) error {
 		spares, _ := job.purgeFiles()
 		s.log.AddSpares(spares...)
 	}
-	size, err := s.snapshots.Write(context.Background(), s.log.Position().Generation+1, v)
-	if err != nil {
-		return err
-	}
-	if err := s.log.Reset(v.Zxid()); err != nil {
-		return err
-	}
-	s.schedule.newest = mark{v.Zxid(), size, s.log.Growth()}
 	return nil
 }
 

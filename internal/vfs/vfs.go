@@ -7,10 +7,14 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"syscall"
 )
 
 // ErrLocked reports that somebody else holds a lock.
 var ErrLocked = errors.New("locked")
+
+// IsFull reports whether err says that the disk, or the user's quota on it, has no room.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 // FS is a file system. It may be used from several goroutines.
 //

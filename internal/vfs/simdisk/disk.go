@@ -31,17 +31,17 @@ type Disk struct {
 	root   *inode
 	locked map[*inode]bool
 
-	operations, failAt, crashAt int
-	faulted, crashed            bool
-	openHandles                 int
-	writtenBytes                int64
+	operations, failAt, crashAt, fillAt int
+	faulted, crashed                    bool
+	openHandles                         int
+	writtenBytes                        int64
 }
 
 // New returns an empty disk.
 func New(seed uint64) *Disk { return start(newDir(), seed) }
 
 func start(root *inode, seed uint64) *Disk {
-	return &Disk{random: rand.New(rand.NewPCG(seed, 0)), root: root, locked: map[*inode]bool{}, failAt: -1, crashAt: -1}
+	return &Disk{random: rand.New(rand.NewPCG(seed, 0)), root: root, locked: map[*inode]bool{}, failAt: -1, crashAt: -1, fillAt: -1}
 }
 
 // FailAt makes one operation fail, after n more have succeeded. A write that fails has written some
@@ -62,7 +62,28 @@ func (d *Disk) CrashAt(n int) *Disk {
 	return d
 }
 
-// Failed reports whether the operation chosen by FailAt or CrashAt has been reached.
+// FillAt leaves no room, after n more operations and until MakeRoom or a restart. Making a file or a
+// directory then fails with ENOSPC. So do a rename, any write and a file's Sync, as they can where
+// the file system copies on write or allocates late. They leave behind what they do under FailAt.
+func (d *Disk) FillAt(n int) *Disk {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.fillAt = d.operations + n
+	return d
+}
+
+// MakeRoom ends FillAt.
+func (d *Disk) MakeRoom() {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.fillAt = -1
+}
+
+func needsRoom(op string) bool {
+	return slices.Contains([]string{"create", "mkdir", "rename", "write", "fdatasync"}, op)
+}
+
+// Failed reports whether FailAt, CrashAt or FillAt has made an operation fail.
 func (d *Disk) Failed() bool {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
@@ -115,6 +136,10 @@ func (d *Disk) operate(op, path string, do func() error, interrupted func(cause 
 		if interrupted != nil {
 			interrupted(err)
 		}
+	case d.fillAt >= 0 && n >= d.fillAt && needsRoom(op):
+		if d.faulted, err = true, syscall.ENOSPC; interrupted != nil {
+			interrupted(err)
+		}
 	default:
 		err = do()
 	}
@@ -159,7 +184,11 @@ func (d *Disk) onEntry(op, path string, do func(dir *inode, name string, node *i
 
 func (d *Disk) open(path string, create bool, use func(*inode) error) (vfs.File, error) {
 	var opened vfs.File
-	err := d.onEntry("open", path, func(dir *inode, name string, node *inode) error {
+	op := "open"
+	if create {
+		op = "create"
+	}
+	err := d.onEntry(op, path, func(dir *inode, name string, node *inode) error {
 		switch {
 		case node == nil && !create:
 			return syscall.ENOENT
