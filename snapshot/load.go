@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/troupe/troupe/internal/tree"
@@ -34,7 +35,7 @@ func load(file vfs.File, id ID) (*tree.View, int64, error) {
 		return nil, 0, err
 	}
 	if written != id {
-		return nil, 0, fmt.Errorf("%w: it was written as %s", frame.ErrDamaged, written.name())
+		return nil, 0, fmt.Errorf("offset 0: %w: it was written as %s", frame.ErrDamaged, written.name())
 	}
 	size, err := file.Size()
 	return view, size, err
@@ -54,8 +55,14 @@ func Read(file vfs.File) (*tree.View, ID, error) {
 	if err != nil {
 		return nil, ID{}, fmt.Errorf("offset %d: %w", r.Offset(), err)
 	}
+	if i := slices.IndexFunc(blocks, func(b *block) bool { return b.err != nil }); i >= 0 {
+		return nil, ID{}, fmt.Errorf("offset %d: %w", blocks[i].offset, blocks[i].err)
+	}
 	view, err := assemble(h, blocks)
-	return view, ID{h.Generation, h.Zxid}, err
+	if err != nil {
+		return nil, ID{}, fmt.Errorf("offset %d: %w", r.Offset(), err)
+	}
+	return view, ID{h.Generation, h.Zxid}, nil
 }
 
 // block is one decoded frame.
@@ -127,9 +134,6 @@ func assemble(h header, blocks []*block) (*tree.View, error) {
 	sessions, acls := map[wire.SessionID]wire.Millis{}, map[tree.ACLID]wire.RawACLs{}
 	var runs []*tree.Run
 	for _, b := range blocks {
-		if b.err != nil {
-			return nil, fmt.Errorf("offset %d: %w", b.offset, b.err)
-		}
 		maps.Copy(sessions, b.sessions)
 		maps.Copy(acls, b.acls)
 		if b.run != nil {

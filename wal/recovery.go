@@ -80,8 +80,10 @@ func (r *Recovery) Replay(from, committed wire.Zxid, recentBytes int, apply func
 		return History{}, fmt.Errorf("wal: %s offset %d: the log is %w: it ends at %v and lacks the snapshot's %v",
 			r.dir.path(r.newest.Sequence.name()), r.scan.frameEnd, frame.ErrDamaged, r.scan.cursor.Last, committed)
 	}
-	err = r.scan.commit(committed)
-	return r.scan.window.history(), err
+	if err := r.scan.commit(committed); err != nil {
+		return History{}, fmt.Errorf("wal: %s offset %d: %w", r.dir.path(r.newest.Sequence.name()), r.scan.frameEnd, err)
+	}
+	return r.scan.window.history(), nil
 }
 
 // reachBack adds older segments until there are wantedBytes of log. They only serve to spare a

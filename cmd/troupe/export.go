@@ -50,12 +50,12 @@ func runExport(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// refuseOtherUser keeps an export under sudo from leaving files that neither server may read.
+// refuseOtherUser keeps a command under sudo from leaving files that neither server may read.
 func refuseOtherUser(dataDir string) error {
 	folder := filepath.Join(dataDir, store.FolderName)
 	if info, err := os.Stat(folder); err == nil {
 		if owner := info.Sys().(*syscall.Stat_t).Uid; int(owner) != os.Geteuid() {
-			return fmt.Errorf("%s belongs to user %d; run the export as that user, so that the server can read its files", folder, owner)
+			return fmt.Errorf("%s belongs to user %d; run this as that user, so that the server can read its files", folder, owner)
 		}
 	}
 	return nil

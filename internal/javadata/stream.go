@@ -48,10 +48,10 @@ func (s *stream) buffer(reused []byte) []byte {
 		return nil
 	}
 	// Memory grows only as bytes arrive, since the size may be garbage.
-	const stepBytes = 1 << 20
+	const firstStepBytes = 4 << 10
 	b := slices.Grow(reused[:0], 1)
 	for len(b) < size && s.err == nil {
-		have, step := len(b), min(size-len(b), stepBytes)
+		have, step := len(b), min(size-len(b), max(len(b), firstStepBytes))
 		b = slices.Grow(b, step)[:have+step]
 		s.read(b[have:])
 	}

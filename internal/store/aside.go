@@ -1,9 +1,15 @@
 package store
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"math"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/troupe/troupe/internal/vfs"
 )
 
 const (
@@ -41,4 +47,57 @@ func (s *Store) nextAside() (asideSet, error) {
 			return n, nil
 		}
 	}
+}
+
+// KeepCopy sets aside a copy of the snapshots and the log, and returns the pattern of its names.
+// It must come directly after Open.
+func (s *Store) KeepCopy(reason string) (string, error) {
+	set, err := s.nextAside()
+	if err != nil {
+		return "", err
+	}
+	err = s.eachHistoryFile(func(path string) error {
+		if name := filepath.Base(path); !strings.HasPrefix(name, "snapshot.") && !strings.HasPrefix(name, "log.") {
+			return nil
+		}
+		return copyFile(s.options.FS, path, set.pathFor(path))
+	})
+	if err != nil {
+		return "", err
+	}
+	return set.name("*"), s.ensureNote(set.name(reasonName), reason+"\n")
+}
+
+// eachHistoryFile visits our files but for the mark, and syncs each folder afterwards.
+func (s *Store) eachHistoryFile(visit func(path string) error) error {
+	for _, folder := range s.folders() {
+		paths, err := ownFiles(s.options.FS, folder)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if name := filepath.Base(path); name == damagedName || name == healingName {
+				continue
+			}
+			if err := visit(path); err != nil {
+				return err
+			}
+		}
+		if err := s.options.FS.SyncDir(folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyFile(fsys vfs.FS, from, to string) error {
+	source, err := fsys.OpenToRead(from)
+	if err != nil {
+		return err
+	}
+	_, err = vfs.WriteFile(fsys, to, func(w io.Writer) error {
+		_, err := io.Copy(w, io.NewSectionReader(source, 0, math.MaxInt64))
+		return err
+	})
+	return errors.Join(err, source.Close())
 }

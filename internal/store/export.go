@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -50,11 +49,7 @@ func (s *Store) checkExportable() error {
 		}
 		return ErrExported
 	}
-	paths, err := ownFiles(s.options.FS, s.snapshots.Path)
-	if err == nil && len(paths) == 0 {
-		return fmt.Errorf("%s holds no data of troupe's; check dataDir", s.options.DataDir)
-	}
-	return err
+	return s.refuseEmpty()
 }
 
 // makeEmptyFolder first clears away what an earlier export has left at path: its folder, or the guard.

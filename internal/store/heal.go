@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 )
 
 // Two notes make up the mark. The first says that the files are to be set aside, and an operator may
@@ -61,19 +60,8 @@ func (s *Store) setDamagedAside() error {
 	if err != nil {
 		return err
 	}
-	for _, folder := range s.folders() {
-		paths, err := s.historyFiles(folder)
-		if err != nil {
-			return err
-		}
-		for _, path := range paths {
-			if err := fsys.Rename(path, set.pathFor(path)); err != nil {
-				return err
-			}
-		}
-		if err := fsys.SyncDir(folder); err != nil {
-			return err
-		}
+	if err := s.eachHistoryFile(func(path string) error { return fsys.Rename(path, set.pathFor(path)) }); err != nil {
+		return err
 	}
 	if err := fsys.Rename(s.note(damagedName), s.note(set.name(reasonName))); err != nil {
 		return err
@@ -82,17 +70,6 @@ func (s *Store) setDamagedAside() error {
 	s.options.Log.Warn().Strs("folders", s.folders()).Str("files", set.name("*")).
 		Msg("set the damaged files aside; delete them when you no longer need them")
 	return fsys.SyncDir(s.snapshots.Path)
-}
-
-// historyFiles is ownFiles without the mark.
-func (s *Store) historyFiles(folder string) (paths []string, err error) {
-	own, err := ownFiles(s.options.FS, folder)
-	for _, path := range own {
-		if name := filepath.Base(path); name != damagedName && name != healingName {
-			paths = append(paths, path)
-		}
-	}
-	return paths, err
 }
 
 // ClearMark syncs the log, and then durably ends State.Healing.

@@ -32,6 +32,22 @@ func Open(o Options) (*Store, State, error) {
 	return s, state, nil
 }
 
+// OpenExisting is Open for a tool, which must not begin a history where it finds none.
+func OpenExisting(o Options) (*Store, State, error) {
+	if err := newStore(o).refuseEmpty(); err != nil {
+		return nil, State{}, err
+	}
+	return Open(o)
+}
+
+func (s *Store) refuseEmpty() error {
+	paths, err := ownFiles(s.options.FS, s.snapshots.Path)
+	if err == nil && len(paths) == 0 {
+		return fmt.Errorf("%s holds no data of troupe's; check dataDir", s.options.DataDir)
+	}
+	return err
+}
+
 func newStore(o Options) *Store {
 	o.DataDir, o.LogDir = filepath.Clean(o.DataDir), filepath.Clean(o.LogDir)
 	o.RetainSnapshots = max(o.RetainSnapshots, minRetainedSnapshots)
