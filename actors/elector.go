@@ -109,7 +109,7 @@ func (e *elector) listen(self *actor.PID) {
 	if m.settings.Standalone {
 		return
 	}
-	e.port = election.NewPort(m.ports.Election, m.settings.Self, m.settings.Members,
+	e.port = election.NewPort(m.ports.Election, m.ports.links, m.settings.Self, m.settings.Members,
 		func(from wire.ServerID, n election.Notification) { m.root.Send(self, vote{from, n}) }, m.log)
 	m.acceptLearners(m.ctx, m.ports.Quorum, self)
 }

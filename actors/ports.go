@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/rs/zerolog"
@@ -15,7 +16,11 @@ import (
 )
 
 // Ports are where a member listens. A standalone server has only Client.
-type Ports struct{ Client, Quorum, Election *netio.Port }
+type Ports struct {
+	Client, Quorum, Election *netio.Port
+	// links opens every connection to another member, and admits every one from it.
+	links netio.Links
+}
 
 // ErrElectionPort marks the failure to bind that port.
 var ErrElectionPort = errors.New("cannot listen on the election port")
@@ -40,6 +45,7 @@ func Listen(config configs.Config, log zerolog.Logger) (p Ports, err error) {
 	if !isMember {
 		return p, nil
 	}
+	p.links.Timeout = time.Duration(config.InitLimit) * config.TickTime
 	if p.Quorum, err = listen(self.QuorumAddress(), 0, log); err != nil {
 		return p, fmt.Errorf("cannot listen on the quorum port: %w", err)
 	}
@@ -95,11 +101,11 @@ func (a learnerArrived) take() net.Conn {
 	return a.socket
 }
 
-// acceptLearners hands an actor one connection at a time, so that none is left open in the mailbox
-// of an actor that has stopped.
+// acceptLearners waits until the actor has taken each connection, so that none is left open in the
+// mailbox of an actor that has stopped.
 func (m *Member) acceptLearners(ctx context.Context, port *netio.Port, to *actor.PID) {
 	m.running.Go(func() {
-		netio.Accept(port, m.log, func(socket net.Conn) {
+		m.ports.links.Accept(ctx, port, m.log, func(socket net.Conn) {
 			arrived := learnerArrived{socket, make(chan struct{})}
 			m.root.Send(to, arrived)
 			select {

@@ -49,7 +49,7 @@ func (f *follower) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
 		f.self = ctx.Self()
-		socket, err := netio.Dial(f.ctx, f.source)
+		socket, err := f.member.ports.links.Dial(f.ctx, f.source)
 		if err != nil {
 			f.End(err)
 			return

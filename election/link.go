@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/netio"
 )
 
 const (
@@ -178,6 +179,8 @@ func (l *link) onDialled(result dialResult) {
 	l.cancelDial()
 	l.dialled = nil
 	switch {
+	case errors.Is(result.err, netio.ErrUntrusted):
+		l.port.refusals.Warn().Err(result.err).Int64("peer", int64(l.peer)).Msg("cannot use a member's election port")
 	case result.err != nil:
 		if !l.unreachable {
 			l.log.Info().Err(result.err).Msg("cannot reach a member's election port")

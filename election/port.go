@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"slices"
 	"sync"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/netio"
 )
 
 const (
@@ -40,6 +42,9 @@ type Port struct {
 	log       zerolog.Logger
 	patience  time.Duration
 	dial      dialFunc
+	security  netio.Links
+	// refusals is for what a misconfigured peer repeats with every vote.
+	refusals zerolog.Logger
 
 	mu sync.Mutex
 	// links is nil once the port is closed.
@@ -52,10 +57,12 @@ type Port struct {
 
 // NewPort takes over l, which is bound to self's election port. It calls deliver from its own goroutines,
 // one call at a time for each member. deliver may call Send, and must not block for long.
-func NewPort(l net.Listener, self wire.ServerID, known membership.Known,
+func NewPort(l net.Listener, security netio.Links, self wire.ServerID, known membership.Known,
 	deliver func(from wire.ServerID, n Notification), log zerolog.Logger,
 ) *Port {
-	p := &Port{self: self, deliver: deliver, log: log, patience: patience, dial: new(net.Dialer).DialContext, listener: l}
+	p := &Port{
+		self: self, deliver: deliver, log: log, patience: patience, dial: new(net.Dialer).DialContext, security: security, listener: l,
+	}
 	p.start(known)
 	return p
 }
@@ -63,6 +70,7 @@ func NewPort(l net.Listener, self wire.ServerID, known membership.Known,
 func (p *Port) start(known membership.Known) {
 	ctx, stop := context.WithCancel(context.Background())
 	p.stop, p.links = stop, make(map[wire.ServerID]*link)
+	p.refusals = p.log.Sample(&zerolog.BurstSampler{Burst: 4, Period: patience})
 	p.announce(p.listener.Addr().String())
 	p.Reconfigure(known)
 	p.workers.Go(func() { p.accept(ctx) })
@@ -137,9 +145,7 @@ func (p *Port) greet(ctx context.Context, address string) dialResult {
 	defer cancel()
 	conn, err := p.dial(ctx, "tcp", address)
 	if err == nil {
-		if _, err = conn.Write(*p.handshake.Load()); err != nil {
-			conn.Close()
-		}
+		conn, err = p.security.Open(ctx, conn, address, *p.handshake.Load())
 	}
 	return dialResult{conn, err}
 }
@@ -180,13 +186,13 @@ func (p *Port) accept(ctx context.Context) {
 		evict[serial%maxHandshakes] = cancel
 		p.workers.Go(func() {
 			defer cancel()
-			peer, address := p.identify(greeting, conn, serial)
+			peer, c := p.identify(greeting, conn, serial)
 			if peer == nil {
 				conn.Close()
 				return
 			}
 			select {
-			case peer.calls <- call{conn, serial, address}:
+			case peer.calls <- c:
 			case <-greeting.Done():
 				conn.Close()
 			}
@@ -194,27 +200,32 @@ func (p *Port) accept(ctx context.Context) {
 	}
 }
 
-// identify reads a handshake and returns the link to its sender, or nil, and the address in it.
-func (p *Port) identify(ctx context.Context, conn net.Conn, serial uint64) (*link, string) {
-	keep := context.AfterFunc(ctx, func() { conn.Close() })
-	id, address, err := readHandshake(conn)
-	if !keep() {
-		return nil, ""
+// identify reads a handshake and returns the link to its sender, or nil.
+func (p *Port) identify(ctx context.Context, socket net.Conn, serial uint64) (*link, call) {
+	var id wire.ServerID
+	var address string
+	conn, err := p.security.Admit(ctx, socket, func(r io.Reader) (err error) {
+		id, address, err = readHandshake(r)
+		return err
+	})
+	if errors.Is(err, netio.ErrUntrusted) {
+		p.refusals.Warn().Err(err).Stringer("from", socket.RemoteAddr()).Msg("refused an election connection")
+		return nil, call{}
 	}
 	if err != nil {
-		p.log.WithLevel(levelOf(err)).Err(err).Stringer("from", conn.RemoteAddr()).
+		p.log.WithLevel(levelOf(err)).Err(err).Stringer("from", socket.RemoteAddr()).
 			Msg("closed an election connection before its handshake")
-		return nil, ""
+		return nil, call{}
 	}
 	if id == p.self {
 		p.log.Warn().Stringer("from", conn.RemoteAddr()).
 			Msg("refused an election connection from a server with our own id; check the myid files and server lines")
-		return nil, ""
+		return nil, call{}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.links == nil {
-		return nil, ""
+		return nil, call{}
 	}
 	if p.links[id] == nil {
 		p.log.Info().Int64("id", int64(id)).Stringer("from", conn.RemoteAddr()).
@@ -223,7 +234,7 @@ func (p *Port) identify(ctx context.Context, conn net.Conn, serial uint64) (*lin
 	peer := p.linkTo(id)
 	peer.lastCall = serial
 	p.trimGuests()
-	return peer, address
+	return peer, call{conn, serial, address}
 }
 
 // levelOf keeps health checks and restarts of peers out of the log.
