@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
 // Kind is the first field of a record, which says what the others mean.
@@ -74,9 +75,48 @@ func (v *Values) Bytes() []byte {
 	return v.buffer.Next(n)[:n:n]
 }
 
+// maxMapBytes is far above any header, and bounds the depth to which the library recurses.
+const maxMapBytes = 64 << 10
+
 // Map reads a map into a pointer to a struct. It skips keys for which that has no field.
 func (v *Values) Map(header any) {
+	if v.err == nil && v.buffer.Len() > maxMapBytes {
+		v.err = fmt.Errorf("a header has %d bytes", v.buffer.Len())
+	}
+	if v.err == nil {
+		v.err = NewValues(v.buffer.Bytes()).checkWhole()
+	}
 	if v.err == nil {
 		v.err = v.decoder.Decode(header)
 	}
+}
+
+// checkWhole requires that the next value has all the bytes that it claims. The library would
+// allocate them first.
+func (v *Values) checkWhole() error {
+	for left := 1; left > 0; left-- {
+		code, err := v.decoder.PeekCode()
+		var items, size int
+		switch {
+		case err != nil:
+		case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
+			items, err = v.decoder.DecodeMapLen()
+			items *= 2
+		case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
+			items, err = v.decoder.DecodeArrayLen()
+		case msgpcode.IsString(code) || msgpcode.IsBin(code):
+			size, err = v.decoder.DecodeBytesLen()
+		case msgpcode.IsExt(code):
+			_, size, err = v.decoder.DecodeExtHeader()
+		default:
+			err = v.decoder.Skip()
+		}
+		if err != nil {
+			return err
+		}
+		if left += items; len(v.buffer.Next(size)) < size {
+			return io.ErrUnexpectedEOF
+		}
+	}
+	return nil
 }

@@ -1,0 +1,121 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/go-zookeeper/zk"
+
+	"github.com/troupe/troupe/e2e/harness"
+	"github.com/troupe/troupe/e2e/rawclient"
+)
+
+func fileText(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	harness.Check(t, err)
+	return string(text)
+}
+
+func seatOf(m *harness.Member) string {
+	return fmt.Sprintf("server.%d=127.0.0.1:%d:%d", m.ID, m.Port+1, m.Port+2)
+}
+
+// recoverAlone loses the majority of an ensemble after it has gone on without the survivor, and
+// restarts from that one. It returns with the survivor serving and the others down.
+func recoverAlone(t *testing.T, options harness.Options) (*harness.Ensemble, *harness.Member) {
+	e := startThree(t, options)
+	survivor, leader := e.Followers()[0], e.Leader()
+	holder := rawclient.Open(t, leader.Address, rawclient.Lasting())
+	const ephemeral = rawclient.Flags(zk.FlagEphemeral)
+	holder.Must(rawclient.Create("/kept", "before", 0))
+	holder.Must(rawclient.Create("/old-lock", "", ephemeral))
+	harness.Watch(t, harness.Connect(t, longSession, survivor), "/old-lock", true)
+	troupeRecover := func(flags ...string) *harness.Process {
+		return harness.Spawn(t, "recover", harness.Command(t, append([]string{"recover", survivor.ConfigPath}, flags...)...))
+	}
+	requireFailure(t, troupeRecover("--accept-data-loss"), 1, "locked by another troupe server")
+	survivor.Kill()
+	seen := holder.Must(rawclient.Create("/lost-lock", "", ephemeral)).Zxid
+	e.KillAll()
+
+	config := fileText(t, survivor.ConfigPath)
+	requireFailure(t, troupeRecover(), 1, "ends at zxid 0x", "every later write", "2 sessions, with their 1 ephemeral", "add --accept-data-loss")
+	if fileText(t, survivor.ConfigPath) != config {
+		t.Fatal("zoo.cfg has changed without the flag")
+	}
+	done := troupeRecover("--accept-data-loss")
+	requireFailure(t, done, 0, "aside.1.*")
+	if fileText(t, regexp.MustCompile(`config is in (.*), and`).FindStringSubmatch(done.Log())[1]) != config {
+		t.Error("the former zoo.cfg has not been kept")
+	}
+	kept := harness.Run(t, "inspect", harness.Command(t, "inspect", filepath.Join(survivor.DataDir, "troupe", "aside.1.log.0000000001")))
+	if !strings.Contains(kept, "/old-lock") {
+		t.Errorf("the former log has not been kept:\n%s", kept)
+	}
+	requireFailure(t, troupeRecover("--accept-data-loss"), 1, "lists no other member")
+
+	survivor.Restart()
+	resume, returning := holder.Resume(), rawclient.Dial(t, survivor.Address)
+	if resume.LastZxidSeen = seen; !returning.Handshake(resume) || returning.Session != 0 {
+		t.Errorf("the holder of a lost lock is not told that its session has expired: %+v", returning.Welcome)
+	}
+	client := harness.Connect(t, longSession, survivor)
+	harness.Create(t, client, "/new", "after", 0)
+	requireRecovered(t, harness.Dump(t, client))
+	return e, survivor
+}
+
+func requireRecovered(t *testing.T, tree harness.Tree) {
+	t.Helper()
+	_, oldLock := tree["/old-lock"]
+	_, lostLock := tree["/lost-lock"]
+	if tree["/kept"].Data != "before" || tree["/new"].Data != "after" || oldLock || lostLock {
+		t.Fatalf("the tree is %+v", tree)
+	}
+}
+
+func TestRecoverAndGrowBackByRestarts(t *testing.T) {
+	t.Parallel()
+	e, survivor := recoverAlone(t, harness.Options{})
+	survivor.Kill()
+	config := fileText(t, survivor.ConfigPath)
+	for _, m := range e.Members {
+		if m != survivor {
+			m.Wipe()
+			config += seatOf(m) + "\n"
+		}
+	}
+	harness.Check(t, os.WriteFile(survivor.ConfigPath, []byte(config), 0o600))
+	survivor.Start()
+	for _, m := range e.Members {
+		if m != survivor {
+			m.Restart()
+		}
+	}
+	e.Leader()
+	requireRecovered(t, harness.EqualTrees(t, e.Members...))
+}
+
+// Here the former members come back on their old data, one at a time, and must not prevail.
+func TestRecoverAndGrowBackByReconfig(t *testing.T) {
+	t.Parallel()
+	e, survivor := recoverAlone(t, harness.Options{Config: []string{"reconfigEnabled=true", "skipACL=yes"}})
+	for _, m := range e.Members {
+		if m == survivor {
+			continue
+		}
+		m.Restart()
+		join := rawclient.Bare(rawclient.OpReconfig).Text(seatOf(m) + ";" + m.Address).Text(rawclient.Null).Text(rawclient.Null).Long(-1)
+		rawclient.Open(t, e.Leader().Address, rawclient.Lasting()).Must(join)
+	}
+	e.Leader()
+	harness.EqualTrees(t, e.Members...)
+	survivor.Kill()
+	e.Leader()
+	requireRecovered(t, harness.EqualTrees(t, e.Running()...))
+}
