@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/troupe/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build dist run test test-compat lint
+.PHONY: build dist run test chaos test-compat lint
 
 build:
 	go build -o build/ ./cmd/troupe
@@ -19,6 +19,10 @@ run: build
 # Go's test cache cannot see the binary that the end-to-end tests build, hence -count=1.
 test:
 	go test -count=1 ./...
+
+# Real members under kills, pauses and partitions, in rounds from SEED=N on, for LENGTH=10m.
+chaos:
+	go test -count=1 -timeout 0 -v -run '^TestChaos$$' ./e2e/chaos -seed $(or $(SEED),1) -length $(or $(LENGTH),10m)
 
 test-compat:
 	scripts/install-peers
