@@ -41,7 +41,7 @@ func (l *Load) keep(h history.History) string {
 
 func (l *Load) evidenceDir() string {
 	if l.evidence == "" {
-		dir, err := os.MkdirTemp("", "troupe-chaos-") //nolint:usetesting // It has to outlast the test.
+		dir, err := os.MkdirTemp("", "troupe-chaos-") // Unlike t.TempDir, it outlasts the test.
 		harness.Check(l.t, err)
 		l.evidence = dir
 	}
