@@ -1,0 +1,70 @@
+package certs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+)
+
+const (
+	propertyPrefix = "zookeeper."
+	secureProperty = propertyPrefix + "client.secure"
+)
+
+// DialFunc connects to a host and port.
+type DialFunc = func(ctx context.Context, address string) (net.Conn, error)
+
+// ClientDialer returns how a Java client with these properties connects over TLS, or nil if it uses plain
+// text. It refuses TLS settings that nothing switches on, so that nobody talks in the clear by mistake.
+func ClientDialer(properties map[string]string) (DialFunc, error) {
+	switch secure := strings.ToLower(properties[secureProperty]); secure {
+	case "true":
+		return SecureDialer(properties)
+	case "false":
+		return nil, nil
+	case "":
+	default:
+		return nil, fmt.Errorf("%s: %q is no truth value; write true or false", secureProperty, secure)
+	}
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		if strings.HasPrefix(key, propertyPrefix+string(Clients)) && !strings.HasPrefix(key, propertyPrefix+string(Members)) {
+			return nil, fmt.Errorf("%s is set, but TLS is not switched on; set %s to true, or to false for plain text", key, secureProperty)
+		}
+	}
+	return nil, nil
+}
+
+// SecureDialer is ClientDialer for a port that is known to need TLS.
+func SecureDialer(properties map[string]string) (DialFunc, error) {
+	settings, err := Read(Clients, func(key string) string { return properties[propertyPrefix+key] })
+	var endpoint *Endpoint
+	if err == nil {
+		endpoint, _, err = Open(Clients, settings, Client)
+	}
+	if fault, is := errors.AsType[*Fault](err); is {
+		return nil, &Fault{propertyPrefix + fault.Key, fault.Err}
+	}
+	return endpoint.connect, err
+}
+
+func (e *Endpoint) connect(ctx context.Context, address string) (net.Conn, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	host, _, _ := net.SplitHostPort(address) // It has been dialled.
+	keep := context.AfterFunc(ctx, func() { socket.Close() })
+	secured, err := e.Dial(ctx, socket, host)
+	if !keep() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		socket.Close()
+		return nil, fmt.Errorf("TLS with %s: %w", address, err)
+	}
+	return secured, nil
+}

@@ -1,0 +1,91 @@
+package certs
+
+import (
+	"crypto/tls"
+	"slices"
+	"strings"
+)
+
+const (
+	tls12 = "TLSv1.2"
+	tls13 = "TLSv1.3"
+)
+
+// policy turns the lists of protocols and suites into Go's terms. A list only says what is allowed, so
+// those of its names that we do not offer are passed over, and returned.
+func (s Settings) policy(f Family) (config *tls.Config, passedOver []string, err error) {
+	// Without resumption, every connection is checked against the trust store of its day.
+	config = &tls.Config{MinVersion: tls.VersionTLS13, MaxVersion: tls.VersionTLS12, SessionTicketsDisabled: true}
+	var known bool
+	if config.ClientAuth, known = s.ClientAuth.policy(); !known {
+		return nil, nil, f.fault("clientAuth", "%q is not supported; write one of need, want, none", s.ClientAuth)
+	}
+	use12, use13 := len(s.Protocols) == 0, len(s.Protocols) == 0
+	for _, name := range s.Protocols {
+		switch {
+		case strings.EqualFold(name, tls12):
+			use12 = true
+		case strings.EqualFold(name, tls13):
+			use13 = true
+		default:
+			passedOver = append(passedOver, name)
+		}
+	}
+	if !use12 && !use13 {
+		return nil, nil, f.fault("enabledProtocols", "this leaves nothing; troupe speaks %s and %s", tls12, tls13)
+	}
+	if len(s.CipherSuites) > 0 {
+		named, unknown := suitesNamed(s.CipherSuites)
+		passedOver = append(passedOver, unknown...)
+		var missing13 []string
+		named13 := false
+		for _, suite := range offeredSuites() {
+			switch is13 := slices.Contains(suite.SupportedVersions, tls.VersionTLS13); {
+			case !is13 && named[suite.ID]:
+				config.CipherSuites = append(config.CipherSuites, suite.ID)
+			case is13 && named[suite.ID]:
+				named13 = true
+			case is13:
+				missing13 = append(missing13, suite.Name)
+			}
+		}
+		if use12, use13 = use12 && config.CipherSuites != nil, use13 && named13; !use12 && !use13 {
+			return nil, nil, f.fault("ciphersuites", "this leaves nothing: troupe offers none of them with the enabled protocols")
+		}
+		if use13 && missing13 != nil {
+			return nil, nil, f.fault("ciphersuites", "troupe cannot choose among the suites of %s; add %s, or list only suites of %s",
+				tls13, strings.Join(missing13, " and "), tls12)
+		}
+	}
+	if use12 {
+		config.MinVersion = tls.VersionTLS12
+	}
+	if use13 {
+		config.MaxVersion = tls.VersionTLS13
+	}
+	return config, passedOver, nil
+}
+
+// offeredSuites adds to Go's own choice the older suites with AES, which Java also takes if they are named.
+func offeredSuites() []*tls.CipherSuite {
+	older := slices.DeleteFunc(tls.InsecureCipherSuites(), func(s *tls.CipherSuite) bool { return !strings.Contains(s.Name, "_AES_") })
+	return append(tls.CipherSuites(), older...)
+}
+
+func suitesNamed(names []string) (named map[uint16]bool, unknown []string) {
+	named, offered := map[uint16]bool{}, offeredSuites()
+	for _, name := range names {
+		if at := slices.IndexFunc(offered, func(s *tls.CipherSuite) bool { return strings.EqualFold(s.Name, name) }); at >= 0 {
+			named[offered[at].ID] = true
+		} else {
+			unknown = append(unknown, name)
+		}
+	}
+	return named, unknown
+}
+
+// fitsSuites reports whether a key can serve at all. A suite of TLS 1.2 is bound to RSA or to elliptic curves.
+func fitsSuites(config *tls.Config, isRSA bool) bool {
+	return config.MaxVersion == tls.VersionTLS13 || config.CipherSuites == nil ||
+		slices.ContainsFunc(config.CipherSuites, func(id uint16) bool { return strings.Contains(tls.CipherSuiteName(id), "_RSA_") == isRSA })
+}
