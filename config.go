@@ -9,6 +9,12 @@ import (
 // Config is all the settings of one server. Start from DefaultConfig or LoadConfig.
 type Config = configs.Config
 
+// Admin is the settings of the admin port: commands, metrics, probes and the dashboard.
+type Admin = configs.Admin
+
+// Metrics is the settings of the port for Prometheus.
+type Metrics = configs.Metrics
+
 // Member is one server of an ensemble, as a server.N line of zoo.cfg gives it.
 type Member = membership.Member
 
@@ -31,6 +37,7 @@ type Zxid = wire.Zxid
 type ServerID = wire.ServerID
 
 // DefaultConfig is a standalone server on 127.0.0.1:2181 that keeps its data in ./data.
+// It has no admin port until Admin.Enabled is set.
 func DefaultConfig() Config { return configs.Default() }
 
 // LoadConfig reads a zoo.cfg and its myid, with the -Dkey=value words of jvmFlags.

@@ -21,6 +21,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/troupe/troupe/actors"
+	"github.com/troupe/troupe/internal/admin"
 	"github.com/troupe/troupe/internal/migrate"
 	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/vfs"
@@ -30,6 +31,7 @@ import (
 type Server struct {
 	member *actors.Member
 	client net.Listener
+	admin  *admin.Server
 	close  func() error
 }
 
@@ -62,7 +64,11 @@ func Start(config Config, log zerolog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{member, ports.Client, sync.OnceValue(member.Close)}, nil
+	web := startAdmin(config, member, log)
+	return &Server{member, ports.Client, web, sync.OnceValue(func() error {
+		web.Close()
+		return member.Close()
+	})}, nil
 }
 
 func recoverData(config Config, ports actors.Ports, log zerolog.Logger) (*store.Store, store.State, error) {

@@ -61,6 +61,7 @@ func (s *session) hold(o heldOutput) {
 
 func (s *session) reply(xid wire.Xid, zxid wire.Zxid, code wire.Code, body []byte) {
 	s.countSent()
+	s.countReply(20 + len(body))
 	s.put(wire.AppendReply(s.output(), xid, zxid, code, body))
 }
 
@@ -70,6 +71,7 @@ func (s *session) read(request *pending) query.Watch {
 	view := s.loop.view
 	if !s.congested() {
 		b, w := query.Answer(s.conn.Output(), view, &s.caller, request.xid, request.op, request.body)
+		s.countReply(len(b) - len(s.conn.Output()))
 		s.conn.SetOutput(b)
 		return w
 	}
@@ -85,6 +87,7 @@ func (s *session) drainBacklog() {
 			b = append(b, o.bytes...)
 		} else {
 			b, _ = query.Answer(b, o.view, &s.caller, o.xid, o.op, o.bytes)
+			s.countReply(len(b) - len(s.conn.Output()))
 		}
 		s.conn.SetOutput(b)
 	}

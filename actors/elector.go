@@ -146,6 +146,7 @@ func (e *elector) look(ctx actor.Context) {
 	epoch, last := e.replica.Position()
 	e.looking, e.lookingSince = true, e.now()
 	if !e.member.settings.Standalone {
+		e.member.meters.looking()
 		e.member.log.Info().Int64("epoch", int64(epoch)).Stringer("zxid", last).Msg("looking for a leader")
 	}
 	e.carryOut(ctx, e.core.Look(e.now(), election.Candidacy{Epoch: epoch, Zxid: last}))
@@ -173,6 +174,7 @@ func (e *elector) carryOut(ctx actor.Context, effects election.Effects) {
 	if !effects.Decided {
 		return
 	}
+	e.member.meters.elected()
 	if e.looking, e.leader = false, effects.Leader; e.role == nil {
 		e.startRole(ctx)
 	} else {

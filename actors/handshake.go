@@ -47,7 +47,7 @@ func (s *session) greet() {
 		return
 	}
 	l := s.loop
-	s.countReceived()
+	s.countReceived(frame)
 	hello, err := wire.DecodeHello(frame)
 	switch {
 	case err != nil:
@@ -101,6 +101,7 @@ func (s *session) welcome(code wire.Code) {
 		return
 	}
 	s.countSent()
+	s.countAnswer(&pending{op: wire.OpCreateSession, arrivedAt: s.openedAt})
 	s.put(reply.AppendReply(s.output()))
 }
 

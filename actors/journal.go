@@ -116,6 +116,7 @@ func (j *journal) handle(ctx actor.Context, message any) error {
 			return err
 		}
 		appended, _ := message.write.(zab.Append)
+		j.member.meters.appended(appended)
 		j.writes, j.role, j.committed = j.writes+1, message.from, appended.Committed
 		j.request(ctx)
 	case flush:
@@ -160,7 +161,7 @@ func (j *journal) sync(ctx actor.Context) error {
 		return nil
 	}
 	st := j.member.store
-	if err := st.Sync(); err != nil {
+	if err := j.member.meters.timeSync(st.Sync); err != nil {
 		return err
 	}
 	j.synced = j.writes

@@ -83,6 +83,7 @@ func (l *loop) Opened(conn *netio.Conn) netio.Receiver {
 // EndTurn implements netio.Handler.
 func (l *loop) EndTurn() {
 	l.admitWaiting()
+	l.timeTurn()
 	l.submit()
 }
 

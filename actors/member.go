@@ -19,8 +19,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/report"
 	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/words"
 	"github.com/troupe/troupe/internal/zab"
 	"github.com/troupe/troupe/netio"
 )
@@ -48,6 +50,9 @@ type Member struct {
 	sessionIDs       *sessionIDs
 	served           chan struct{}
 	noteServed       func()
+	meters           meters
+	surveyor         report.Surveyor
+	words            *words.Desk
 	// diskFull is the journal's, and says that it waits for room.
 	diskFull atomic.Bool
 }
@@ -62,6 +67,7 @@ func Start(config configs.Config, ports Ports, st *store.Store, stored store.Sta
 	}
 	m.noteServed = sync.OnceFunc(func() { close(m.served) })
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
+	m.words = words.NewDesk(config, m)
 	m.sessionIDs = newSessionIDs(m.settings.Self, m.began)
 	system := actor.NewActorSystem(
 		// Its routine messages would print dead letters, and with them clients' data.
@@ -84,6 +90,7 @@ func Start(config configs.Config, ports Ports, st *store.Store, stored store.Sta
 	m.root.Send(m.elector, begin{})
 	m.clients.Serve(ports.Client)
 	m.running.Go(m.beat)
+	m.running.Go(m.watchOut)
 	return m, nil
 }
 

@@ -61,7 +61,7 @@ func (s *session) takeRequests() {
 			s.conn.Close(fmt.Errorf("request header: %w", d.Err()))
 			return
 		}
-		s.countReceived()
+		s.countReceived(frame)
 		s.take(xid, op, d.Rest())
 	}
 }
@@ -157,7 +157,7 @@ func (s *session) answerLocally(request *pending) bool {
 	default:
 		s.watch(s.read(request))
 	}
-	s.loop.traffic.answered(s.loop.now - request.arrivedAt)
+	s.countAnswer(request)
 	return true
 }
 
@@ -229,7 +229,7 @@ func (s *session) deliver(request *pending) {
 	case zab.Lost:
 		s.conn.Close(errLost)
 	default:
-		s.loop.traffic.answered(s.loop.now - request.arrivedAt)
+		s.countAnswer(request)
 		if s.reply(request.xid, request.zxid, request.code, request.body); request.op == wire.OpCloseSession {
 			s.stage = gone
 			s.drainBacklog()

@@ -50,6 +50,8 @@ func (r *registry) Receive(ctx actor.Context) {
 			r.watches.Remove(message.session, message.path, message.kinds)
 		}
 		ctx.Send(message.session.pid, watchFound{found})
+	case lendWatches:
+		message(&r.watches)
 	case dropWatches:
 		r.watches.Forget(message.session)
 	}

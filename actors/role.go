@@ -88,6 +88,9 @@ func (r *role) receive(ctx actor.Context) {
 		r.core.Tick(now)
 	case linkLost:
 		r.replicator.LinkLost(now, message.from.link, message.cause)
+	case *inquiry:
+		r.answer(now, message)
+		return
 	case abandon:
 		r.End(message.cause)
 	default:
@@ -111,6 +114,7 @@ type serving struct{ epoch wire.Epoch }
 
 func (r *role) Serve(view *tree.View, epoch wire.Epoch) {
 	m, as := r.member, service{r.self, r.mode, epoch, r.members}
+	m.meters.serving(r)
 	m.announce(func(l *loop) { l.serve(as, view) })
 	if r.mode != modeReadOnly {
 		m.root.Send(m.elector, serving{epoch})

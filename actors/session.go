@@ -52,7 +52,7 @@ type session struct {
 	// moved says that the client has gone on to another member.
 	moved bool
 
-	received, sent int64
+	connCounts
 
 	pipeline
 	backlog
@@ -117,6 +117,7 @@ func (s *session) end(ctx actor.Context, cause error) {
 	if delete(l.conns, s.connID); l.sessions[s.caller.Session] == s {
 		delete(l.sessions, s.caller.Session)
 	}
+	s.countClosed(cause)
 	l.traffic.outstanding -= int64(s.queue.len())
 	s.book(-s.pendingBytes)
 	s.pipeline, s.backlog = pipeline{}, backlog{}

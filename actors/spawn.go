@@ -38,7 +38,7 @@ func (m *Member) spawn(a actor.Actor) *actor.PID {
 			return
 		}
 		a.Receive(ctx)
-	}, actor.WithDispatcher(runs)))
+	}, actor.WithDispatcher(runs), m.meters.mailboxFor(a)))
 }
 
 // spawnInline starts an actor that runs on the goroutine of whoever sends to it, which must always be

@@ -90,6 +90,10 @@ type Config struct {
 	// FourLetterWords lists the commands that the client port answers, or "*" for all of them
 	// (4lw.commands.whitelist).
 	FourLetterWords []string
+	// Admin is the admin port. It is off in the default, so that servers in one process do not collide.
+	Admin Admin
+	// Metrics is the port for Prometheus.
+	Metrics Metrics
 
 	// SkipACL lets every client do everything, whatever a node's ACL says (skipACL).
 	SkipACL bool
@@ -126,6 +130,7 @@ func Default() Config {
 	c.DataDir, c.ClientHost, c.ClientPort = "./data", "127.0.0.1", 2181
 	c.TickTime = 2 * time.Second
 	c.FourLetterWords = []string{"ruok", "srvr"}
+	c.Admin.Enabled, c.Admin.Host, c.Metrics.Host = false, "127.0.0.1", "127.0.0.1"
 	return c
 }
 
@@ -137,6 +142,7 @@ func fileDefaults() Config {
 		Purge: true, RetainSnapshots: 3,
 		FourLetterWords:        []string{"srvr"},
 		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
+		Admin: defaultAdmin(), Metrics: defaultMetrics(),
 	}
 }
 

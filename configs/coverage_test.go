@@ -11,11 +11,13 @@ const (
 	workingSettings = `dataLogDir=logs clientPortAddress=a tickTime=1 initLimit=1 syncLimit=1 minSessionTimeout=1
 		maxSessionTimeout=9999 maxClientCnxns=1 clientPortListenBacklog=1 autopurge.purgeInterval=1
 		autopurge.snapRetainCount=4 quorumListenOnAllIPs=true localSessionsEnabled=true localSessionsUpgradingEnabled=true
+		metricsProvider.className=a.PrometheusMetricsProvider metricsProvider.httpHost=a metricsProvider.httpPort=1
+		metricsProvider.exportJvmInfo=false admin.enableServer=false admin.serverAddress=a admin.serverPort=1 admin.commandURL=/a
+		admin.idleTimeout=1 admin.snapshot.enabled=false admin.restore.enabled=false admin.rateLimiterIntervalInMS=1
 		4lw.commands.whitelist=* snapCount=9 maxCnxns=1 extendedTypesEnabled=true enforceQuota=true skipACL=yes
 		DigestAuthenticationProvider.superDigest=a:b reconfigEnabled=true observerMasterPort=1`
 	idleSettings = `syncEnabled=false peerType=observer sslQuorumReloadCertFiles=true
-		metricsProvider.className=a.PrometheusMetricsProvider metricsProvider.httpHost=a metricsProvider.httpPort=1
-		admin.enableServer=true admin.serverAddress=a admin.serverPort=1 admin.commandURL=/a snapSizeLimitInKb=1
+		metricsProvider.className=a.OwnProvider metricsProvider.maxQueueSize=1 admin.httpVersion=10 snapSizeLimitInKb=1
 		preAllocSize=1 forceSync=no fsync.warningthresholdms=1 snapshot.compression.method=gz snapshot.trust.empty=true
 		digest.enabled=false globalOutstandingLimit=1 leaderServes=no cnxTimeout=1 electionPortBindRetry=1
 		tcpKeepAlive=true enforce.auth.schemes=digest serverCnxnFactory=a.NettyServerCnxnFactory ssl.keyStore.location=a

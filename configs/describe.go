@@ -14,6 +14,7 @@ func Describe(c Config) string {
 	describeStorage(c, say)
 	describeClients(c, say)
 	describeEnsemble(c, say)
+	describeAdmin(c, say)
 	say("# -Djute.maxbuffer=%d", c.MaxFrameBytes)
 	say("# -Dreadonlymode.enabled=%t", c.ReadOnlyMode)
 	say("# -Dznode.container.checkIntervalMs=%d", c.ContainerCheckInterval.Milliseconds())

@@ -47,6 +47,7 @@ func read(path, jvmFlags string) (Config, *reader) {
 	r.readLimits(&c)
 	r.readAccess(&c)
 	r.readFeatures(&c)
+	r.readAdmin(&c)
 	own := r.readEnsemble(&c)
 	hasClientPort := r.readClientAddress(&c, own)
 	r.warnOfComments()

@@ -66,7 +66,7 @@ func sample(t *testing.T, name string) string {
 
 func TestStandaloneSampleIsTheDefault(t *testing.T) {
 	want := Default()
-	want.File = "zoo.cfg"
+	want.File, want.Admin.Enabled, want.Metrics.Host = "zoo.cfg", true, ""
 	same(t, install{cfg: sample(t, "standalone.cfg")}.clean(t), want)
 }
 
@@ -83,6 +83,7 @@ func TestKeysLeftOut(t *testing.T) {
 		DataDir: "data", ClientPort: 2181, TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5,
 		MaxClientCnxns: 60, MaxFrameBytes: 1048575, Purge: true, RetainSnapshots: 3, FourLetterWords: []string{"srvr"},
 		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
+		Admin: defaultAdmin(), Metrics: defaultMetrics(),
 	})
 }
 
@@ -162,7 +163,7 @@ func TestValuesThatMeanOffOrDefault(t *testing.T) {
 	want.Purge, want.MaxClientCnxns = false, 0
 	same(t, install{cfg: standalone + "autopurge.purgeInterval=0\nminSessionTimeout=-1\nmaxSessionTimeout=-1\n" +
 		"clientPortListenBacklog=-1\nmaxClientCnxns=0\nclientPortAddress=0.0.0.0\nsslQuorum=false\nelectionAlg=3\n" +
-		"peerType=participant\nforceSync=yes\nreconfigEnabled=false\nadmin.enableServer=false\ndatadir.autocreate=false\n",
+		"peerType=participant\nforceSync=yes\nreconfigEnabled=false\nadmin.enableServer=true\ndatadir.autocreate=false\n",
 	}.clean(t), want)
 }
 

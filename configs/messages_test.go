@@ -107,7 +107,7 @@ func TestWarnedSettingsChangeNothing(t *testing.T) {
 		{alone("peerType=observer"), "zoo.cfg: peerType", ":observer"},
 		{alone("syncEnabled=false"), "zoo.cfg: syncEnabled", "always write"},
 		{alone("forceSync=no"), "zoo.cfg: forceSync", "always syncs"},
-		{alone("admin.serverPort=8080"), "zoo.cfg: admin.serverPort", "no AdminServer"},
+		{alone("admin.enableServer=no"), "zoo.cfg: admin.enableServer", "counts as true"},
 		{alone("ckTime=1"), "zoo.cfg: ckTime", "is tickTime"},
 		{alone("ticktime=1"), "zoo.cfg: ticktime", "is tickTime"},
 		{alone("DATADIR=other"), "zoo.cfg: DATADIR", "is dataDir"},

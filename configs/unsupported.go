@@ -31,6 +31,7 @@ var refused = []gap{
 	{"ensembleAuthName", "", "checking the ensemble's name"},
 	{"DigestAuthenticationProvider.enabled", "true", "turning digest authentication off"},
 	{"DigestAuthenticationProvider.digestAlg", "SHA1 SHA-1", "digests other than SHA-1"},
+	{"admin.portUnification admin.forceHttps admin.needClientAuth", "false", "HTTPS on the admin port"},
 	{"audit.enable", "false", "an audit log"},
 	{"oraclePath", "", "a quorum oracle"},
 	{"electionAlg", "3", "any election algorithm but 3"},
@@ -46,9 +47,7 @@ var ignored = []gap{
 	{"digest.enabled", "true", "troupe always keeps the tree's digest"},
 	{"multiAddress.enabled", "false", "each member has one address"},
 	{"multiAddress.*", "", "each member has one address"},
-	{"admin.enableServer", "false", "troupe has no AdminServer"},
-	{"admin.serverAddress admin.serverPort admin.commandURL admin.*", "", "troupe has no AdminServer"},
-	{"metricsProvider.className metricsProvider.httpHost metricsProvider.httpPort metricsProvider.*", "", "troupe has no metrics provider"},
+	{"admin.httpVersion metricsProvider.numWorkerThreads metricsProvider.maxQueueSize metricsProvider.workerShutdownTimeoutMs", "", "it tunes the Java server"},
 	{"syncEnabled observer.syncEnabled", "true", "troupe's observers always write to disk"},
 	{"ssl.* sslQuorumReloadCertFiles client.certReload X509AuthenticationProvider.* fips-mode", "", "troupe has no TLS"},
 	{

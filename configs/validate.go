@@ -58,6 +58,7 @@ func (c Config) Validate() error {
 		inRange("observerMasterPort", c.ObserverMasterPort, 0, math.MaxUint16),
 		c.validatePorts(),
 		c.validateQuorums(),
+		c.validateAdmin(),
 	)
 }
 

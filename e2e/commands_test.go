@@ -30,7 +30,7 @@ func requireFailure(t *testing.T, p *harness.Process, wantCode int, mentions ...
 func TestServerWithNoFile(t *testing.T) {
 	t.Parallel()
 	const address = "127.0.0.1:2181"
-	cmd := harness.Command(t, "server")
+	cmd := harness.Command(t, "server", "--admin-port", "0")
 	cmd.Dir = t.TempDir()
 	server := harness.Spawn(t, "troupe server", cmd)
 	// Only the log tells our server from the developer's own, which must get no traffic.
@@ -45,6 +45,7 @@ func TestServerWithNoFile(t *testing.T) {
 		return
 	}
 	server.WaitLog(address)
+	server.WaitLog("the dashboard is at http://127.0.0.1:")
 	harness.Create(t, harness.ConnectTo(t, longSession, address), "/node", "", 0)
 	for word, want := range map[string]string{"ruok": "imok", "srvr": "Mode: standalone\n"} {
 		if answer, err := harness.Word(address, word); err != nil || !strings.Contains(answer, want) {
@@ -148,7 +149,7 @@ func TestLocalPrintsItsConnectStringAndKeepsItsData(t *testing.T) {
 		stdout, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
 		harness.Check(t, err)
 		defer stdout.Close()
-		cmd := harness.Command(t, "local", "--port", strconv.Itoa(port))
+		cmd := harness.Command(t, "local", "--admin-port", "0", "--port", strconv.Itoa(port))
 		cmd.Dir, cmd.Stdout = dir, stdout
 		local := harness.Spawn(t, "troupe local", cmd)
 		harness.Eventually(t, func() error {

@@ -23,6 +23,7 @@ const (
 
 type localEnsemble struct {
 	members, port int
+	adminPort     int
 	dir           string
 }
 
@@ -37,6 +38,7 @@ func localCommand() *cobra.Command {
 	}
 	cmd.Flags().IntVar(&e.members, "members", 3, "number of members")
 	cmd.Flags().IntVar(&e.port, "port", 2181, "client port of the first member; quorum ports start 707 above it, election ports 1707")
+	cmd.Flags().IntVar(&e.adminPort, "admin-port", 8080, "port of the first member's dashboard and metrics; 0 takes any free ones")
 	cmd.Flags().StringVar(&e.dir, "dir", "data-local", "folder for the members' data")
 	return cmd
 }
@@ -47,6 +49,9 @@ func (e localEnsemble) configs() ([]troupe.Config, error) {
 	}
 	if most := 65536 - toQuorumPort - toElectionPort - e.members; e.port < 1 || e.port > most {
 		return nil, fmt.Errorf("--port must be from 1 to %d", most)
+	}
+	if most := 65536 - e.members; e.adminPort < 0 || e.adminPort > most {
+		return nil, fmt.Errorf("--admin-port must be from 0 to %d", most)
 	}
 	// The folders name the ensemble's size. With another size, empty members could outvote the data.
 	existing, err := filepath.Glob(filepath.Join(e.dir, "member-1-of-*"))
@@ -71,6 +76,9 @@ func (e localEnsemble) configs() ([]troupe.Config, error) {
 		c := troupe.DefaultConfig()
 		c.ID, c.Members, c.ClientPort, c.InitLimit, c.SyncLimit = member.ID, members, member.ClientPort, 10, 5
 		c.DataDir = filepath.Join(e.dir, fmt.Sprintf("member-%d-of-%d", member.ID, e.members))
+		if c.Admin.Enabled, c.Admin.Port = true, 0; e.adminPort != 0 {
+			c.Admin.Port = e.adminPort + i
+		}
 		configs[i] = c
 	}
 	return configs, nil
@@ -113,6 +121,7 @@ func (e localEnsemble) run(cmd *cobra.Command) (err error) {
 			return nil // A signal, or a failure that its member reports.
 		}
 		addresses = append(addresses, server.Addr().String())
+		logDashboard(server, log)
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), strings.Join(addresses, ","))
 	<-ctx.Done()

@@ -15,6 +15,7 @@ import (
 type serverOptions struct {
 	logPath     string
 	reportReady bool
+	adminPort   int
 }
 
 func serverCommand() *cobra.Command {
@@ -28,6 +29,7 @@ func serverCommand() *cobra.Command {
 		RunE: o.run,
 	}
 	cmd.Flags().StringVar(&o.logPath, "log-file", "", "log to this file, which rotates, instead of standard error")
+	cmd.Flags().IntVar(&o.adminPort, "admin-port", 8080, "with no ZOO_CFG, the port of the dashboard and the metrics; 0 takes any free one")
 	cmd.Flags().BoolVar(&o.reportReady, "report-ready", false, "tell the troupe start that waits for this process")
 	cmd.Flag("report-ready").Hidden = true
 	return cmd
@@ -37,6 +39,9 @@ func (o *serverOptions) run(cmd *cobra.Command, args []string) error {
 	log, err := logger(cmd)
 	if err != nil {
 		return err
+	}
+	if len(args) > 0 && cmd.Flags().Changed("admin-port") {
+		return fmt.Errorf("%w: --admin-port is for a server with no file; set admin.serverPort in %s", errConfig, args[0])
 	}
 	if o.logPath == "" {
 		return o.serve(cmd.Context(), args, log)
@@ -53,7 +58,7 @@ func (o *serverOptions) run(cmd *cobra.Command, args []string) error {
 }
 
 func (o *serverOptions) serve(ctx context.Context, args []string, log zerolog.Logger) error {
-	config, err := serverConfig(args, log)
+	config, err := o.config(args, log)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errConfig, err)
 	}
@@ -61,6 +66,9 @@ func (o *serverOptions) serve(ctx context.Context, args []string, log zerolog.Lo
 	server, err := startWhenThereIsRoom(ctx, config, log)
 	if err != nil {
 		return err
+	}
+	if len(args) == 0 {
+		logDashboard(server, log)
 	}
 	// A member of an ensemble cannot serve before others have been started.
 	if o.reportReady && (len(config.Members) > 1 || server.WaitReady(ctx) == nil) {
@@ -73,15 +81,23 @@ func (o *serverOptions) serve(ctx context.Context, args []string, log zerolog.Lo
 	return nil
 }
 
-func serverConfig(args []string, log zerolog.Logger) (troupe.Config, error) {
+func (o *serverOptions) config(args []string, log zerolog.Logger) (troupe.Config, error) {
 	if len(args) == 0 {
-		return troupe.DefaultConfig(), nil
+		config := troupe.DefaultConfig()
+		config.Admin.Enabled, config.Admin.Port = true, o.adminPort
+		return config, config.Validate()
 	}
 	config, warnings, err := daemon.Load(args[0])
 	for _, warning := range warnings {
 		log.Warn().Msg(warning)
 	}
 	return config, err
+}
+
+func logDashboard(server *troupe.Server, log zerolog.Logger) {
+	if address := server.AdminAddr(); address != nil {
+		log.Info().Msgf("the dashboard is at http://%v/", address)
+	}
 }
 
 // runUntilStopped closes the server when ctx ends or the server fails.

@@ -14,6 +14,9 @@ import (
 // Tick is the tickTime of members, unless Options.Config sets another.
 const Tick = 200 * time.Millisecond
 
+// toAdminPort leads from a member's client port to its admin port.
+const toAdminPort = 9
+
 // Options apply to every member.
 type Options struct {
 	// IDs are the members' server ids, by default from 1.
@@ -45,21 +48,21 @@ func New(t testing.TB, options Options, kinds ...Kind) *Ensemble {
 	// The limits leave room for a busy machine. A killed member is noticed by its closed sockets.
 	shared := []string{
 		fmt.Sprint("tickTime=", Tick.Milliseconds()), "initLimit=100", "syncLimit=50", "maxSessionTimeout=120000",
-		"maxClientCnxns=0", "4lw.commands.whitelist=*", "clientPortAddress=" + host,
+		"maxClientCnxns=0", "4lw.commands.whitelist=*", "clientPortAddress=" + host, "admin.serverAddress=" + host,
 	}
 	var own [][]string
 	for i, kind := range kinds {
-		dir, port := t.TempDir(), ClaimPort(t, 1, 2)
+		dir, port := t.TempDir(), ClaimPort(t, 1, 2, toAdminPort)
 		m := &Member{
 			ID: i + 1, Kind: kind, JVMFlags: slices.Clone(options.JVMFlags), Port: port, Address: Address(port),
 			ConfigPath: filepath.Join(dir, "zoo.cfg"), DataDir: filepath.Join(dir, "data"), t: t,
 		}
-		if options.IDs != nil {
+		if m.AdminAddress = Address(port + toAdminPort); options.IDs != nil {
 			m.ID = options.IDs[i]
 		}
 		m.Wipe()
 		e.Members = append(e.Members, m)
-		own = append(own, []string{"dataDir=" + m.DataDir, fmt.Sprint("clientPort=", port)})
+		own = append(own, []string{"dataDir=" + m.DataDir, fmt.Sprint("clientPort=", port), fmt.Sprint("admin.serverPort=", port+toAdminPort)})
 		if len(kinds) > 1 {
 			shared = append(shared, fmt.Sprintf("server.%d=%s:%d:%d", m.ID, host, port+1, port+2))
 		}

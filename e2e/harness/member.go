@@ -33,6 +33,8 @@ type Member struct {
 	Port                int
 	Address             string
 	ConfigPath, DataDir string
+	// AdminAddress is the admin port. A Java member's is off.
+	AdminAddress string
 	// Process is the latest start.
 	Process *Process
 

@@ -18,7 +18,7 @@ var step = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?")
 // withFreePorts gives each port of the guide one that is free here.
 func withFreePorts(t *testing.T, guide string) string {
 	free := make(map[string]string)
-	return regexp.MustCompile(`\b[23]\d{3}\b`).ReplaceAllStringFunc(guide, func(port string) string {
+	return regexp.MustCompile(`\b[238]\d{3}\b`).ReplaceAllStringFunc(guide, func(port string) string {
 		if port == "2000" { // The tickTime.
 			return port
 		}

@@ -21,7 +21,7 @@ const (
 func standalone(t *testing.T, lines ...string) (*Site, int) {
 	t.Helper()
 	s, port := Installed(t), harness.ClaimPort(t)
-	s.Write("conf/zoo.cfg", append(lines, "dataDir="+s.Path("data"), "clientPortAddress=127.0.0.1", fmt.Sprint("clientPort=", port))...)
+	s.Write("conf/zoo.cfg", append(lines, "admin.enableServer=false", "dataDir="+s.Path("data"), "clientPortAddress=127.0.0.1", fmt.Sprint("clientPort=", port))...)
 	return s, port
 }
 

@@ -99,7 +99,7 @@ func (s *Site) Run(line string) string {
 // It returns the members' client addresses.
 func (s *Site) WriteEnsemble(dir string) (addresses []string) {
 	s.t.Helper()
-	shared := []string{"tickTime=2000", "initLimit=10", "syncLimit=5"}
+	shared := []string{"tickTime=2000", "initLimit=10", "syncLimit=5", "admin.enableServer=false"}
 	for id := 1; id <= 3; id++ {
 		port := harness.ClaimPort(s.t, 1, 2)
 		addresses = append(addresses, harness.Address(port))

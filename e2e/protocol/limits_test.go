@@ -15,7 +15,7 @@ import (
 func TestJVMFlagsReachTheServer(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "zoo.cfg")
-	lines := fmt.Appendf(nil, "dataDir=%s\nclientPortAddress=127.0.0.1\nclientPort=%d\n", dir, harness.ClaimPort(t))
+	lines := fmt.Appendf(nil, "dataDir=%s\nadmin.enableServer=false\nclientPortAddress=127.0.0.1\nclientPort=%d\n", dir, harness.ClaimPort(t))
 	harness.Check(t, os.WriteFile(path, lines, 0o600))
 	config, _, err := troupe.LoadConfig(path, "-Xmx1g -Djute.maxbuffer=2000 -XX:+UseG1GC -Dzookeeper.extendedTypesEnabled=true -Dzookeeper.skipACL=yes")
 	harness.Check(t, err)

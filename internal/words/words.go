@@ -1,170 +1,178 @@
-// Package words spells out the answers to four-letter words, in the forms that tools parse.
+// Package words answers the four-letter words, in the forms that tools parse.
 // It is not offered to other programs.
 package words
 
 import (
-	"cmp"
+	"context"
 	"fmt"
-	"math"
-	"net"
-	"net/netip"
-	"os"
-	"runtime"
-	"slices"
 	"strconv"
-	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/troupe/troupe/configs"
-	"github.com/troupe/troupe/internal/membership"
-	"github.com/troupe/troupe/internal/version"
+	"github.com/troupe/troupe/internal/figures"
+	"github.com/troupe/troupe/internal/report"
 	"github.com/troupe/troupe/internal/wire"
-	"github.com/troupe/troupe/internal/zab"
 )
 
-// Report is what a member knows of itself at one moment.
-type Report struct {
-	Config        configs.Config
-	ClientAddress string
-	Uptime        time.Duration
-	Connections   int
+// NotServing is the answer of a member without a quorum.
+const NotServing = "This ZooKeeper instance is not currently serving requests"
 
-	// Mode is empty while the member is not serving, and so is the rest of this group.
-	Mode            string
-	Members         membership.Config
-	Census          zab.Census
-	Zxid            wire.Zxid
-	Nodes, Sessions int
-
-	// This group is needed only where CountsTraffic says so.
-	Received, Sent, Outstanding            int64
-	LeastLatency, MeanLatency, MostLatency time.Duration
-	Clients                                []Client
+// Desk answers for one member, on any goroutine.
+type Desk struct {
+	config configs.Config
+	member report.Source
+	// TraceMask is kept for the tools that set and read it. It does not change what is logged.
+	TraceMask atomic.Int64
+	// listing has a token while an answer is made whose size grows with the clients or the tree.
+	listing chan struct{}
 }
 
-// Client is one connection.
-type Client struct {
-	Address        netip.AddrPort
-	Asking         bool
-	Queued         int
-	Received, Sent int64
+// NewDesk returns a desk with Java's trace mask.
+func NewDesk(config configs.Config, member report.Source) *Desk {
+	d := &Desk{config: config, member: member, listing: make(chan struct{}, 1)}
+	d.TraceMask.Store(306)
+	return d
 }
 
-// IsWord reports whether ZooKeeper knows the word.
-func IsWord(text string) bool {
-	switch text {
-	case "conf", "cons", "crst", "dirs", "dump", "envi", "gtmk", "hash", "isro", "mntr", "ruok", "srst", "srvr",
-		"stat", "stmk", "wchc", "wchp", "wchs":
-		return true
-	}
-	return false
+// Question is a word, with the argument of stmk.
+type Question struct {
+	Word string
+	mask int64
 }
 
-// CountsTraffic reports whether the answer shows requests and connections.
-func CountsTraffic(word string) bool { return word == "srvr" || word == "stat" || word == "mntr" }
+// word is how one is answered from a report. Those that need none have no spell.
+type word struct {
+	needs report.Detail
+	spell func(text []byte, r *report.Report) []byte
+}
 
-const readOnly = "read-only"
-
-// Answer returns the text for a word.
-func Answer(word string, r *Report) string {
-	switch {
-	case !r.Config.AllowsWord(word):
-		return word + " is not executed because it is not in the whitelist.\n"
-	case word == "ruok":
-		return "imok"
-	case word == "isro":
-		return cmp.Or(map[string]string{"": "null", readOnly: "ro"}[r.Mode], "rw")
-	case word == "envi":
-		return environment()
-	case word != "conf" && !CountsTraffic(word):
-		return word + " is not supported by this server.\n"
-	case r.Mode == "":
-		return "This ZooKeeper instance is not currently serving requests\n"
-	case word == "conf":
-		return r.configuration()
-	case word == "mntr":
-		return r.monitor()
+func lookUp(name string) (w word, known bool) {
+	switch name {
+	case "ruok", "envi", "gtmk", "stmk", "isro":
+	case "conf":
+		w = word{report.WithDisks, configuration}
+	case "cons":
+		w = word{report.WithClients, connections}
+	case "crst":
+		w = word{report.ResetClients, saying("Connection stats reset.\n")}
+	case "dirs":
+		w = word{report.WithDisks, directories}
+	case "dump":
+		w = word{report.WithExpiry | report.WithClients, dump}
+	case "hash":
+		w = word{report.WithRole, digests}
+	case "mntr":
+		w = word{report.WithRole | report.WithSurvey, monitor}
+	case "srst":
+		w = word{report.ResetServer, saying("Server stats reset.\n")}
+	case "srvr":
+		w = word{report.WithRole, status}
+	case "stat":
+		w = word{report.WithRole | report.WithClients, status}
+	case "wchc":
+		w = word{report.WithWatches, watchesBySession}
+	case "wchp":
+		w = word{report.WithWatches, watchesByPath}
+	case "wchs":
+		w = word{report.WithWatches, watchSummary}
 	default:
-		return r.status(word == "stat")
+		return w, false
 	}
+	return w, true
 }
 
-func environment() string {
-	host, _ := os.Hostname() // Left empty if the system has none.
-	return fmt.Sprintf("Environment:\nzookeeper.version=%s\nhost.name=%s\ngo.version=%s\nos.name=%s\nos.arch=%s\n",
-		version.Banner(), host, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+// Parse looks at what a connection opens with. The word is empty if ZooKeeper does not know it.
+func (d *Desk) Parse(in []byte) (q Question, whole bool) {
+	if len(in) < 4 {
+		return q, false
+	}
+	if _, known := lookUp(string(in[:4])); !known {
+		return q, false
+	}
+	if q.Word = string(in[:4]); q.Word != "stmk" || !d.config.AllowsWord(q.Word) {
+		return q, true
+	}
+	argument := wire.NewDecoder(in[4:])
+	q.mask = argument.Long()
+	return q, argument.Err() == nil
 }
 
-// nodeCount has the root under both its names, as Java's has.
-func (r *Report) nodeCount() int { return r.Nodes + 1 }
-
-// meanMillis has one to four decimals, as Java's has.
-func (r *Report) meanMillis() string {
-	text := strconv.FormatFloat(math.Round(r.MeanLatency.Seconds()*1e7)/1e4, 'f', -1, 64)
-	if !strings.Contains(text, ".") {
-		text += ".0"
+// Answer fails only if ctx ends or the member stops.
+func (d *Desk) Answer(ctx context.Context, q Question) (text []byte, err error) {
+	switch {
+	case !d.config.AllowsWord(q.Word):
+		return []byte(q.Word + " is not executed because it is not in the whitelist.\n"), nil
+	case q.Word == "ruok":
+		return []byte("imok"), nil
+	case q.Word == "envi":
+		return environment(), nil
+	case q.Word == "stmk":
+		d.TraceMask.Store(q.mask)
+		return strconv.AppendInt(nil, q.mask, 10), nil
+	case q.Word == "gtmk":
+		return strconv.AppendInt(nil, d.TraceMask.Load(), 10), nil
 	}
-	return text
-}
-
-func (r *Report) status(listClients bool) string {
-	text := fmt.Appendf(nil, "Zookeeper version: %s\n", version.Banner())
-	if r.Mode == readOnly {
-		text = append(text, "READ-ONLY mode; serving only read-only clients\n"...)
-	}
-	if listClients {
-		text = append(text, "Clients:\n"...)
-		slices.SortFunc(r.Clients, func(a, b Client) int { return a.Address.Compare(b.Address) })
-		for _, c := range r.Clients {
-			reading, address := 1, netip.AddrPortFrom(c.Address.Addr().Unmap(), c.Address.Port())
-			if c.Asking {
-				reading = 0
-			}
-			text = fmt.Appendf(text, " /%v[%d](queued=%d,recved=%d,sent=%d)\n", address, reading, c.Queued, c.Received, c.Sent)
+	w, _ := lookUp(q.Word)
+	err = d.Consult(ctx, w.needs, func(r *report.Report) {
+		switch {
+		case q.Word == "isro":
+			text = []byte(access(r.Mode))
+		case r.Mode == report.NotServing && q.Word == "hash":
+			text = []byte(NotServing)
+		case r.Mode == report.NotServing:
+			text = []byte(NotServing + "\n")
+		default:
+			text = w.spell(nil, r)
 		}
-		text = append(text, '\n')
-	}
-	return string(fmt.Appendf(text,
-		"Latency min/avg/max: %d/%s/%d\nReceived: %d\nSent: %d\nConnections: %d\nOutstanding: %d\nZxid: %v\nMode: %s\nNode count: %d\n",
-		r.LeastLatency.Milliseconds(), r.meanMillis(), r.MostLatency.Milliseconds(), r.Received, r.Sent, r.Connections,
-		r.Outstanding, r.Zxid, r.Mode, r.nodeCount()))
+	})
+	return text, err
 }
 
-func (r *Report) monitor() string {
-	text := fmt.Sprintf("zk_version\t%s\nzk_server_state\t%s\nzk_avg_latency\t%s\nzk_min_latency\t%d\nzk_max_latency\t%d\n"+
-		"zk_packets_received\t%d\nzk_packets_sent\t%d\nzk_num_alive_connections\t%d\nzk_outstanding_requests\t%d\n"+
-		"zk_znode_count\t%d\nzk_global_sessions\t%d\nzk_uptime\t%d\n",
-		version.Banner(), r.Mode, r.meanMillis(), r.LeastLatency.Milliseconds(), r.MostLatency.Milliseconds(),
-		r.Received, r.Sent, r.Connections, r.Outstanding, r.nodeCount(), r.Sessions, r.Uptime.Milliseconds())
-	if len(r.Config.Members) > 0 {
-		text += fmt.Sprintf("zk_quorum_size\t%d\n", len(r.Members.Voters()))
+// Consult hands use a report. Those with long lists take turns, so that callers cannot multiply their cost.
+func (d *Desk) Consult(ctx context.Context, with report.Detail, use func(*report.Report)) error {
+	if with&(report.WithClients|report.WithWatches|report.WithExpiry) != 0 {
+		select {
+		case d.listing <- struct{}{}:
+			defer func() { <-d.listing }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	if c := r.Census; r.Mode == "leader" {
-		text += fmt.Sprintf("zk_learners\t%d\nzk_synced_followers\t%d\nzk_synced_non_voting_followers\t%d\nzk_synced_observers\t%d\n",
-			c.Learners, c.Followers+c.NonVoters, c.NonVoters, c.Observers)
+	r, err := d.member.Report(ctx, with)
+	if err == nil {
+		use(r)
+	}
+	return err
+}
+
+func access(mode report.Mode) string {
+	switch mode {
+	case report.NotServing:
+		return "null"
+	case report.ReadOnly:
+		return "ro"
+	}
+	return "rw"
+}
+
+func saying(answer string) func([]byte, *report.Report) []byte {
+	return func(text []byte, _ *report.Report) []byte { return append(text, answer...) }
+}
+
+func monitor(text []byte, r *report.Report) []byte {
+	for _, e := range figures.Monitor(r) {
+		text = fmt.Appendf(text, "zk_%s\t%v\n", e.Key, e.Value)
 	}
 	return text
 }
 
-func (r *Report) configuration() string {
-	c := r.Config
-	_, port, _ := net.SplitHostPort(r.ClientAddress) // It is a listener's.
-	least, most := c.SessionTimeouts()
-	text := fmt.Sprintf("clientPort=%s\nsecureClientPort=-1\ndataDir=%s\ndataLogDir=%s\ntickTime=%d\nmaxClientCnxns=%d\n"+
-		"minSessionTimeout=%d\nmaxSessionTimeout=%d\nclientPortListenBacklog=%d\nserverId=%d\n",
-		port, c.DataDir, cmp.Or(c.DataLogDir, c.DataDir), c.TickTime.Milliseconds(), c.MaxClientCnxns,
-		least.Milliseconds(), most.Milliseconds(), cmp.Or(c.ListenBacklog, -1), c.ID)
-	self, isMember := c.Self()
-	if !isMember {
-		return text
+func directories(text []byte, r *report.Report) []byte {
+	return fmt.Appendf(text, "datadir_size: %d\nlogdir_size: %d\n", r.Data.UsedBytes, r.Log.UsedBytes)
+}
+
+func digests(text []byte, r *report.Report) []byte {
+	for _, d := range r.Replication.Digests {
+		text = fmt.Appendf(text, "%x: %d\n", uint64(d.Zxid), int64(d.Digest))
 	}
-	if listed, is := r.Members.Members.Find(c.ID); is {
-		self = listed
-	}
-	peerType := 0
-	if r.Members.IsObserver(c.ID) {
-		peerType = 1
-	}
-	return text + fmt.Sprintf("initLimit=%d\nsyncLimit=%d\nelectionAlg=3\nelectionPort=%d\nquorumPort=%d\npeerType=%d\nmembership: \n%s",
-		c.InitLimit, c.SyncLimit, self.ElectionPort, self.QuorumPort, peerType, r.Members.Text())
+	return text
 }

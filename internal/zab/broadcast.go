@@ -151,6 +151,7 @@ func (l *Leader) propose(now Now, from LinkID, cxid wire.Xid, r *Request) {
 	}
 	b, length := wire.Reserve(l.unsealed)
 	b = l.head.draft.Prepare(b, &request, &l.settings.Rules, l.head.begin(from == localLink, r.CutBefore))
+	l.noteProposal(l.head.draft, len(b)-length-4)
 	if l.unsealed = wire.SetLength(b, length); from == localLink {
 		l.head.answer(r.Conn)
 	}
@@ -243,6 +244,7 @@ func (l *Leader) commit(now Now) {
 	for l.phase == established && len(l.rounds) > 0 && !l.Congested() && l.isSyncedByQuorum(l.rounds[0].last) {
 		r := l.rounds[0]
 		l.rounds = slices.Delete(l.rounds, 0, 1)
+		l.noteCommit(now, &r)
 		var designated *wire.ServerID
 		if pending := l.members.Pending; pending != nil && pending.Version == r.last {
 			designated = new(l.designate())

@@ -64,6 +64,7 @@ func (r *Replica) sendHistory(host Host, f *learner, epoch wire.Epoch, view *tre
 			host.Send(f.link, proposals{batch: b, committed: true})
 		}
 	}
+	r.noteCatchUp(f, position)
 	f.stage = catchingUp
 	host.Send(f.link, packet(wire.PacketNewLeader, epoch.Start(), []byte(r.members.Newest().Text())))
 }

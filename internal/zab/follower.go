@@ -341,6 +341,7 @@ func (f *Follower) apply(designated *wire.ServerID) error {
 		for txn := range b.All() {
 			request, local := f.claim(txn)
 			err := f.stepper.draft.Apply(txn, f.stepper.begin(local, request.cutBefore))
+			f.noteApplied(f.stepper.draft, err)
 			if err != nil && !f.tolerate(err) {
 				return f.askForSnapshot(err)
 			}

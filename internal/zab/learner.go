@@ -32,6 +32,7 @@ type learner struct {
 	promised bool
 	last     wire.Zxid // as it reported in ACKEPOCH
 	acked    wire.Zxid
+	joinedAt wire.Zxid // where its catch-up ended
 	deadline time.Duration
 }
 

@@ -34,6 +34,8 @@ type Replica struct {
 	unsynced        []unsyncedWrite
 	unsyncedBytes   int
 	synced          wire.Zxid
+
+	tally
 }
 
 type unsyncedWrite struct {
@@ -134,6 +136,7 @@ func (r *Replica) MarkDurable(writes Ticket) {
 func (r *Replica) Congested() bool { return r.unsyncedBytes > maxUnsyncedBytes }
 
 func (r *Replica) checkDrained() {
+	r.dropDigestsAbove(r.view.Zxid())
 	if r.synced != r.history.last() {
 		invariant.Violated("zab: a role starts at %v, with the log synced to %v", r.history.last(), r.synced)
 	}

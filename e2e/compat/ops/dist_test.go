@@ -98,7 +98,7 @@ func TestGoInstallFromGit(t *testing.T) {
 
 	ops.Contains(t, s.Run("troupe version"), "commit "+commit[:12]+"\n")
 	port := harness.ClaimPort(t)
-	s.Write("zoo.cfg", "dataDir=data", "clientPortAddress=127.0.0.1", fmt.Sprint("clientPort=", port))
+	s.Write("zoo.cfg", "dataDir=data", "admin.enableServer=false", "clientPortAddress=127.0.0.1", fmt.Sprint("clientPort=", port))
 	ops.Contains(t, s.Run("troupe start zoo.cfg; troupe status zoo.cfg"), "Mode: standalone")
 	answer, err := harness.Word(harness.Address(port), "srvr")
 	harness.Check(t, err)

@@ -15,7 +15,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestWrapperAppliesEnvironmentFilesAsBashWould(t *testing.T) {
 	s := ops.Installed(t)
-	s.Write("etc/zoo.cfg", "dataDir=data", "clientPortAddress=127.0.0.1", fmt.Sprint("clientPort=", harness.ClaimPort(t)))
+	s.Write("etc/zoo.cfg", "dataDir=data", "admin.enableServer=false", "clientPortAddress=127.0.0.1", fmt.Sprint("clientPort=", harness.ClaimPort(t)))
 	s.Write("etc/zookeeper-env.sh", "ZOOPIDFILE=own.pid", "SERVER_JVMFLAGS=-Dzookeeper.maxCnxns=5")
 	s.Write("etc/java.env", `[[ -n $ZOOPIDFILE ]] && SERVER_JVMFLAGS+=" -Dzookeeper.snapCount=6"`)
 	const script = "zkServer.sh --config etc "

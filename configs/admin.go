@@ -1,0 +1,131 @@
+package configs
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Admin is the settings of the admin port, which serves the commands, the metrics, the probes and the
+// dashboard over HTTP.
+type Admin struct {
+	// Enabled opens the port (admin.enableServer).
+	Enabled bool
+	// Host is its address. Empty means all interfaces (admin.serverAddress).
+	Host string
+	// Port is its number. 0 means any free port (admin.serverPort).
+	Port int
+	// CommandURL is the path under which the commands lie (admin.commandURL).
+	CommandURL string
+	// IdleTimeout is how long a connection may make no progress (admin.idleTimeout).
+	IdleTimeout time.Duration
+	// SnapshotEnabled allows the snapshot command (admin.snapshot.enabled).
+	SnapshotEnabled bool
+	// RestoreEnabled allows the restore command (admin.restore.enabled).
+	RestoreEnabled bool
+	// RateLimiterInterval is the least time between two restores. As in ZooKeeper 3.9, snapshots may
+	// be a thousand times as frequent (admin.rateLimiterIntervalInMS).
+	RateLimiterInterval time.Duration
+}
+
+// Metrics is the settings of the metrics port, which serves only /metrics.
+type Metrics struct {
+	// Enabled opens the port (a metricsProvider.className that ends in PrometheusMetricsProvider).
+	Enabled bool
+	// Host is its address. Empty means all interfaces (metricsProvider.httpHost).
+	Host string
+	// Port is its number. 0 means any free port (metricsProvider.httpPort).
+	Port int
+	// Runtime adds the figures of Go's runtime and of the process, on both ports (metricsProvider.exportJvmInfo).
+	Runtime bool
+}
+
+const prometheusProvider = "org.apache.zookeeper.metrics.prometheus.PrometheusMetricsProvider"
+
+func defaultAdmin() Admin {
+	return Admin{
+		Enabled: true, Port: 8080, CommandURL: "/commands", IdleTimeout: 30 * time.Second,
+		SnapshotEnabled: true, RestoreEnabled: true, RateLimiterInterval: 5 * time.Minute,
+	}
+}
+
+func defaultMetrics() Metrics { return Metrics{Port: 7000, Runtime: true} }
+
+func (r *reader) readAdmin(c *Config) {
+	a := &c.Admin
+	if s := r.property("admin.enableServer"); s != nil {
+		if a.Enabled = !strings.EqualFold(s.value(), "false"); a.Enabled && !strings.EqualFold(s.value(), "true") {
+			r.warn(s, "%q counts as true, as in ZooKeeper; write true or false", s.value())
+		}
+	}
+	r.listenHost(r.property("admin.serverAddress"), &a.Host)
+	r.number(r.property("admin.serverPort"), prefixed, &a.Port)
+	r.text(r.property("admin.commandURL"), &a.CommandURL)
+	r.duration(r.property("admin.idleTimeout"), prefixed, time.Millisecond, &a.IdleTimeout)
+	r.switchedOn(r.property("admin.snapshot.enabled"), &a.SnapshotEnabled)
+	r.switchedOn(r.property("admin.restore.enabled"), &a.RestoreEnabled)
+	r.duration(r.property("admin.rateLimiterIntervalInMS"), decimal, time.Millisecond, &a.RateLimiterInterval)
+
+	m := &c.Metrics
+	if s := r.key("metricsProvider.className"); s != nil {
+		class := s.value()[strings.LastIndexByte(s.value(), '.')+1:]
+		if m.Enabled = class == "PrometheusMetricsProvider"; !m.Enabled && class != "DefaultMetricsProvider" {
+			r.warn(s, "has no effect: troupe loads no Java classes; it serves /metrics on the admin port, and on "+
+				"metricsProvider.httpPort if the class is %s", prometheusProvider)
+		}
+	}
+	r.listenHost(r.key("metricsProvider.httpHost"), &m.Host)
+	r.number(r.key("metricsProvider.httpPort"), decimal, &m.Port)
+	r.switchedOn(r.key("metricsProvider.exportJvmInfo"), &m.Runtime)
+}
+
+func (r *reader) listenHost(s *setting, into *string) {
+	if r.text(s, into); isWildcard(strings.Trim(*into, "[]")) {
+		*into = ""
+	}
+	*into = strings.Trim(*into, "[]")
+}
+
+var plainURLPath = regexp.MustCompile(`^(/[\w~-][\w.~-]*)+$`)
+
+func (c Config) validateAdmin() error {
+	var admin, metrics error
+	if a := c.Admin; a.Enabled {
+		if !plainURLPath.MatchString(a.CommandURL) {
+			return fault("admin.commandURL", "%q cannot be used; write a path such as /commands, with no / at its end", a.CommandURL)
+		}
+		if top := strings.Split(a.CommandURL, "/")[1]; top == "dashboard" || top == "metrics" || top == "healthz" || top == "readyz" {
+			return fault("admin.commandURL", "troupe serves /%s itself; choose another path", top)
+		}
+		admin = cmp.Or(
+			checkHost("admin.serverAddress", a.Host),
+			inRange("admin.serverPort", a.Port, 0, math.MaxUint16),
+			atLeast("admin.idleTimeout", a.IdleTimeout, 0),
+			atLeast("admin.rateLimiterIntervalInMS", a.RateLimiterInterval, 0),
+		)
+	}
+	if m := c.Metrics; m.Enabled {
+		metrics = cmp.Or(checkHost("metricsProvider.httpHost", m.Host), inRange("metricsProvider.httpPort", m.Port, 0, math.MaxUint16))
+	}
+	return cmp.Or(admin, metrics)
+}
+
+func describeAdmin(c Config, say sayLine) {
+	a, m := c.Admin, c.Metrics
+	say("admin.enableServer=%t", a.Enabled)
+	say("admin.serverAddress=%s", cmp.Or(a.Host, "0.0.0.0"))
+	say("admin.serverPort=%d", a.Port)
+	say("admin.commandURL=%s", a.CommandURL)
+	say("admin.idleTimeout=%d", a.IdleTimeout.Milliseconds())
+	say("admin.snapshot.enabled=%t", a.SnapshotEnabled)
+	say("admin.restore.enabled=%t", a.RestoreEnabled)
+	say("admin.rateLimiterIntervalInMS=%d", a.RateLimiterInterval.Milliseconds())
+	if m.Enabled {
+		say("metricsProvider.className=%s", prometheusProvider)
+		say("metricsProvider.httpHost=%s", cmp.Or(m.Host, "0.0.0.0"))
+		say("metricsProvider.httpPort=%d", m.Port)
+	}
+	say("metricsProvider.exportJvmInfo=%t", m.Runtime)
+}

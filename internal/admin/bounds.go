@@ -1,0 +1,99 @@
+package admin
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// maxConns keeps a port within the descriptors that the client port leaves over.
+	maxConns       = 32
+	maxHeaderBytes = 64 << 10
+	headerTimeout  = 10 * time.Second
+	// writeChunkBytes is what a caller must take within each idle timeout.
+	writeChunkBytes = 64 << 10
+)
+
+// bounds keeps a port to maxConns connections. A new one takes the place of the oldest that has
+// no request under way, so that callers who only hold connections open cannot fail a probe.
+type bounds struct {
+	idle time.Duration
+
+	mu      sync.Mutex
+	open    int
+	resting []net.Conn
+}
+
+// track is the server's ConnState.
+func (l *bounds) track(conn net.Conn, state http.ConnState) {
+	l.mu.Lock()
+	l.resting = slices.DeleteFunc(l.resting, func(other net.Conn) bool { return other == conn })
+	var surplus net.Conn
+	switch state {
+	case http.StateNew:
+		if l.open, l.resting = l.open+1, append(l.resting, conn); l.open > maxConns {
+			surplus, l.resting = l.resting[0], l.resting[1:]
+		}
+	case http.StateIdle:
+		l.resting = append(l.resting, conn)
+	case http.StateClosed, http.StateHijacked:
+		l.open--
+	}
+	l.mu.Unlock()
+	if surplus != nil {
+		go surplus.Close() // Closing TLS writes, and this is the goroutine that accepts.
+	}
+}
+
+// guard ends a request whose body or answer makes no progress. A limit on the whole would cut off a snapshot.
+func (l *bounds) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if l.idle == 0 {
+			next.ServeHTTP(w, r)
+			return
+		}
+		p := &paced{w, r.Body, http.NewResponseController(w), l.idle}
+		if r.ContentLength != 0 {
+			// Also for a body that nobody reads, since the server then drains it.
+			_ = p.control.SetReadDeadline(time.Now().Add(p.idle))
+			r = r.Clone(r.Context())
+			r.Body = p
+		}
+		defer p.allowWrite()
+		next.ServeHTTP(p, r)
+	})
+}
+
+// paced renews a deadline with each read and write. That fails only on a closed connection, as they then do.
+type paced struct {
+	http.ResponseWriter
+	io.ReadCloser
+	control *http.ResponseController
+	idle    time.Duration
+}
+
+func (p *paced) allowWrite() { _ = p.control.SetWriteDeadline(time.Now().Add(p.idle)) }
+
+func (p *paced) Read(b []byte) (int, error) {
+	_ = p.control.SetReadDeadline(time.Now().Add(p.idle))
+	return p.ReadCloser.Read(b)
+}
+
+func (p *paced) Write(b []byte) (written int, err error) {
+	for chunk := range slices.Chunk(b, writeChunkBytes) {
+		p.allowWrite()
+		n, err := p.ResponseWriter.Write(chunk)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
+// Unwrap is for http.ResponseController.
+func (p *paced) Unwrap() http.ResponseWriter { return p.ResponseWriter }

@@ -1,0 +1,126 @@
+// Package admin serves a member's HTTP ports: ZooKeeper's AdminServer commands, the metrics, the probes
+// and a mounted dashboard. It is not offered to other programs.
+package admin
+
+import (
+	"context"
+	"errors"
+	stdlog "log"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/figures"
+	"github.com/troupe/troupe/internal/report"
+)
+
+// Options is what a Server serves.
+type Options struct {
+	Config configs.Config
+	Member report.Source
+	// Dashboard gets the requests under /dashboard/, with their paths unchanged. It may be nil.
+	Dashboard http.Handler
+	// Wrap may put TLS on the admin port's listener. It may be nil.
+	Wrap func(net.Listener) net.Listener
+	Log  zerolog.Logger
+}
+
+// Server is the admin port and the metrics port, as far as they are enabled and could be bound.
+type Server struct {
+	options Options
+	address net.Addr
+	servers []*http.Server
+	serving sync.WaitGroup
+
+	exporter figures.Exporter
+}
+
+// Start opens the ports. One that cannot be bound costs a warning: clients matter more than graphs.
+func Start(options Options) *Server {
+	s := &Server{options: options}
+	if c := options.Config.Admin; c.Enabled {
+		s.address = s.open("admin", c.Host, c.Port, options.Wrap, s.routes(), "admin.serverPort")
+	}
+	if c := options.Config.Metrics; c.Enabled {
+		mux := http.NewServeMux()
+		mux.HandleFunc("GET /metrics", s.metrics)
+		s.open("metrics", c.Host, c.Port, nil, mux, "metricsProvider.httpPort")
+	}
+	return s
+}
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", s.health)
+	mux.HandleFunc("GET /readyz", s.readiness)
+	mux.HandleFunc("GET /metrics", s.metrics)
+	if s.options.Dashboard != nil {
+		mux.Handle("/dashboard/", s.options.Dashboard)
+		mux.Handle("GET /{$}", http.RedirectHandler("/dashboard/", http.StatusFound))
+	}
+	return mux
+}
+
+func (s *Server) open(name, host string, port int, wrap func(net.Listener) net.Listener, handler http.Handler, key string) net.Addr {
+	log := s.options.Log
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	if err != nil {
+		log.Warn().Err(err).Msgf("going on without the %s port; set %s to a free one", name, key)
+		return nil
+	}
+	address, idle := listener.Addr(), s.options.Config.Admin.IdleTimeout
+	bounded := &bounds{idle: idle}
+	if wrap != nil {
+		listener = wrap(listener)
+	}
+	server := &http.Server{
+		Handler: bounded.guard(handler), ConnState: bounded.track, ReadHeaderTimeout: headerTimeout, IdleTimeout: idle,
+		MaxHeaderBytes: maxHeaderBytes, ErrorLog: stdlog.New(debugWriter{log}, "", 0),
+	}
+	s.servers = append(s.servers, server)
+	s.serving.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error().Err(err).Msgf("the %s port has failed", name)
+		}
+	})
+	log.Info().Stringer("address", address).Msgf("%s port open", name)
+	return address
+}
+
+// Addr returns the address of the admin port, or nil if that is not open.
+func (s *Server) Addr() net.Addr { return s.address }
+
+// Close ends the ports and their connections, and with those the requests under way.
+func (s *Server) Close() {
+	for _, server := range s.servers {
+		server.Close()
+	}
+	s.serving.Wait()
+}
+
+// debugWriter takes net/http's messages. Apart from a panic, they are about what callers got wrong.
+type debugWriter struct{ log zerolog.Logger }
+
+func (w debugWriter) Write(line []byte) (int, error) {
+	text, level := strings.TrimSpace(string(line)), zerolog.DebugLevel
+	if strings.Contains(text, "panic") {
+		level = zerolog.ErrorLevel
+	}
+	w.log.WithLevel(level).Msg(text)
+	return len(line), nil
+}
+
+// reportTimeout is how long a member may take before it counts as stuck.
+const reportTimeout = 10 * time.Second
+
+func (s *Server) report(r *http.Request, with report.Detail) (*report.Report, error) {
+	ctx, cancel := context.WithTimeout(r.Context(), reportTimeout)
+	defer cancel()
+	return s.options.Member.Report(ctx, with)
+}
