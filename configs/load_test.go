@@ -155,6 +155,7 @@ func TestEveryKey(t *testing.T) {
 		SkipACL:         true, SuperDigest: "super:aGFzaA==", ExtendedTypes: true, EnforceQuota: true,
 		ContainerCheckInterval: 21 * ms, ContainerMaxPerMinute: 22, ContainerMaxNeverUsed: 23 * ms,
 		LocalSessions: true, LocalSessionsUpgrading: true, ReadOnlyMode: true,
+		Admin: defaultAdmin(), Metrics: defaultMetrics(),
 	})
 }
 
