@@ -1,6 +1,11 @@
 package actors
 
-import "github.com/troupe/troupe/internal/wire"
+import (
+	"fmt"
+
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/netio"
+)
 
 const (
 	// A connection with this much unanswered is not read from. It is enough for one client to fill
@@ -12,6 +17,8 @@ const (
 	maxMemberPendingBytes = 16 << 20
 	// An idle connection may always send a request this small, so that pings and reads go on.
 	smallRequestBytes = 1 << 10
+	// maxHelloBytes is all that a connection without a session can make us hold. A handshake has 45.
+	maxHelloBytes = 1 << 10
 )
 
 // admission bounds what a loop's sessions have unanswered, and with that the mailboxes behind them.
@@ -42,6 +49,15 @@ func (s *session) mayTake() bool {
 		l.waiting.push(s)
 	}
 	return false
+}
+
+// refuseLongHello reports whether it has closed the connection.
+func (s *session) refuseLongHello() bool {
+	next := wire.NewDecoder(s.conn.Unread())
+	if size := next.Int(); size > maxHelloBytes {
+		s.conn.Close(fmt.Errorf("%w: a handshake of %d bytes, and %d are allowed", netio.ErrFrameSize, size, maxHelloBytes))
+	}
+	return s.conn.Closing()
 }
 
 func (s *session) book(bytes int) {

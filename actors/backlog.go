@@ -3,6 +3,7 @@ package actors
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/troupe/troupe/internal/query"
 	"github.com/troupe/troupe/internal/tree"
@@ -20,6 +21,10 @@ var errSlowClient = errors.New("the client does not read its events")
 type backlog struct {
 	held      ring[heldOutput]
 	heldBytes int
+	// excusedBytes do not count against the bound: see excuse.
+	excusedBytes int
+	// parting is set once the session is gone and its last replies are still held.
+	parting bool
 }
 
 // heldOutput is ready frames, or a read with the view that it must see. A read that has reached its
@@ -50,11 +55,23 @@ func (s *session) put(b []byte) {
 	}
 }
 
-func (o *heldOutput) size() int { return 64 + len(o.bytes) }
+const heldOverheadBytes = 64
+
+func (o *heldOutput) size() int { return heldOverheadBytes + len(o.bytes) }
+
+// excuse makes room for the event of a one-shot watch. One transaction can fire any number of those,
+// with no chance to read in between. They take no more memory than their watches did, and a client
+// sets no new ones while it has a backlog.
+func (s *session) excuse(change *tree.Change) {
+	const eventBytes = 32
+	if s.congested() {
+		s.excusedBytes += heldOverheadBytes + eventBytes + len(change.Path)
+	}
+}
 
 func (s *session) hold(o heldOutput) {
 	s.held.push(o)
-	if s.heldBytes += o.size(); s.heldBytes > maxBacklogBytes {
+	if s.heldBytes += o.size(); s.heldBytes > maxBacklogBytes+s.excusedBytes {
 		s.conn.Close(errSlowClient)
 	}
 }
@@ -91,7 +108,18 @@ func (s *session) drainBacklog() {
 		}
 		s.conn.SetOutput(b)
 	}
-	if s.stage == gone && s.held.len() == 0 {
+	if s.held.len() == 0 {
+		s.excusedBytes = 0
+	}
+	switch {
+	case s.stage != gone:
+	case s.held.len() == 0:
 		s.conn.Close(errSessionEnded)
+	case !s.parting:
+		// With no session left to expire, nothing else would end a client that never reads.
+		s.parting = true
+		time.AfterFunc(time.Duration(s.hello.Timeout)*time.Millisecond, func() {
+			s.loop.net.Post(func() { s.conn.Close(errSessionEnded) })
+		})
 	}
 }

@@ -39,7 +39,7 @@ var (
 
 // greet takes what a connection opens with: a four-letter word or a handshake.
 func (s *session) greet() {
-	if s.answerWord() {
+	if s.answerWord() || s.refuseLongHello() {
 		return
 	}
 	frame, ok := s.conn.Frame()

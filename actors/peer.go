@@ -75,9 +75,9 @@ func (p *peer) send(message zab.Message) {
 		p.member.root.Send(p.pid, message)
 		return
 	}
-	// Closing first keeps a later, smaller message from following the gap.
-	p.socket.Close()
+	// The cause goes ahead of the errors that closing brings. Closing keeps a later, smaller message from following the gap.
 	p.member.root.Send(p.role, linkLost{p, errTooSlow})
+	p.socket.Close()
 }
 
 func (p *peer) Receive(ctx actor.Context) {

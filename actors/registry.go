@@ -30,6 +30,8 @@ type (
 type (
 	results    []zab.Result
 	watchFound struct{ found bool }
+	// oneShot is a change that has used up a watch.
+	oneShot struct{ change *tree.Change }
 )
 
 // registry owns the watches of one loop's sessions, and deals out each step to them.
@@ -63,7 +65,13 @@ var errSessionEnded = errors.New("the session has ended")
 // that sessions set meanwhile wait in our mailbox, and so belong to the next step.
 func (r *registry) deal(ctx actor.Context, step *zab.Step) {
 	var change *tree.Change
-	notify := func(s *session, _ bool) { ctx.Send(s.pid, change) }
+	notify := func(s *session, usedUp bool) {
+		if usedUp {
+			ctx.Send(s.pid, oneShot{change})
+		} else {
+			ctx.Send(s.pid, change)
+		}
+	}
 	for i := range step.Changes {
 		change = &step.Changes[i]
 		r.watches.Fire(change.Type, change.Path, notify)

@@ -93,6 +93,9 @@ func (s *session) Receive(ctx actor.Context) {
 		s.takeRequests()
 	case *tree.Change:
 		s.notify(message)
+	case oneShot:
+		s.excuse(message.change)
+		s.notify(message.change)
 	case results:
 		s.onResults(message)
 	case watchFound:
