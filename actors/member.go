@@ -88,7 +88,7 @@ func Start(config configs.Config, ports Ports, st *store.Store, stored store.Sta
 	m.journal = m.spawn(&journal{member: m})
 	m.elector = m.spawn(newElector(m, zab.NewReplica(m.settings, zab.Stored(stored), m.now())))
 	m.root.Send(m.elector, begin{})
-	m.clients.Serve(ports.Client)
+	m.clients.Serve(ports.entrances()...)
 	m.running.Go(m.beat)
 	m.running.Go(m.watchOut)
 	return m, nil

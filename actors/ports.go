@@ -55,6 +55,8 @@ func Listen(config configs.Config, log zerolog.Logger) (p Ports, err error) {
 	return p, nil
 }
 
+func (p Ports) entrances() []netio.Entrance { return []netio.Entrance{{Listener: p.Client}} }
+
 // bindable turns our line of the membership into the addresses to bind.
 func bindable(config configs.Config, self membership.Member) membership.Member {
 	if config.QuorumListenOnAllIPs {
@@ -105,8 +107,9 @@ func (a learnerArrived) take() net.Conn {
 // mailbox of an actor that has stopped.
 func (m *Member) acceptLearners(ctx context.Context, port *netio.Port, to *actor.PID) {
 	m.running.Go(func() {
+		var newcomers netio.Newcomers
 		m.ports.links.Accept(ctx, port, m.log, func(socket net.Conn) {
-			arrived := learnerArrived{socket, make(chan struct{})}
+			arrived := learnerArrived{newcomers.Add(socket), make(chan struct{})}
 			m.root.Send(to, arrived)
 			select {
 			case <-arrived.taken:

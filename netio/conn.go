@@ -36,6 +36,8 @@ type Conn struct {
 	// The socket is polled, or parked, or with a goroutine that enrols it again.
 	polled gnet.Conn
 	parked net.Conn
+	// secure is nil for plain text.
+	secure *records
 
 	in, out []byte
 	// writingBytes are with the goroutine of a parked connection.
@@ -93,9 +95,24 @@ func (c *Conn) SetOutput(b []byte) {
 
 // Full reports whether the receiver should add no more output. If so, Ready follows when it may.
 func (c *Conn) Full() bool {
-	full := len(c.out)+c.writingBytes >= outputBudgetBytes
+	full := c.unsentBytes() >= outputBudgetBytes
 	c.wasFull = c.wasFull || full
 	return full
+}
+
+func (c *Conn) unsentBytes() int {
+	if c.secure != nil {
+		return len(c.out) + c.writingBytes + len(c.secure.sealed)
+	}
+	return len(c.out) + c.writingBytes
+}
+
+// forSocket returns the output in the form in which it is written.
+func (c *Conn) forSocket() *[]byte {
+	if c.secure != nil {
+		return &c.secure.sealed
+	}
+	return &c.out
 }
 
 // Close takes no more input, and closes the connection once the output is written.
@@ -126,16 +143,25 @@ func (c *Conn) needsSettling() {
 func (c *Conn) attach(polled gnet.Conn) {
 	if c.polled = polled; c.receiver == nil {
 		c.loop.conns[c] = struct{}{}
-		c.receiver = c.loop.handler.Opened(c)
+		if c.receiver = c.loop.handler.Opened(c); c.secure != nil {
+			c.receive(nil) // The handshake may have read beyond its end.
+		}
 	}
 	c.needsSettling()
 }
 
-// receive lends data to the receiver, and copies only what that leaves.
 func (c *Conn) receive(data []byte) {
-	if c.cause != nil {
-		return
+	switch {
+	case c.cause != nil:
+	case c.secure != nil:
+		c.receiveSealed(data)
+	default:
+		c.deliver(data)
 	}
+}
+
+// deliver lends data to the receiver, and copies only what that leaves.
+func (c *Conn) deliver(data []byte) {
 	lent := len(c.in) == 0
 	if lent {
 		c.in = data
@@ -158,13 +184,16 @@ func (c *Conn) settle() {
 	if len(c.in) == 0 {
 		c.in = nil
 	}
+	if c.secure != nil && !c.finished {
+		c.seal()
+	}
 	if c.polled != nil {
 		c.settlePolled()
 	}
 	if c.parked != nil && c.writingBytes == 0 {
 		c.settleParked()
 	}
-	if c.wasFull && len(c.out)+c.writingBytes < outputBudgetBytes && c.cause == nil {
+	if c.wasFull && c.unsentBytes() < outputBudgetBytes && c.cause == nil {
 		// In a turn of its own, or a client that reads fast could keep the loop to itself.
 		c.wasFull = false
 		c.loop.Post(c.ready)
@@ -178,22 +207,22 @@ func (c *Conn) ready() {
 }
 
 func (c *Conn) settlePolled() {
-	written := 0
-	if len(c.out) > 0 {
-		n, err := unix.Write(c.polled.Fd(), c.out)
+	out, written := c.forSocket(), 0
+	if len(*out) > 0 {
+		n, err := unix.Write(c.polled.Fd(), *out)
 		if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
 			c.finish(err)
 			return
 		}
 		written = max(n, 0)
 	}
-	if written < len(c.out) {
-		c.out = c.out[written:]
+	if written < len(*out) {
+		*out = (*out)[written:]
 		c.park()
 		return
 	}
-	c.loop.returnBuffer(c.out)
-	if c.out = nil; c.cause != nil {
+	c.loop.returnBuffer(*out)
+	if *out = nil; c.cause != nil {
 		c.finish(c.cause)
 	} else if c.inputFull() {
 		c.park()
@@ -221,7 +250,7 @@ func (c *Conn) finish(cause error) {
 	if c.unpoll(); c.parked != nil {
 		c.parked.Close()
 	}
-	c.parked, c.in, c.out = nil, nil, nil
+	c.parked, c.in, c.out, *c.forSocket() = nil, nil, nil, nil
 	delete(c.loop.conns, c)
 	c.receiver.Closed(c.cause)
 }

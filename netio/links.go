@@ -37,11 +37,11 @@ func oncePerSecond() zerolog.Sampler { return &zerolog.BurstSampler{Burst: 1, Pe
 // No step keeps a deadline. The socket is closed under it when time is up.
 type Links struct {
 	// DialTLS shakes hands with the member at host. Nil means plain text.
-	DialTLS func(socket net.Conn, host string) (*tls.Conn, error)
+	DialTLS func(ctx context.Context, socket net.Conn, host string) (*tls.Conn, error)
 	// Incoming is what our own ports take.
 	Incoming Transport
 	// Prove authenticates us to the member at host. Nil means that we do not.
-	Prove func(conn net.Conn, host string) error
+	Prove func(ctx context.Context, conn net.Conn, host string) error
 	// Check authenticates a member that has dialled us. It returns the connection to go on with, from which
 	// anything that it has read ahead comes first. Nil lets everybody in.
 	Check func(conn net.Conn) (net.Conn, error)
@@ -58,7 +58,7 @@ func (l Links) Open(ctx context.Context, socket net.Conn, address string, greeti
 	return within(ctx, socket, func() (net.Conn, error) {
 		conn := socket
 		if l.DialTLS != nil {
-			secured, err := l.DialTLS(socket, host)
+			secured, err := l.DialTLS(ctx, socket, host)
 			if err != nil {
 				return nil, untrusted(err)
 			}
@@ -72,7 +72,7 @@ func (l Links) Open(ctx context.Context, socket net.Conn, address string, greeti
 		if l.Prove == nil {
 			return conn, nil
 		}
-		return conn, untrusted(l.Prove(conn, host))
+		return conn, untrusted(l.Prove(ctx, conn, host))
 	})
 }
 
@@ -159,7 +159,7 @@ func connect(ctx context.Context, address string) (net.Conn, error) {
 // a member does not dawdle.
 const maxHandshakes = 64
 
-// Accept hands over each learner that is admitted, until listener is closed. Handshakes run side by side,
+// Accept hands over each connection that is admitted, until listener is closed. Handshakes run side by side,
 // and so may calls of take. They end with ctx.
 func (l Links) Accept(ctx context.Context, listener net.Listener, log zerolog.Logger, take func(net.Conn)) {
 	if l.Incoming.TLS == nil && l.Check == nil {
@@ -181,7 +181,7 @@ func (l Links) Accept(ctx context.Context, listener net.Listener, log zerolog.Lo
 			if conn, err := l.Admit(ctx, socket, nil); err == nil {
 				take(conn)
 			} else if errors.Is(err, ErrUntrusted) {
-				refusals.Warn().Err(err).Stringer("from", socket.RemoteAddr()).Msg("refused a learner")
+				refusals.Warn().Err(err).Stringer("from", socket.RemoteAddr()).Stringer("port", listener.Addr()).Msg("connection refused")
 			}
 		})
 	})

@@ -42,6 +42,8 @@ type Loop struct {
 	conns      map[*Conn]struct{}
 	unsettled  []*Conn
 	buffers    [][]byte
+	// opened is what TLS has made of one socket read.
+	opened []byte
 }
 
 // AddLoop starts a loop.

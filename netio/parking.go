@@ -31,14 +31,14 @@ func (c *Conn) limitLingering() {
 }
 
 func (c *Conn) settleParked() {
-	socket, loop := c.parked, c.loop
+	socket, loop, out := c.parked, c.loop, c.forSocket()
 	switch {
-	case len(c.out) > 0:
+	case len(*out) > 0:
 		// A piece at a time, so that a client on a slow link has its pings read in between.
-		c.writingBytes = min(len(c.out), outputBudgetBytes)
-		piece := c.out[:c.writingBytes]
-		if c.out = c.out[len(piece):]; len(c.out) == 0 {
-			c.out = nil
+		c.writingBytes = min(len(*out), outputBudgetBytes)
+		piece := (*out)[:c.writingBytes]
+		if *out = (*out)[len(piece):]; len(*out) == 0 {
+			*out = nil
 		}
 		loop.away.Go(func() {
 			_, err := socket.Write(piece)

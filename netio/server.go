@@ -8,15 +8,20 @@
 // connection that gets too far ahead, in either direction, is parked: taken off the loop's poller,
 // which leaves the kernel to slow the client down, and put back once it has caught up.
 //
+// A TLS handshake has a goroutine. After it, TLS is a layer over the same buffers.
+//
 // The package is not offered to other programs.
 package netio
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sys/unix"
@@ -32,12 +37,15 @@ type Options struct {
 	Fail func(error)
 }
 
-// Server spreads the connections of a listener over its loops.
+// Server spreads the connections of its listeners over its loops.
 type Server struct {
 	options   Options
 	loops     []*Loop
-	listener  net.Listener
 	accepting sync.WaitGroup
+	// stopAccepting closes the listeners and ends the handshakes.
+	stopAccepting context.CancelFunc
+	// failedHandshakes leaves out those that ended before their first byte.
+	failedHandshakes atomic.Int64
 
 	mu        sync.Mutex
 	conns     int
@@ -45,7 +53,8 @@ type Server struct {
 }
 
 // reservedDescriptors are kept from clients, so that the log and the members can always open theirs.
-const reservedDescriptors = 128
+// That covers strangers on each of the other ports, up to their bounds. The loops need some for each core.
+const reservedDescriptors, descriptorsPerCore = 384, 4
 
 // NewServer returns a server without loops.
 func NewServer(options Options) (*Server, error) {
@@ -53,47 +62,83 @@ func NewServer(options Options) (*Server, error) {
 	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
 		return nil, fmt.Errorf("reading the limit on open files: %w", err)
 	}
-	files := int(min(limit.Cur, 1<<30))
-	if room := max(files-reservedDescriptors, files/2); options.MaxConns == 0 || options.MaxConns > room {
+	files, reserved := int(min(limit.Cur, 1<<30)), reservedDescriptors+descriptorsPerCore*runtime.GOMAXPROCS(0)
+	if room := max(files-reserved, files/2); options.MaxConns == 0 || options.MaxConns > room {
 		options.MaxConns = room
 	}
-	return &Server{options: options, byAddress: map[netip.Addr]int{}}, nil
+	return &Server{options: options, stopAccepting: func() {}, byAddress: map[netip.Addr]int{}}, nil
 }
 
-// Serve takes over l and accepts from it. All loops must have been added.
-func (s *Server) Serve(l net.Listener) {
-	s.listener = l
+// Entrance is a client port, and what it takes.
+type Entrance struct {
+	Listener  net.Listener
+	Transport Transport
+}
+
+// Serve takes over the listeners and accepts from them. It is called once, when all loops have been added.
+func (s *Server) Serve(entrances ...Entrance) {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.stopAccepting = func() {
+		cancel()
+		for _, e := range entrances {
+			e.Listener.Close()
+		}
+	}
+	for _, e := range entrances {
+		s.accepting.Go(func() { s.serve(ctx, e) })
+	}
+}
+
+func (s *Server) serve(ctx context.Context, e Entrance) {
 	// Enrolling waits for the loop. With a queue for each, a busy loop does not hold up the others.
 	const queued = 64
 	arrivals := make([]chan net.Conn, len(s.loops))
 	for i, loop := range s.loops {
 		arrivals[i] = make(chan net.Conn, queued)
+		defer close(arrivals[i])
 		s.accepting.Go(func() {
 			for socket := range arrivals[i] {
-				c := &Conn{loop: loop, remote: remoteOf(socket)}
-				if err := loop.enroll(socket, c); err != nil {
-					s.options.Log.Warn().Err(err).Stringer("client", c.remote).Msg("connection refused")
-					s.release(c.remote.Addr())
-				}
+				s.enroll(loop, socket, nil)
 			}
 		})
 	}
-	s.accepting.Go(func() {
-		next, refusals := 0, s.options.Log.Sample(oncePerSecond())
-		Accept(l, s.options.Log, func(socket net.Conn) {
-			if err := s.admit(remoteOf(socket).Addr()); err != nil {
-				refusals.Warn().Err(err).Stringer("client", socket.RemoteAddr()).Msg("connection refused")
-				socket.Close()
+	next, refusals := 0, s.options.Log.Sample(oncePerSecond())
+	Accept(e.Listener, s.options.Log, func(socket net.Conn) {
+		client := remoteOf(socket)
+		if err := s.admit(client.Addr()); err != nil {
+			refusals.Warn().Err(err).Stringer("client", client).Msg("connection refused")
+			socket.Close()
+			return
+		}
+		if next = (next + 1) % len(arrivals); e.Transport.TLS == nil {
+			arrivals[next] <- socket
+			return
+		}
+		loop := s.loops[next]
+		s.accepting.Go(func() {
+			secure, err := shakeHands(ctx, socket, e.Transport)
+			if err == nil {
+				s.enroll(loop, socket, secure)
 				return
 			}
-			next = (next + 1) % len(arrivals)
-			arrivals[next] <- socket
+			if s.release(client.Addr()); errors.Is(err, ErrUntrusted) {
+				s.failedHandshakes.Add(1)
+				refusals.Warn().Err(err).Stringer("client", client).Msg("connection refused")
+			}
 		})
-		for _, queue := range arrivals {
-			close(queue)
-		}
 	})
 }
+
+func (s *Server) enroll(loop *Loop, socket net.Conn, secure *records) {
+	c := &Conn{loop: loop, remote: remoteOf(socket), secure: secure}
+	if err := loop.enroll(socket, c); err != nil {
+		s.options.Log.Warn().Err(err).Stringer("client", c.remote).Msg("connection refused")
+		s.release(c.remote.Addr())
+	}
+}
+
+// FailedHandshakes returns how many clients TLS has refused.
+func (s *Server) FailedHandshakes() int64 { return s.failedHandshakes.Load() }
 
 func remoteOf(socket net.Conn) netip.AddrPort { return socket.RemoteAddr().(*net.TCPAddr).AddrPort() }
 
@@ -129,9 +174,7 @@ func (s *Server) Connections() int {
 
 // Close ends every connection and waits for the loops.
 func (s *Server) Close() error {
-	if s.listener != nil {
-		s.listener.Close()
-	}
+	s.stopAccepting()
 	s.accepting.Wait()
 	var failures []error
 	for _, loop := range s.loops {
