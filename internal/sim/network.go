@@ -51,6 +51,8 @@ type socket[T any] struct {
 	peer   *socket[T]
 	out    *pipe
 	closed bool
+	// fuse, if above 0, is how many more messages arrive before the connection breaks.
+	fuse int
 	// Until listen is called, what arrives waits in unread.
 	receive func(T)
 	lost    func(error)
@@ -132,6 +134,9 @@ func (s *socket[T]) arrive(message T) {
 		s.unread = append(s.unread, func() { s.arrive(message) })
 	default:
 		s.receive(message)
+		if s.fuse--; s.fuse == 0 {
+			s.reset()
+		}
 	}
 }
 

@@ -70,6 +70,11 @@ func (p *peer) note(kind wire.PacketType) {
 	switch kind {
 	case wire.PacketDiff, wire.PacketTrunc, wire.PacketSnap:
 		p.events["catch-ups by "+kind.String()]++
+		if p.ambushes > 0 && p.now < p.calmAt && p.oneIn(pick(&p.agenda, 4, 30)) {
+			p.ambushes--
+			p.faults["catch-up broken off"]++
+			p.socket.peer.fuse = 1 + p.random.IntN(3)
+		}
 	case wire.PacketNewLeader, wire.PacketLeaderInfo:
 		p.ambush(pick(&p.agenda, p.member, p.world.member(wire.ServerID(p.socket.peer.owner.place))))
 	}
@@ -91,5 +96,14 @@ func (p *peer) receive(b *burst) {
 	if p.trace != nil {
 		p.say("%d gets from %d: %s", p.id, p.socket.peer.owner.place, describePackets(b.bytes))
 	}
+	p.takingPlan = holdsPlan(b.bytes)
 	p.handle(func(now zab.Now) { p.core.Receive(now, p.link, b.bytes) })
+	p.takingPlan = false
+}
+
+func holdsPlan(packets []byte) bool {
+	var first wire.Packet
+	d := wire.NewDecoder(packets)
+	d.Packet(&first)
+	return first.Type == wire.PacketDiff || first.Type == wire.PacketTrunc
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/sim/referee"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
@@ -24,6 +25,8 @@ type role struct {
 	lastLink zab.LinkID
 
 	leading, isMaster, flushing, ended bool
+	// takingPlan says that the core is being given a DIFF or a TRUNC, which it may refuse.
+	takingPlan bool
 }
 
 func newRole(p *process, replica *zab.Replica) *role {
@@ -163,6 +166,7 @@ func (r *role) Publish(steps []zab.Step) {
 }
 
 func (r *role) Reconfigure(known membership.Known) {
+	r.isMaster = r.loop.role == r && !r.leading && r.observerMasters && known.Active.IsVoter(r.id)
 	r.elector.tell(func() { r.elector.onMembership(known) })
 	r.ambush(r.member)
 }
@@ -173,6 +177,10 @@ func (r *role) Warn(err error) { r.say("%d warns: %v", r.id, err) }
 
 func (r *role) End(cause error) {
 	r.say("%d ends its role: %v", r.id, cause)
+	if errors.Is(cause, zab.ErrNeedSnapshot) && !r.takingPlan {
+		// A follower mends a gap or a wrong digest by itself, which would hide the bug behind it.
+		referee.Fail(referee.WholeLog, "member %d cannot use what its leader sends: %v", r.id, cause)
+	}
 	r.ended = true
 	for _, link := range slices.Sorted(maps.Keys(r.peers)) {
 		r.peers[link].socket.close()

@@ -3,12 +3,14 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"math"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"time"
@@ -23,6 +25,11 @@ func main() {
 	workers := flag.Int("workers", runtime.GOMAXPROCS(0), "how many seeds to run at once")
 	maxFailed := flag.Int("failures", 10, "stop after this many seeds have failed")
 	traced := flag.Int64("trace", -1, "print all that happens in this one seed")
+	var planted *regexp.Regexp
+	flag.Func("plants", "try the planted bugs whose names match this `pattern`, for up to -seeds each (default 20000)", func(pattern string) (err error) {
+		planted, err = regexp.Compile(pattern)
+		return err
+	})
 	flag.Parse()
 	if flag.NArg() > 0 || *count < 0 || *length < 0 || *workers < 1 || *maxFailed < 1 {
 		fmt.Fprintln(os.Stderr, "there are only flags, and their values must be positive")
@@ -30,12 +37,21 @@ func main() {
 		os.Exit(2)
 	}
 	var passed bool
-	if *traced >= 0 {
+	// An interrupt still gets its summary.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	switch {
+	case *traced >= 0:
+		stop()
 		passed = trace(uint64(*traced))
-	} else {
-		passed = sweep(*first, *count, *length, *workers, *maxFailed)
+	case planted != nil:
+		passed = hunt(ctx, planted, cmp.Or(*count, 20000))
+	case *length > 0:
+		time.AfterFunc(*length, stop)
+		passed = sweep(ctx, *first, cmp.Or(*count, math.MaxInt), *workers, *maxFailed)
+	default:
+		passed = sweep(ctx, *first, cmp.Or(*count, 1000), *workers, *maxFailed)
 	}
-	if !passed {
+	if stop(); !passed {
 		os.Exit(1)
 	}
 }
@@ -46,19 +62,9 @@ func trace(seed uint64) (passed bool) {
 	return sim.Run(seed, out).Violation == nil
 }
 
-func sweep(first uint64, count int, length time.Duration, workers, maxFailed int) (passed bool) {
+func sweep(ctx context.Context, first uint64, count, workers, maxFailed int) (passed bool) {
 	// Next to nothing outlives a seed, so by default the collector would run all the time.
 	debug.SetGCPercent(1000)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	if length > 0 {
-		time.AfterFunc(length, stop)
-	}
-	if count == 0 && length > 0 {
-		count = math.MaxInt
-	} else if count == 0 {
-		count = 1000
-	}
 	began := time.Now()
 	s := sim.Sweep(ctx, first, count, workers, maxFailed)
 	fmt.Printf("Faults injected\n%v\nEvents\n%v\n", s.Faults, s.Events)
