@@ -20,6 +20,7 @@ func allFaults() []*fault {
 		{"crash inside a file operation", always, (*process).tearWrite},
 		{"crash during recovery", always, (*process).crashTwice},
 		{"I/O error", always, (*process).failDisk},
+		{"full disk", always, (*process).fillDisk},
 		{"slow disk", always, func(p *process, until time.Duration) bool { p.slowDiskUntil = until; return true }},
 		{"pause", always, func(p *process, until time.Duration) bool { p.pausedUntil = max(p.pausedUntil, until); return true }},
 		{"delays", always, (*process).delay},
@@ -103,6 +104,18 @@ func (p *process) tearWrite(time.Duration) bool {
 
 func (p *process) failDisk(time.Duration) bool {
 	p.disk.FailAt(p.random.IntN(pick(&p.agenda, 2, 4, 24)))
+	return true
+}
+
+func (p *process) fillDisk(until time.Duration) bool {
+	m := p.member
+	m.fullDiskUntil = max(m.fullDiskUntil, until)
+	m.disk.FillAt(p.random.IntN(pick(&p.agenda, 2, 24)))
+	m.at(until, func() {
+		if m.now >= m.fullDiskUntil {
+			m.disk.MakeRoom()
+		}
+	})
 	return true
 }
 

@@ -1,12 +1,15 @@
 package sim
 
 import (
+	"errors"
 	"time"
 
 	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/sim/referee"
 	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/vfs"
+	"github.com/troupe/troupe/internal/vfs/simdisk"
 	"github.com/troupe/troupe/internal/zab"
 )
 
@@ -16,7 +19,7 @@ type journal struct {
 	mailbox
 	store          *store.Store
 	busyUntil      time.Duration
-	flushing       bool
+	flushing, full bool
 	writes, synced zab.Ticket
 	role           *role
 	committed      *tree.View
@@ -43,16 +46,18 @@ func (j *journal) record(w zab.Write, from *role) {
 	if j.trace != nil {
 		j.say("%d writes %s", j.id, describeWrite(w))
 	}
-	j.referee.Writes(j.id, from != nil && from.leading, w)
+	if j.referee.Writes(j.id, from != nil && from.leading, w); j.full && from != nil {
+		from.abandon(errDiskFull)
+	}
 	j.tell(func() {
-		j.writes, j.role = j.writes+1, from
-		if !j.flushing {
-			j.flushing = true
-			j.tell(j.flush)
-		}
-		appended, _ := w.(zab.Append)
-		j.committed = appended.Committed
-		j.succeeds(w.To(storage{j.store, j.member}))
+		j.role = from
+		j.attempt(func() error { return w.To(storage{j.store, j.member}) }, func() {
+			appended, _ := w.(zab.Append)
+			if j.writes, j.committed = j.writes+1, appended.Committed; !j.flushing {
+				j.flushing = true
+				j.tell(j.flush)
+			}
+		})
 	})
 }
 
@@ -81,15 +86,9 @@ func (j *journal) sync(then func()) {
 	if j.now < j.slowDiskUntil {
 		takes = j.spread(j.tick, 3)
 	}
-	j.busyUntil = j.now + takes + 1
-	j.after(takes, func() {
-		// The kernel finishes an fsync also for a process that is paused.
-		if j.dead || !j.succeeds(j.store.Sync()) {
-			return
-		}
+	j.attemptAfter(takes, j.store.Sync, func() {
 		j.synced = j.writes
-		j.referee.Synced(j.id, j.synced)
-		if j.trace != nil {
+		if j.referee.Synced(j.id, j.synced); j.trace != nil {
 			j.say("%d has synced", j.id)
 		}
 		if j.role != nil {
@@ -104,13 +103,41 @@ func (j *journal) sync(then func()) {
 	})
 }
 
-func (j *journal) succeeds(err error) bool {
-	if err == nil {
-		return true
-	}
-	if !j.disk.Failed() {
+// attemptAfter does not heed a pause, in which the kernel goes on with what it was asked.
+func (j *journal) attemptAfter(wait time.Duration, work func() error, then func()) {
+	j.busyUntil = j.now + wait + 1
+	j.after(wait, func() {
+		if !j.dead {
+			j.attempt(work, then)
+		}
+	})
+}
+
+var errDiskFull = errors.New("the disk is full")
+
+// attempt tries until the disk has room.
+func (j *journal) attempt(work func() error, then func()) {
+	const roomWait = 500 * time.Millisecond
+	err, wasFull := work(), j.full
+	switch j.full = vfs.IsFull(err); {
+	case err == nil:
+		then()
+	case j.full:
+		if !wasFull {
+			j.say("%d waits for room: %v", j.id, err)
+			j.events["waits for room on a disk"]++
+		}
+		if j.role != nil {
+			j.role.abandon(errDiskFull)
+		}
+		j.attemptAfter(roomWait, work, then)
+	case isInjected(err):
+		j.fail(err)
+	default:
 		referee.Fail(referee.Recovery, "member %d cannot write to a sound disk: %v", j.id, err)
 	}
-	j.fail(err)
-	return false
+}
+
+func isInjected(err error) bool {
+	return errors.Is(err, simdisk.ErrInjected) || errors.Is(err, simdisk.ErrCrashed) || vfs.IsFull(err)
 }

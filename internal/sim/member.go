@@ -20,10 +20,10 @@ type member struct {
 	id   wire.ServerID
 	disk *simdisk.Disk
 	// known is what its membership files say.
-	known                   membership.Known
-	recentBytes, snapCount  int
-	clockError              time.Duration
-	offUntil, slowDiskUntil time.Duration
+	known                                  membership.Known
+	recentBytes, snapCount                 int
+	clockError                             time.Duration
+	offUntil, slowDiskUntil, fullDiskUntil time.Duration
 	// process is nil while the member is down.
 	process *process
 }
@@ -69,7 +69,7 @@ func (m *member) open(background func(func())) (*store.Store, store.State, error
 	st, found, err := store.Open(m.storeOptions(background))
 	if err == nil {
 		m.referee.Recovered(m.id, found.Epochs, found.View, found.Base, found.Log)
-	} else if !m.disk.Failed() {
+	} else if !isInjected(err) {
 		referee.Fail(referee.Recovery, "member %d cannot start: %v", m.id, err)
 	}
 	return st, found, err
@@ -77,7 +77,9 @@ func (m *member) open(background func(func())) (*store.Store, store.State, error
 
 func (m *member) boot() {
 	p := &process{member: m, endpoint: endpoint{place: m.place(), offUntil: &m.offUntil}, began: m.now, settings: m.settingsFor(m)}
-	m.process = p
+	if m.process = p; m.now < m.fullDiskUntil {
+		m.disk.FillAt(0)
+	}
 	st, found, err := m.open(func(work func()) { p.later(m.spread(m.tick, 8), work) })
 	if err != nil {
 		p.fail(err)
