@@ -88,7 +88,9 @@ func (e *elector) carryOut(effects election.Effects) {
 		e.port.reconfigure(e.replica.Members())
 	}
 	for _, send := range effects.Sends {
-		e.port.send(send.To, send.Notification)
+		if !e.journal.full {
+			e.port.send(send.To, send.Notification)
+		}
 	}
 	if at, needed := e.core.Deadline(); needed && at != e.alarmAt {
 		e.alarmAt = at

@@ -9,7 +9,6 @@ import (
 	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/vfs"
-	"github.com/troupe/troupe/internal/vfs/simdisk"
 	"github.com/troupe/troupe/internal/zab"
 )
 
@@ -131,13 +130,9 @@ func (j *journal) attempt(work func() error, then func()) {
 			j.role.abandon(errDiskFull)
 		}
 		j.attemptAfter(roomWait, work, then)
-	case isInjected(err):
+	case j.disk.Failed():
 		j.fail(err)
 	default:
 		referee.Fail(referee.Recovery, "member %d cannot write to a sound disk: %v", j.id, err)
 	}
-}
-
-func isInjected(err error) bool {
-	return errors.Is(err, simdisk.ErrInjected) || errors.Is(err, simdisk.ErrCrashed) || vfs.IsFull(err)
 }

@@ -68,8 +68,8 @@ func (m *member) storeOptions(background func(func())) store.Options {
 func (m *member) open(background func(func())) (*store.Store, store.State, error) {
 	st, found, err := store.Open(m.storeOptions(background))
 	if err == nil {
-		m.referee.Recovered(m.id, found.Epochs, found.View, found.Base, found.Log)
-	} else if !isInjected(err) {
+		m.referee.Recovered(m.id, m.known, found)
+	} else if !m.disk.Failed() {
 		referee.Fail(referee.Recovery, "member %d cannot start: %v", m.id, err)
 	}
 	return st, found, err

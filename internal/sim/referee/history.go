@@ -17,7 +17,8 @@ type entry struct {
 	txn    wire.Txn
 	parent *entry
 	depth  int
-	// members is the membership after it.
+	// voters must sync it, and members is the membership after it.
+	voters  membership.Known
 	members *membership.Config
 	// syncedBy has a bit for each member that has ever had it on disk.
 	syncedBy  uint64
@@ -49,6 +50,9 @@ func (e *entry) tree() *tree.View {
 type reign struct {
 	leader    wire.ServerID
 	inherited *entry
+	// members is what the leader knew. A pending config takes force with the epoch, as in Java, even if
+	// its transaction has been lost.
+	members membership.Known
 }
 
 // at returns the entry that a position stands for.
@@ -76,12 +80,16 @@ func (r *Referee) propose(id wire.ServerID, parent *entry, txn wire.Txn) {
 		Fail(OneLeader, "member %d proposes %v in an epoch that is not its own", id, z)
 	}
 	e := &entry{zxid: z, txn: txn, parent: parent, depth: parent.depth + 1, members: parent.members}
+	if parent.zxid.Epoch() < z.Epoch() && !r.standalone {
+		e.members = new(r.reigns[z.Epoch()].members.Newest())
+	}
+	e.voters = membership.Known{Active: *e.members}
 	if txn.Op() == wire.OpReconfig {
 		next, err := membership.Parse(string(r.decode(txn)[0].Data))
 		if err != nil {
 			Fail(OneHistory, "the reconfig %v: %v", z, err)
 		}
-		e.members = &next
+		e.members, e.voters.Pending = &next, &next
 	}
 	r.entries[z] = e
 }
@@ -123,8 +131,14 @@ func (r *Referee) commit(id wire.ServerID, last *entry) {
 		Fail(OneHistory, "member %d commits %v, which does not follow the committed %v", id, last.zxid, r.head.zxid)
 	}
 	synced := func(id wire.ServerID) bool { return last.syncedBy&(1<<id) != 0 }
-	if !last.members.IsQuorum(synced) || !last.parent.members.IsQuorum(synced) {
-		Fail(QuorumSynced, "member %d commits %v, which of the voters %v only the set %b has synced", id, last.zxid, last.members.Voters(), last.syncedBy)
+	voters := last.voters
+	if last.zxid.Epoch() < r.established && !r.standalone {
+		voters = r.reigns[r.established].members
+	}
+	if !voters.IsQuorum(synced) {
+		all := voters.Active.Voters()
+		Fail(QuorumSynced, "member %d commits %v, which of the voters %v only %v have synced", id, last.zxid,
+			all, slices.DeleteFunc(slices.Clone(all), func(id wire.ServerID) bool { return !synced(id) }))
 	}
 	var fresh []*entry
 	for e := last; e != r.head; e = e.parent {

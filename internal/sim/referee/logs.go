@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 )
@@ -19,12 +20,14 @@ type position struct {
 type log struct {
 	positions []position
 	durable   zab.Ticket
+	members   membership.Known
 }
 
 // Recovered says what a member has found on its disk at a start.
-func (r *Referee) Recovered(id wire.ServerID, epochs wire.Epochs, v *tree.View, base wire.Zxid, batches []wire.Batch) {
-	found := position{r.at(base), epochs}
-	for _, b := range batches {
+func (r *Referee) Recovered(id wire.ServerID, members membership.Known, state store.State) {
+	epochs, v := state.Epochs, state.View
+	found := position{r.at(state.Base), epochs}
+	for _, b := range state.Log {
 		found.end = r.extend(id, found.end, b)
 	}
 	if l := r.logs[id]; l != nil && !slices.Contains(l.positions, found) {
@@ -35,7 +38,7 @@ func (r *Referee) Recovered(id wire.ServerID, epochs wire.Epochs, v *tree.View, 
 		Fail(Recovery, "member %d restarts with a tree at %v, which is not in its log", id, v.Zxid())
 	}
 	compare(id, v, r.at(v.Zxid()).tree())
-	r.logs[id] = &log{positions: []position{found}}
+	r.logs[id] = &log{positions: []position{found}, members: members}
 	r.Synced(id, 0)
 }
 
@@ -63,6 +66,8 @@ func (r *Referee) Writes(id wire.ServerID, leading bool, w zab.Write) {
 			Fail(WholeLog, "member %d truncates to %v, which is not in its log", id, w.Keep)
 		}
 		p.end = r.at(w.Keep)
+	case zab.SaveMembership:
+		l.members = w.Known
 	case zab.Install:
 		p.end = r.at(w.View.Zxid())
 		compare(id, w.View, p.end.tree())
@@ -93,7 +98,7 @@ func (r *Referee) setEpochs(id wire.ServerID, leading bool, before position, nex
 	case leading && taken && !r.standalone:
 		Fail(OneLeader, "members %d and %d both lead epoch %d", old.leader, id, next.Current)
 	case leading:
-		r.reigns[next.Current] = reign{id, before.end}
+		r.reigns[next.Current] = reign{id, before.end, r.logs[id].members}
 	case !taken:
 		Fail(OneLeader, "member %d enters epoch %d, which has no leader", id, next.Current)
 	case !before.end.holds(old.inherited):

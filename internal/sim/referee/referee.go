@@ -67,7 +67,12 @@ func New(first *tree.View, members membership.Config, standalone bool) *Referee 
 }
 
 // Committed returns the tree and the membership at the end of the committed history.
-func (r *Referee) Committed() (*tree.View, membership.Config) { return r.head.tree(), *r.head.members }
+func (r *Referee) Committed() (*tree.View, membership.Config) {
+	if r.head.zxid.Epoch() < r.established {
+		return r.head.tree(), r.reigns[r.established].members.Newest()
+	}
+	return r.head.tree(), *r.head.members
+}
 
 // IsCurrent reports whether v has the whole committed history.
 func (r *Referee) IsCurrent(v *tree.View) bool { return r.at(v.Zxid()) == r.head }
