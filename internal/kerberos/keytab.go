@@ -1,0 +1,79 @@
+package kerberos
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
+	"github.com/jcmturner/gokrb5/v8/keytab"
+)
+
+// aesKeyTypes are those whose GSS-API tokens RFC 4121 describes, the most preferred first.
+func aesKeyTypes() []int32 {
+	return []int32{
+		etypeID.AES256_CTS_HMAC_SHA1_96, etypeID.AES128_CTS_HMAC_SHA1_96,
+		etypeID.AES256_CTS_HMAC_SHA384_192, etypeID.AES128_CTS_HMAC_SHA256_128,
+	}
+}
+
+// Keytab is a principal and the file with its keys. The file is read for each use, so keys may be renewed.
+type Keytab struct {
+	Path      string
+	Principal Principal
+}
+
+// OpenKeytab checks that the file has a key of the principal, whose realm is the default one if it names none.
+func OpenKeytab(path, principal string, c *Config) (Keytab, error) {
+	k := Keytab{strings.TrimPrefix(strings.TrimPrefix(path, "FILE:"), "file:"), ParsePrincipal(principal)}
+	if k.Principal.Realm = cmp.Or(k.Principal.Realm, c.DefaultRealm()); k.Principal.Realm == "" {
+		return k, fmt.Errorf("the principal %s has no realm, and krb5.conf no default_realm", principal)
+	}
+	_, err := k.read()
+	return k, err
+}
+
+// read returns the principal's AES keys.
+func (k Keytab) read() (*keytab.Keytab, error) {
+	data, err := os.ReadFile(k.Path)
+	if err != nil {
+		return nil, err
+	}
+	all, own := keytab.New(), keytab.New()
+	// The library's error may quote the file, keys and all.
+	if parse := func() (err error) { defer survive(&err); return all.Unmarshal(data) }; parse() != nil {
+		return nil, fmt.Errorf("%s is no keytab, or is damaged", k.Path)
+	}
+	for _, entry := range all.Entries {
+		owner := Principal{strings.Join(entry.Principal.Components, "/"), entry.Principal.Realm}
+		if owner == k.Principal && slices.Contains(aesKeyTypes(), entry.Key.KeyType) {
+			own.Entries = append(own.Entries, entry)
+		}
+	}
+	if len(own.Entries) == 0 {
+		return nil, fmt.Errorf("%s has no AES key of %s; klist -ke lists what it has", k.Path, k.Principal)
+	}
+	return own, nil
+}
+
+// newest returns the keys of the highest version, which are the ones that the KDC has, and their types.
+func (k Keytab) newest() (*keytab.Keytab, []int32, error) {
+	all, err := k.read()
+	if err != nil {
+		return nil, nil, err
+	}
+	var version uint32
+	for _, entry := range all.Entries {
+		version = max(version, entry.KVNO)
+	}
+	newest := keytab.New()
+	var keyTypes []int32
+	for _, entry := range all.Entries {
+		if entry.KVNO == version {
+			newest.Entries, keyTypes = append(newest.Entries, entry), append(keyTypes, entry.Key.KeyType)
+		}
+	}
+	return newest, keyTypes, nil
+}

@@ -1,0 +1,113 @@
+package kerberos
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/jcmturner/gokrb5/v8/client"
+	"github.com/jcmturner/gokrb5/v8/credentials"
+	"github.com/jcmturner/gokrb5/v8/messages"
+	"github.com/jcmturner/gokrb5/v8/types"
+)
+
+type ticket struct {
+	client         Principal
+	sealed         messages.Ticket
+	key            types.EncryptionKey
+	fetchedAt, end time.Time
+}
+
+// Source is where an initiator's ticket-granting ticket comes from: a Keytab or a Cache.
+type Source interface {
+	login(*Config) (*client.Client, ticket, error)
+}
+
+func granting(realm string) types.PrincipalName { return Principal{Name: "krbtgt/" + realm}.encoded() }
+
+func (k Keytab) login(c *Config) (*client.Client, ticket, error) {
+	keys, keyTypes, err := k.newest()
+	if err != nil {
+		return nil, ticket{}, err
+	}
+	// Active Directory does not answer the library's probe for FAST.
+	kdc := client.NewWithKeytab(k.Principal.Name, k.Principal.Realm, keys, c.forClient(keyTypes), client.DisablePAFXFAST(true))
+	request, err := messages.NewASReqForTGT(k.Principal.Realm, kdc.Config, k.Principal.encoded())
+	if err != nil {
+		return nil, ticket{}, err
+	}
+	reply, err := kdc.ASExchange(k.Principal.Realm, request, 0)
+	if err != nil {
+		return nil, ticket{}, fmt.Errorf("cannot log in as %s: %w", k.Principal, err)
+	}
+	return kdc, ticket{client: k.Principal, sealed: reply.Ticket, key: reply.DecryptedEncPart.Key}, nil
+}
+
+// Cache is the file in which kinit has left a ticket. It is read for each new service ticket.
+type Cache struct{ path, principal string }
+
+// OpenCache checks that a cache has a valid ticket, and one of the principal if that is not empty.
+// With no path it is the user's default cache.
+func OpenCache(path, principal string) (Cache, error) {
+	path = cmp.Or(path, os.Getenv("KRB5CCNAME"), fmt.Sprint("/tmp/krb5cc_", os.Getuid()))
+	cache := Cache{strings.TrimPrefix(path, "FILE:"), principal}
+	_, _, err := cache.read()
+	return cache, err
+}
+
+func (c Cache) read() (cache *credentials.CCache, granted ticket, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("ticket cache %s: %w; run kinit, with a cache of the type FILE", c.path, err)
+		}
+	}()
+	defer survive(&err)
+	if cache, err = credentials.LoadCCache(c.path); err != nil {
+		return nil, granted, err
+	}
+	granted.client = Principal{cache.GetClientPrincipalName().PrincipalNameString(), cache.GetClientRealm()}
+	if c.principal != "" && c.principal != granted.client.Name && c.principal != granted.client.String() {
+		return nil, granted, fmt.Errorf("it belongs to %s, not to %s", granted.client, c.principal)
+	}
+	entry, found := cache.GetEntry(granting(granted.client.Realm))
+	if !found || time.Now().After(entry.EndTime) {
+		return nil, granted, fmt.Errorf("it has no valid ticket of %s", granted.client)
+	}
+	granted.key = entry.Key
+	err = granted.sealed.Unmarshal(entry.Ticket)
+	return cache, granted, err
+}
+
+func (c Cache) login(config *Config) (*client.Client, ticket, error) {
+	cache, granted, err := c.read()
+	if err != nil {
+		return nil, ticket{}, err
+	}
+	kdc, err := client.NewFromCCache(cache, config.forClient(aesKeyTypes()))
+	return kdc, granted, err
+}
+
+// fetch logs in anew each time. That is rare, and leaves nothing to renew in the background.
+func fetch(source Source, c *Config, service Principal) (t ticket, err error) {
+	defer survive(&err)
+	kdc, t, err := source.login(c)
+	if err != nil {
+		return ticket{}, err
+	}
+	defer kdc.Destroy()
+	exchange := func(name types.PrincipalName, realm string) error {
+		_, reply, err := kdc.TGSREQGenerateAndExchange(name, realm, t.sealed, t.key, false)
+		t.sealed, t.key, t.fetchedAt, t.end = reply.Ticket, reply.DecryptedEncPart.Key, time.Now(), reply.DecryptedEncPart.EndTime
+		return err
+	}
+	realm := cmp.Or(service.Realm, c.realmOf(service.Host()), t.client.Realm)
+	if realm != t.client.Realm {
+		if err := exchange(granting(realm), t.client.Realm); err != nil {
+			return ticket{}, err
+		}
+	}
+	err = exchange(service.encoded(), realm)
+	return t, err
+}
