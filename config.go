@@ -15,6 +15,12 @@ type Admin = configs.Admin
 // Metrics is the settings of the port for Prometheus.
 type Metrics = configs.Metrics
 
+// Auth is the settings for SASL, for who is served, for session passwords and for the audit log.
+type Auth = configs.Auth
+
+// QuorumSASL is the settings for SASL between members.
+type QuorumSASL = configs.QuorumSASL
+
 // Member is one server of an ensemble, as a server.N line of zoo.cfg gives it.
 type Member = membership.Member
 

@@ -156,6 +156,7 @@ func (e *elector) reconfigure(known membership.Known) {
 	m := e.member
 	m.log.Info().Strs("members", known.Newest().Lines()).Stringer("version", known.Newest().Version).
 		Bool("committed", known.Pending == nil).Msg("membership")
+	m.credentials.Quorum.Reconfigure(known)
 	e.port.Reconfigure(known)
 	m.ports.move(m.config, known.Active)
 }

@@ -67,7 +67,7 @@ func (s *session) greet() {
 	least, most := l.member.config.SessionTimeouts()
 	hello.Timeout = min(max(hello.Timeout, wire.Millis(least.Milliseconds())), wire.Millis(most.Milliseconds()))
 	request := zab.Request{Conn: s.connID, Session: hello.Session, Op: zab.OpResume, Body: wire.AppendInt(nil, int32(hello.Timeout))}
-	mayResume := auth.IsSessionPassword(hello.Session, hello.Password)
+	mayResume := l.member.credentials.Sessions.IsPassword(hello.Session, hello.Password)
 	s.stage, s.hello, s.hello.Password, s.hello.ReadOnly = opening, hello, nil, l.mode == modeReadOnly
 	switch {
 	case hello.Session == 0:
@@ -76,7 +76,9 @@ func (s *session) greet() {
 	case mayResume:
 		l.evict(hello.Session, s.connID, &request)
 	default:
-		l.evict(hello.Session, s.connID, nil)
+		if l.member.credentials.Sessions == nil { // With a secret, an id must not be enough to cut a client off.
+			l.evict(hello.Session, s.connID, nil)
+		}
 		s.welcome(wire.SessionExpired)
 		return
 	}
@@ -89,7 +91,7 @@ func (s *session) welcome(code wire.Code) {
 	switch code {
 	case wire.OK:
 		reply, s.stage = s.hello, open
-		reply.Session, reply.Password = s.caller.Session, auth.SessionPassword(s.caller.Session)
+		reply.Session, reply.Password = s.caller.Session, s.loop.member.credentials.Sessions.Password(s.caller.Session)
 	case wire.SessionExpired:
 		defer s.conn.Close(errExpired)
 	case wire.NotReadOnly:
@@ -116,20 +118,10 @@ func (s *session) identify(ids ...wire.Identity) {
 		}
 	}
 	s.identities = wire.EncodeIdentities(s.caller.Identities)
+	s.barred = !auth.Admits(s.loop.member.config.Auth.RequiredSchemes, s.caller.Identities)
 }
 
 var errAuthFailed = errors.New("authentication failed")
-
-var errNoToken = errors.New("a SASL request has no token")
-
-// declineSASL answers as Java does when it has no JAAS file.
-func (s *session) declineSASL(xid wire.Xid, body []byte) {
-	if d := wire.NewDecoder(body); d.Buffer() == nil {
-		s.conn.Close(errNoToken)
-		return
-	}
-	s.reply(xid, 0, wire.OK, wire.AppendBuffer(nil, nil))
-}
 
 func (s *session) authenticate(xid wire.Xid, body []byte) {
 	d := wire.NewDecoder(body)

@@ -45,6 +45,7 @@ type loop struct {
 	outgoing  requests
 	kept      []byte
 	traffic   counts
+	auditor   *auditor // nil without audit.enable
 	admission
 }
 
@@ -56,6 +57,7 @@ func newLoop(m *Member, index int) *loop {
 		member: m, index: index, seen: m.feed.last, lastConn: zab.ConnID(index),
 		conns: map[zab.ConnID]*session{}, sessions: map[wire.SessionID]*session{},
 	}
+	l.auditor = newAuditor(l)
 	l.registry = m.spawnInline(&registry{loop: l})
 	return l
 }
@@ -125,6 +127,7 @@ func (l *loop) halt(cause error) {
 			s.conn.Close(cause)
 		}
 	}
+	l.auditor.giveUp()
 	l.service, l.view, l.census, l.outgoing = service{}, nil, zab.Census{}, nil
 }
 
@@ -132,6 +135,7 @@ func (l *loop) advance(steps []zab.Step) {
 	for i := 0; i < len(steps) && l.role != nil; i++ {
 		// The registry is idle, so this returns when it and all the sessions are idle again.
 		l.view = steps[i].View
+		l.auditor.note(&steps[i])
 		l.member.root.Send(l.registry, &steps[i])
 	}
 }

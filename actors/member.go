@@ -34,6 +34,8 @@ type Member struct {
 	log      zerolog.Logger
 	began    time.Time
 
+	credentials configs.Credentials
+
 	// ctx ends when the member fails or is closed.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -76,6 +78,13 @@ func Start(config configs.Config, ports Ports, st *store.Store, stored store.Sta
 		}),
 		actor.WithDeadLetterThrottleInterval(time.Millisecond))
 	m.root = system.Root.Copy().WithGuardian(&guardian{m})
+	var err error
+	if m.credentials, err = configs.LoadCredentials(config); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	if quorum := m.credentials.Quorum; quorum != nil {
+		m.ports.links.Prove, m.ports.links.Check = quorum.Dial, quorum.Accept
+	}
 	if err := m.startLoops(); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
@@ -88,6 +97,7 @@ func Start(config configs.Config, ports Ports, st *store.Store, stored store.Sta
 	m.journal = m.spawn(&journal{member: m})
 	m.elector = m.spawn(newElector(m, zab.NewReplica(m.settings, zab.Stored(stored), m.now())))
 	m.root.Send(m.elector, begin{})
+	m.beginAudit()
 	m.clients.Serve(ports.entrances()...)
 	m.running.Go(m.beat)
 	m.running.Go(m.watchOut)
@@ -166,6 +176,7 @@ func (m *Member) Close() error {
 	var err error
 	if m.clients != nil {
 		err = m.clients.Close()
+		m.endAudit()
 	}
 	return errors.Join(err, m.store.Close())
 }

@@ -47,7 +47,7 @@ func (s *session) takeRequests() {
 	if s.stage == stranger {
 		s.greet()
 	}
-	for s.stage == open && s.mayTake() {
+	for s.stage == open && !s.checking && s.mayTake() && !s.waitsForAudit() {
 		if s.queue.len() > 0 && opensWithAuth(s.conn.Unread()) {
 			return // The requests ahead of it must not gain from the new identity.
 		}
@@ -69,7 +69,7 @@ func (s *session) takeRequests() {
 func opensWithAuth(in []byte) bool {
 	d := wire.NewDecoder(in)
 	d.Long() // The length and the xid.
-	return wire.Op(d.Int()) == wire.OpAuth
+	return isAuth(wire.Op(d.Int()))
 }
 
 var (
@@ -79,13 +79,17 @@ var (
 )
 
 func (s *session) take(xid wire.Xid, op wire.Op, body []byte) {
+	if s.barred && !isAuth(op) {
+		s.turnAway(xid)
+		return
+	}
 	request := pending{xid: xid, op: op, body: body, bytes: len(body) + len(s.identities), arrivedAt: s.loop.now}
 	switch op {
 	case wire.OpAuth:
 		s.authenticate(xid, body)
 		return
 	case wire.OpSASL:
-		s.declineSASL(xid, body)
+		s.takeToken(xid, body)
 		return
 	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL, wire.OpDelete, wire.OpSetData,
 		wire.OpSetACL, wire.OpMulti, wire.OpReconfig, wire.OpSync, wire.OpCloseSession:
@@ -125,6 +129,9 @@ func (s *session) forward(request *pending) {
 	s.loop.outgoing = append(s.loop.outgoing, zab.Request{
 		Conn: s.connID, Session: s.caller.Session, Op: request.op, CutBefore: cutBefore, Body: request.body, Caller: s.identities,
 	})
+	if s.loop.auditor != nil {
+		s.loop.auditor.expect(s, request)
+	}
 	// A sync's reply shows the view's zxid, as a read's does.
 	if s.exposedReads = request.op == wire.OpSync; request.op == wire.OpCloseSession {
 		s.stage = leaving

@@ -54,6 +54,7 @@ type session struct {
 
 	connCounts
 
+	login
 	pipeline
 	backlog
 }
@@ -100,6 +101,8 @@ func (s *session) Receive(ctx actor.Context) {
 		s.onResults(message)
 	case watchFound:
 		s.onWatchFound(message.found)
+	case tokenChecked:
+		s.onTokenChecked(message)
 	case sessionMoved:
 		s.moved = s.stage != opening
 	case sessionEnded:

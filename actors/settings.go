@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/auth"
 	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/zab"
@@ -30,6 +31,7 @@ func settingsFor(config configs.Config) zab.Settings {
 		InitLimit: time.Duration(config.InitLimit) * config.TickTime, SyncLimit: time.Duration(config.SyncLimit) * config.TickTime,
 		Rules: tree.Rules{
 			SkipACL: config.SkipACL, ExtendedTypes: config.ExtendedTypes, EnforceQuota: config.EnforceQuota,
+			Providers:   auth.Providers{SASL: config.Auth.SASLProvider},
 			MaxTxnBytes: maxFieldBytes(config) - txnOverheadBytes,
 		},
 		LocalSessions: config.LocalSessions, UpgradeLocalSessions: config.LocalSessionsUpgrading,

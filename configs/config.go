@@ -100,6 +100,8 @@ type Config struct {
 	// SuperDigest is the digest identity, as user:base64, that passes every ACL. Empty means that there
 	// is none (DigestAuthenticationProvider.superDigest).
 	SuperDigest string
+	// Auth is SASL, who is served, the secret behind session passwords, and the audit log.
+	Auth Auth
 	// ExtendedTypes allows nodes with a TTL, and limits ids to 254 (extendedTypesEnabled).
 	ExtendedTypes bool
 	// EnforceQuota fails the writes that would exceed a hard quota (enforceQuota).

@@ -15,7 +15,8 @@ const (
 		metricsProvider.exportJvmInfo=false admin.enableServer=false admin.serverAddress=a admin.serverPort=1 admin.commandURL=/a
 		admin.idleTimeout=1 admin.snapshot.enabled=false admin.restore.enabled=false admin.rateLimiterIntervalInMS=1
 		4lw.commands.whitelist=* snapCount=9 maxCnxns=1 extendedTypesEnabled=true enforceQuota=true skipACL=yes
-		DigestAuthenticationProvider.superDigest=a:b reconfigEnabled=true observerMasterPort=1`
+		DigestAuthenticationProvider.superDigest=a:b reconfigEnabled=true observerMasterPort=1
+		quorum.auth.enableSasl=true audit.enable=true kerberos.removeHostFromPrincipal=true superUser=a`
 	idleSettings = `syncEnabled=false peerType=observer sslQuorumReloadCertFiles=true
 		metricsProvider.className=a.OwnProvider metricsProvider.maxQueueSize=1 admin.httpVersion=10 snapSizeLimitInKb=1
 		preAllocSize=1 forceSync=no fsync.warningthresholdms=1 snapshot.compression.method=gz snapshot.trust.empty=true
@@ -25,10 +26,8 @@ const (
 		multiAddress.enabled=true requireClientAuthScheme=sasl jaasLoginRenew=1 jute.maxbuffer=1 readonlymode.enabled=true
 		znode.container.checkIntervalMs=1 znode.container.maxPerMinute=1`
 	refusedSettings = `secureClientPort=1 secureClientPortAddress=a electionAlg=0 sslQuorum=true
-		portUnification=true quorum.auth.enableSasl=true quorum.auth.learnerRequireSasl=true
-		quorum.auth.serverRequireSasl=true oraclePath=a audit.enable=true authProvider.1=a.X509AuthenticationProvider
-		sessionRequireClientSASLAuth=true enforce.auth.enabled=true client.portUnification=true
-		java.security.auth.login.config=a`
+		portUnification=true oraclePath=a authProvider.1=a.X509AuthenticationProvider client.portUnification=true
+		audit.impl.class=a letAnySaslUserDoX=a`
 )
 
 func TestEverySettingWorksOrIsReported(t *testing.T) {

@@ -13,6 +13,7 @@ func Describe(c Config) string {
 	say := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
 	describeStorage(c, say)
 	describeClients(c, say)
+	describeAuth(c.Auth, say)
 	describeEnsemble(c, say)
 	describeAdmin(c, say)
 	say("# -Djute.maxbuffer=%d", c.MaxFrameBytes)

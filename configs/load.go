@@ -41,6 +41,7 @@ func read(path, jvmFlags string) (Config, *reader) {
 	r := &reader{path: path, file: file, flags: parseFlags(jvmFlags), err: err}
 	c := fileDefaults()
 	c.File = path
+	r.readAuth(&c.Auth)
 	r.refuseUnsupported()
 	r.readStorage(&c)
 	r.readTimes(&c)
@@ -56,6 +57,7 @@ func read(path, jvmFlags string) (Config, *reader) {
 	if err := c.Validate(); err != nil && r.err == nil {
 		r.err = r.locate(err, myidPath(c.DataDir))
 	}
+	r.warnOfIdleJAAS(c)
 	if !hasClientPort {
 		r.missing("clientPort", "add clientPort=2181, or end this server's server.N line with ;2181")
 	}

@@ -88,12 +88,7 @@ func TestErrorsNameThePlaceAndTheFix(t *testing.T) {
 		{member("oraclePath=/o"), "zoo.cfg: oraclePath", "not support a quorum oracle"},
 		{member("peerType=voter"), "zoo.cfg: peerType", "observer or participant"},
 		{member("sslquorum=True"), "zoo.cfg: sslquorum", "not support TLS"},
-		{member("quorum.auth.enableSasl=true"), "zoo.cfg: quorum.auth.enableSasl", "not support SASL"},
 		{install{cfg: "dataDir=data\nsecureClientPort=2281"}, "zoo.cfg: secureClientPort", "not support TLS"},
-		{alone("authProvider.1=a.SASLAuthenticationProvider"), "zoo.cfg: authProvider.1", "not support SASL"},
-		{alone("enforce.auth.enabled=true"), "zoo.cfg: enforce.auth.enabled", "not support refusing"},
-		{flagged("-Dzookeeper.audit.enable=true"), "JVM flags: -Dzookeeper.audit.enable", "not support an audit log"},
-		{flagged("-Djava.security.auth.login.config=/j"), "JVM flags: -Djava.security.auth.login.config", "not support SASL"},
 	} {
 		if _, _, err := m.load(t); err == nil || !m.matches(err.Error()) {
 			t.Errorf("%q\ngot %v", m, err)

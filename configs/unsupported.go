@@ -21,18 +21,16 @@ const authPackage = "org.apache.zookeeper.server.auth."
 var refused = []gap{
 	{"secureClientPort secureClientPortAddress", "", "TLS"},
 	{"sslQuorum portUnification client.portUnification", "false", "TLS"},
-	{"quorum.auth.enableSasl quorum.auth.learnerRequireSasl quorum.auth.serverRequireSasl", "false", "SASL between members"},
-	{"sessionRequireClientSASLAuth java.security.auth.login.config", "false", "SASL"},
 	{
 		"authProvider.*", authPackage + "DigestAuthenticationProvider " + authPackage + "IPAuthenticationProvider",
-		"SASL or other pluggable authentication",
+		"authentication by Java classes",
 	},
-	{"enforce.auth.enabled", "false", "refusing clients that have not authenticated"},
+	{"letAnySaslUserDoX", "", "an ACL entry that matches every SASL user"},
 	{"ensembleAuthName", "", "checking the ensemble's name"},
 	{"DigestAuthenticationProvider.enabled", "true", "turning digest authentication off"},
 	{"DigestAuthenticationProvider.digestAlg", "SHA1 SHA-1", "digests other than SHA-1"},
 	{"admin.portUnification admin.forceHttps admin.needClientAuth", "false", "HTTPS on the admin port"},
-	{"audit.enable", "false", "an audit log"},
+	{"audit.impl.class", "org.apache.zookeeper.audit.Slf4jAuditLogger", "an audit log by a Java class"},
 	{"oraclePath", "", "a quorum oracle"},
 	{"electionAlg", "3", "any election algorithm but 3"},
 	{"db.autocreate", "true", "waiting for an initialize file"},
@@ -50,12 +48,9 @@ var ignored = []gap{
 	{"admin.httpVersion metricsProvider.numWorkerThreads metricsProvider.maxQueueSize metricsProvider.workerShutdownTimeoutMs", "", "it tunes the Java server"},
 	{"syncEnabled observer.syncEnabled", "true", "troupe's observers always write to disk"},
 	{"ssl.* sslQuorumReloadCertFiles client.certReload X509AuthenticationProvider.* fips-mode", "", "troupe has no TLS"},
-	{
-		"quorum.auth.* kerberos.* sasl.* SASLAuthenticationProvider.* superUser allowSaslFailedClients jaasLoginRenew",
-		"", "troupe has no SASL",
-	},
-	{"requireClientAuthScheme", "", "ZooKeeper 3.9 has no such key either, and troupe has no SASL"},
-	{"enforce.auth.schemes audit.*", "", "the feature that it belongs to is off"},
+	{"jaasLoginRenew kerberos.minReLoginTimeMs kinit", "", "troupe gets a Kerberos ticket when it needs one"},
+	{"requireClientAuthScheme", "", "ZooKeeper 3.9 has no such key either; to refuse anonymous clients, set sessionRequireClientSASLAuth=true"},
+	{"enforce.auth.schemes", "", "it needs enforce.auth.enabled=true, and sessionRequireClientSASLAuth overrides it"},
 	{
 		"preAllocSize snapSizeLimitInKb txnLogSizeLimitInKb serializeLastProcessedZxid.enabled " +
 			"snapshot.compression.method snapshot.trust.empty snapshot.* fsync.warningthresholdms fsync.*",
@@ -124,9 +119,6 @@ func (r *reader) refuseUnsupported() {
 				r.fail(s, message, g.reason)
 			}
 		}
-	}
-	if s := r.flags.take("java.security.auth.login.config"); s != nil {
-		r.fail(s, message, "SASL")
 	}
 }
 

@@ -59,6 +59,7 @@ func (c Config) Validate() error {
 		c.validatePorts(),
 		c.validateQuorums(),
 		c.validateAdmin(),
+		c.validateAuth(),
 	)
 }
 

@@ -3,6 +3,7 @@
 package auth
 
 import (
+	"crypto/subtle"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -16,10 +17,19 @@ const (
 	SchemeIP     = "ip"
 	SchemeDigest = "digest"
 	SchemeSuper  = "super"
+	SchemeSASL   = "sasl"
+	SchemeX509   = "x509"
 	schemeAuth   = "auth"
-	schemeSASL   = "sasl"
-	schemeX509   = "x509"
 )
+
+// Providers says which of the optional schemes an ACL may name. Java members know only those whose
+// provider they have loaded.
+type Providers struct{ SASL, X509 bool }
+
+// Admits reports whether a caller has an identity of one of the required schemes, if there are any.
+func Admits(required []string, caller []wire.Identity) bool {
+	return len(required) == 0 || slices.ContainsFunc(caller, func(id wire.Identity) bool { return slices.Contains(required, id.Scheme) })
+}
 
 // Permits reports whether a caller has one of the wanted permissions. An empty list permits all.
 func Permits(list []wire.ACL, wanted wire.Perms, caller []wire.Identity) bool {
@@ -39,8 +49,13 @@ func Permits(list []wire.ACL, wanted wire.Perms, caller []wire.Identity) bool {
 }
 
 func matches(granted, caller wire.Identity) bool {
-	if granted.Scheme != SchemeIP || caller.Scheme != SchemeIP {
-		return granted == caller
+	switch {
+	case granted.Scheme != caller.Scheme:
+		return false
+	case caller.Scheme == SchemeDigest:
+		return subtle.ConstantTimeCompare([]byte(granted.ID), []byte(caller.ID)) == 1
+	case caller.Scheme != SchemeIP:
+		return granted.ID == caller.ID || caller == wire.Identity{Scheme: SchemeSASL, ID: SASLSuperName}
 	}
 	network, valid := parseNetwork(granted.ID)
 	address, err := netip.ParseAddr(caller.ID)
@@ -89,7 +104,7 @@ func parseNumber(text string) int {
 // Resolve turns the list in a request into the one to store: without duplicates, and with the
 // caller's identities in the place of the scheme auth. It fails if the list is invalid or would
 // grow beyond maxBytes.
-func Resolve(requested []wire.ACL, caller []wire.Identity, maxBytes int) (list []wire.ACL, valid bool) {
+func Resolve(requested []wire.ACL, caller []wire.Identity, providers Providers, maxBytes int) (list []wire.ACL, valid bool) {
 	seen, size := make(map[wire.ACL]bool, len(requested)), 0
 	for _, entry := range requested {
 		if seen[entry] {
@@ -99,11 +114,11 @@ func Resolve(requested []wire.ACL, caller []wire.Identity, maxBytes int) (list [
 		before := len(list)
 		if entry.Scheme == schemeAuth {
 			for _, id := range caller {
-				if id.Scheme == SchemeDigest || id.Scheme == schemeSASL || id.Scheme == schemeX509 {
+				if id.Scheme == SchemeDigest || id.Scheme == SchemeSASL && providers.SASL || id.Scheme == SchemeX509 {
 					list = append(list, wire.ACL{Perms: entry.Perms, Identity: id})
 				}
 			}
-		} else if grantable(entry.Identity) {
+		} else if providers.grantable(entry.Identity) {
 			list = append(list, entry)
 		}
 		for _, added := range list[before:] {
@@ -116,7 +131,7 @@ func Resolve(requested []wire.ACL, caller []wire.Identity, maxBytes int) (list [
 	return list, len(list) > 0
 }
 
-func grantable(id wire.Identity) bool {
+func (p Providers) grantable(id wire.Identity) bool {
 	switch id.Scheme {
 	case SchemeIP:
 		_, valid := parseNetwork(id.ID)
@@ -124,6 +139,10 @@ func grantable(id wire.Identity) bool {
 	case SchemeDigest:
 		// Java's split drops empty parts at the end before it counts them.
 		return strings.Count(strings.TrimRight(id.ID, ":"), ":") == 1
+	case SchemeSASL:
+		return p.SASL && isSASLName(id.ID)
+	case SchemeX509:
+		return p.X509 && isX500Name(id.ID)
 	default:
 		return id == wire.Anyone()
 	}

@@ -15,7 +15,7 @@ func TestSessionPasswordIsJavas(t *testing.T) {
 		0x0100000fc8250000: "31b518656a5d1092f7cd9d96c3e4928f",
 		0x0100000fc4ec0000: "f680fe444b1e970bc413b4530ccbc033",
 	} {
-		if got := hex.EncodeToString(auth.SessionPassword(id)); got != want {
+		if got := hex.EncodeToString(auth.SessionSecrets(nil).Password(id)); got != want {
 			t.Errorf("session %v: got %s, want %s", id, got, want)
 		}
 	}

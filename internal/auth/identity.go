@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/troupe/troupe/internal/wire"
@@ -43,6 +44,24 @@ func Authenticate(scheme string, credential []byte, superDigest string) (added [
 	return append(added, wire.Identity{Scheme: SchemeDigest, ID: id}), true
 }
 
+// SASLSuperName matches every entry of the scheme sasl. Unlike a super user, it passes no other entry.
+const SASLSuperName = "super"
+
+// ForSASL returns the identities that a SASL login adds to its connection.
+func ForSASL(name string, superUsers []string) []wire.Identity {
+	added := []wire.Identity{{Scheme: SchemeSASL, ID: name}}
+	if slices.Contains(superUsers, name) {
+		added = append(added, wire.Identity{Scheme: SchemeSuper})
+	}
+	return added
+}
+
+// isSASLName takes any text without an @, and else name@REALM or name/host@REALM.
+func isSASLName(id string) bool {
+	name, realm, hasRealm := strings.Cut(id, "@")
+	return !hasRealm || strings.Count(name, "/") <= 1 && !strings.ContainsAny(realm, "/@")
+}
+
 // UserName returns an identity without its secret part.
 func UserName(id wire.Identity) string {
 	if id.Scheme != SchemeDigest {
@@ -50,21 +69,4 @@ func UserName(id wire.Identity) string {
 	}
 	user, _, _ := strings.Cut(id.ID, ":")
 	return user
-}
-
-// SessionPassword returns what a client must show to resume a session. Members do not exchange
-// passwords, so this has to be Java's derivation: java.util.Random, seeded from the id.
-func SessionPassword(id wire.SessionID) []byte {
-	const multiplier, increment, secret, mask = 0x5DEECE66D, 11, 0xB3415C00, 1<<48 - 1
-	password, state := make([]byte, 0, wire.PasswordBytes), uint64(id)^secret^multiplier
-	for len(password) < wire.PasswordBytes {
-		state = (state*multiplier + increment) & mask
-		password = binary.LittleEndian.AppendUint32(password, uint32(state>>16))
-	}
-	return password
-}
-
-// IsSessionPassword reports whether password is that of the session.
-func IsSessionPassword(id wire.SessionID, password []byte) bool {
-	return subtle.ConstantTimeCompare(password, SessionPassword(id)) == 1
 }

@@ -12,7 +12,6 @@ const (
 	ConnectionLoss     wire.Code = -4
 	NewConfigNoQuorum  wire.Code = -13
 	ReconfigInProgress wire.Code = -14
-	authRequired       wire.Code = -124
 	throttled          wire.Code = -127
 )
 
@@ -63,7 +62,7 @@ func codeText(code wire.Code) string {
 		wire.EphemeralOnLocalSession: "Ephemeral node on local session",
 		wire.NoWatcher:               "No such watcher",
 		wire.ReconfigDisabled:        "Reconfig is disabled",
-		authRequired:                 "Session closed because client failed to authenticate",
+		wire.AuthRequired:            "Session closed because client failed to authenticate",
 		wire.QuotaExceeded:           "Quota has exceeded",
 		throttled:                    "Op throttled due to high load",
 	}[code]; ok {

@@ -18,6 +18,8 @@ type Change struct {
 	Path []byte
 	// ACL says who may hear of the change.
 	ACL *ACL
+	// EndedSession is the session whose end caused it, or 0.
+	EndedSession wire.SessionID
 }
 
 // Outcome collects what transactions did. It refers to the bytes that they came from.
@@ -39,7 +41,7 @@ func (o *Outcome) wantsReply() bool { return o != nil && o.WantReply }
 
 func (d *Draft) report(o *Outcome, event wire.EventType, path []byte, acl ACLID) {
 	if o != nil {
-		o.Changes = append(o.Changes, Change{d.zxid, event, path, d.ACL(acl)})
+		o.Changes = append(o.Changes, Change{Zxid: d.zxid, Type: event, Path: path, ACL: d.ACL(acl)})
 	}
 }
 
@@ -242,5 +244,8 @@ func (d *Draft) closeSession(header wire.TxnHeader, listed [][]byte, o *Outcome)
 	}
 	if d.sessions.edit(d.now).Delete(header.Session); o != nil {
 		o.Closed = append(o.Closed, header.Session)
+		for i := len(o.Changes) - 1; i >= 0 && o.Changes[i].Zxid == header.Zxid; i-- {
+			o.Changes[i].EndedSession = header.Session
+		}
 	}
 }

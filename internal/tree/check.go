@@ -44,7 +44,7 @@ func (c checker) resolveACLs(requested wire.RawACLs) wire.RawACLs {
 	if requested.IsOpen() {
 		return requested
 	}
-	list, valid := auth.Resolve(requested.Decode(), c.request.callerIdentities(), c.rules.MaxTxnBytes-len(c.request.Body)+len(requested))
+	list, valid := auth.Resolve(requested.Decode(), c.request.callerIdentities(), c.rules.Providers, c.rules.MaxTxnBytes-len(c.request.Body)+len(requested))
 	if !valid {
 		return nil
 	}

@@ -3,6 +3,7 @@ package tree
 import (
 	"slices"
 
+	"github.com/troupe/troupe/internal/auth"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -11,6 +12,7 @@ type Rules struct {
 	SkipACL       bool
 	ExtendedTypes bool
 	EnforceQuota  bool
+	Providers     auth.Providers
 	// MaxTxnBytes bounds what the leader makes of a request, so that every member can read it.
 	MaxTxnBytes int
 }

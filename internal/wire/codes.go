@@ -66,6 +66,7 @@ const (
 	EphemeralOnLocalSession Code = -120
 	NoWatcher               Code = -121
 	ReconfigDisabled        Code = -123
+	AuthRequired            Code = -124
 	QuotaExceeded           Code = -125
 )
 

@@ -23,7 +23,7 @@ func TestWrapperAppliesEnvironmentFilesAsBashWould(t *testing.T) {
 	ops.Contains(t, s.Run(script+"start; test -s own.pid; "+script+"stop"), "STARTED", "STOPPED")
 
 	s.Write("etc/java.env", `SERVER_JVMFLAGS+=" -Djava.security.auth.login.config=/jaas.conf"`)
-	ops.Contains(t, s.Exits(1, script+"start").Err, "does not support SASL")
+	ops.Contains(t, s.Exits(1, script+"start").Err, "open /jaas.conf")
 	s.Write("etc/java.env", `JVMFLAGS="-Dzookeeper.sslQuorum=true`)
 	ops.Contains(t, s.Exits(1, script+"start").Err, "java.env: line")
 }

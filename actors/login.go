@@ -1,0 +1,95 @@
+package actors
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/troupe/troupe/internal/auth"
+	"github.com/troupe/troupe/internal/sasl"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// login is how far a connection has come in showing who it is.
+type login struct {
+	// exchange is nil until the first SASL token. A connection gets one attempt.
+	exchange *sasl.Exchange
+	// checking says that a token is away on a goroutine. The requests behind it wait for the outcome.
+	checking bool
+	// barred says that the connection lacks an identity which the settings require.
+	barred bool
+}
+
+// tokenChecked is what that goroutine sends the session.
+type tokenChecked struct {
+	xid        wire.Xid
+	challenge  []byte
+	identities []wire.Identity
+	failed     bool
+}
+
+var (
+	errNoToken   = errors.New("a SASL request has no token")
+	errAnonymous = errors.New("the client has not authenticated, and the settings require that")
+)
+
+func isAuth(op wire.Op) bool { return op == wire.OpAuth || op == wire.OpSASL }
+
+func (s *session) turnAway(xid wire.Xid) {
+	s.reply(xid, 0, wire.AuthRequired, nil)
+	s.conn.Close(errAnonymous)
+}
+
+// takeToken leaves the loop, because a Kerberos ticket is checked against a file.
+func (s *session) takeToken(xid wire.Xid, body []byte) {
+	d, l := wire.NewDecoder(body), s.loop
+	token, m := d.Buffer(), l.member
+	switch {
+	case token == nil:
+		s.conn.Close(errNoToken)
+		return
+	case m.credentials.Clients == nil:
+		s.reply(xid, 0, wire.OK, wire.AppendBuffer(nil, nil)) // As Java does without a JAAS file.
+		return
+	case s.exchange == nil:
+		s.exchange = m.credentials.Clients.Begin()
+	}
+	s.checking = true
+	exchange, token, client := s.exchange, bytes.Clone(token), s.conn.Remote()
+	go func() {
+		outcome, err := exchange.Step(token)
+		checked := tokenChecked{xid: xid, challenge: outcome.Challenge, failed: err != nil}
+		if err != nil {
+			m.log.Warn().Stringer("client", client).Err(err).Msg("SASL login failed")
+		} else if outcome.Name != "" {
+			checked.identities = auth.ForSASL(m.credentials.Names.Apply(outcome.Name), m.config.Auth.SuperUsers)
+		}
+		l.net.Post(func() {
+			if !s.conn.Closing() {
+				m.root.Send(s.pid, checked)
+			}
+		})
+	}()
+}
+
+func (s *session) onTokenChecked(checked tokenChecked) {
+	settings, code := &s.loop.member.config.Auth, wire.OK
+	switch {
+	case !checked.failed:
+		s.identify(checked.identities...)
+	case slices.Contains(settings.RequiredSchemes, auth.SchemeSASL):
+		code = wire.AuthRequired
+	case !settings.AllowFailedClients:
+		code = wire.AuthFailed
+	}
+	// Unlike other replies this has its body also with an error, and Java's client reads it.
+	b, start := wire.BeginReply(s.output(), checked.xid, 0)
+	wire.SetInt(b, len(b)-4, code)
+	s.countSent()
+	if s.put(wire.SetLength(wire.AppendBuffer(b, checked.challenge), start)); code != wire.OK {
+		s.conn.Close(errAuthFailed)
+		return
+	}
+	s.checking = false
+	s.takeRequests()
+}

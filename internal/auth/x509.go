@@ -1,0 +1,5 @@
+package auth
+
+import "strings"
+
+func isX500Name(id string) bool { return strings.Contains(id, "=") }
