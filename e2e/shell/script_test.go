@@ -192,11 +192,11 @@ func TestSecurityIsRefusedNotIgnored(t *testing.T) {
 		properties, flags, stderr string
 		code                      int
 	}{
-		{"zookeeper.client.secure = TRUE", "", "zookeeper.client.secure asks for TLS", 2},
-		{"zookeeper.ssl.trustStore.location=x", "", "asks for TLS", 2},
+		{"zookeeper.client.secure = yes", "", "zookeeper.client.secure", 2},
+		{"zookeeper.ssl.trustStore.location=x", "", "TLS is not switched on", 2},
 		{"zookeeper.sasl.clientconfig=Client", "", "asks for SASL", 2},
-		{"", "-Xmx1g -Dzookeeper.client.secure=true", "CLIENT_JVMFLAGS: zookeeper.client.secure asks for TLS", 2},
-		{"", "-Djava.security.auth.login.config=jaas.conf", "asks for SASL", 2},
+		{"zookeeper.ssl.trustStore.location=absent.jks", "-Xmx1g -Dzookeeper.client.secure=true", "absent.jks", 2},
+		{"", "-Djava.security.auth.login.config=jaas.conf", "open jaas.conf", 2},
 		{"zookeeper.sasl.client=false\nzookeeper.request.timeout=5", "-Djava.security.auth.login.config=x", "zookeeper.request.timeout has no effect", 0},
 	} {
 		harness.Check(t, os.WriteFile(file, []byte(c.properties), 0o600))

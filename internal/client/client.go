@@ -27,7 +27,9 @@ type Config struct {
 	Timeout time.Duration
 	// AllowReadOnly accepts a member that has no quorum and serves only reads.
 	AllowReadOnly bool
-	// Dial opens a connection to one of the target's servers. Nil means plain TCP.
+	// Security is TLS and SASL. A login is repeated on each connection, and a refusal ends the client in AuthFailed.
+	Security Security
+	// Dial opens a connection to one of the target's servers. Nil leaves that to Security.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
 	// OnEvent, if set, hears of each event before any later reply completes its call.
 	// It runs on the goroutine that reads replies, so it must not wait for one.
@@ -44,6 +46,8 @@ type Client struct {
 
 	mu    sync.Mutex
 	state State
+	// cause is why the client has ended, or nil.
+	cause error
 	// announced is the last state that OnEvent has heard of. changed is closed when it changes.
 	announced   State
 	changed     chan struct{}
@@ -62,9 +66,7 @@ func Start(config Config) (*Client, error) {
 		return nil, fmt.Errorf("the session timeout must be from 1 to %d ms, not %d", math.MaxInt32, ms)
 	}
 	if config.Dial == nil {
-		config.Dial = func(ctx context.Context, address string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", address)
-		}
+		config.Dial = config.Security.dial
 	}
 	if config.OnEvent == nil {
 		config.OnEvent = func(Event) {}
@@ -100,13 +102,13 @@ func (c *Client) State() State {
 func (c *Client) WaitConnected(ctx context.Context) error {
 	for {
 		c.mu.Lock()
-		state, changed := c.announced, c.changed
+		state, changed, cause := c.announced, c.changed, c.cause
 		c.mu.Unlock()
 		switch {
 		case state.IsConnected():
 			return nil
 		case state.IsOver():
-			return &Error{Code: state.refusal()}
+			return &Error{Code: state.refusal(), Cause: cause}
 		}
 		select {
 		case <-changed:
@@ -145,12 +147,12 @@ func (c *Client) announce(state State) {
 	c.changed = make(chan struct{})
 }
 
-func (c *Client) end(state State) {
+func (c *Client) end(state State, cause error) {
 	c.mu.Lock()
-	c.state = state
+	c.state, c.cause = state, cause
 	c.mu.Unlock()
 	c.announce(state)
-	c.failUnsent(state.refusal(), nil)
+	c.failUnsent(state.refusal(), cause)
 }
 
 // enqueue hands r to the present connection, or to the next one.
@@ -158,7 +160,7 @@ func (c *Client) enqueue(r *request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.state.IsOver() {
-		r.fail(c.state.refusal(), nil)
+		r.fail(c.state.refusal(), c.cause)
 		return
 	}
 	c.unsent = append(c.unsent, r)

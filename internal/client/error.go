@@ -20,7 +20,7 @@ type Error struct {
 	Code wire.Code
 	// Path is empty if the request had none.
 	Path string
-	// Cause is what broke the connection, for ConnectionLoss.
+	// Cause is what broke the connection, for ConnectionLoss, or the SASL login, for AuthFailed.
 	Cause error
 }
 

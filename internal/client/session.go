@@ -3,12 +3,12 @@ package client
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"slices"
 	"time"
 
+	"github.com/troupe/troupe/internal/sasl"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -44,8 +44,9 @@ type session struct {
 	refused *request
 }
 
-// run connects again and again, and returns the state in which the session ended.
-func (s *session) run(ctx context.Context) State {
+// run connects again and again, and returns the state in which the session ended, with the
+// cause if that state does not tell it.
+func (s *session) run(ctx context.Context) (State, error) {
 	patience := firstPatience
 	for {
 		conn, state, err := s.connect(ctx, patience)
@@ -54,11 +55,13 @@ func (s *session) run(ctx context.Context) State {
 		}
 		switch {
 		case errors.Is(err, errExpired):
-			return Expired
+			return Expired, nil
+		case errors.Is(err, sasl.ErrRefused):
+			return AuthFailed, err
 		case errors.Is(err, errAuthFailed):
-			return AuthFailed
+			return AuthFailed, nil
 		case errors.Is(err, errClosed), ctx.Err() != nil:
-			return Closed
+			return Closed, nil
 		}
 		s.client.announce(Disconnected)
 		patience = min(laterPatience, s.timeout)
@@ -77,7 +80,7 @@ func (s *session) connect(ctx context.Context, patience time.Duration) (net.Conn
 			address := s.servers[s.next]
 			s.next = (s.next + 1) % len(s.servers)
 			conn, state, err := s.open(ctx, address)
-			if err == nil || errors.Is(err, errExpired) {
+			if err == nil || errors.Is(err, errExpired) || errors.Is(err, sasl.ErrRefused) {
 				return conn, state, err
 			}
 			failures = append(failures, err)
@@ -94,20 +97,7 @@ func (s *session) connect(ctx context.Context, patience time.Duration) (net.Conn
 func (s *session) open(ctx context.Context, address string) (net.Conn, State, error) {
 	ctx, cancel := context.WithTimeout(ctx, max(s.timeout/time.Duration(len(s.servers)), time.Second))
 	defer cancel()
-	conn, err := s.client.config.Dial(ctx, address)
-	if err != nil {
-		return nil, Disconnected, err
-	}
-	keep := context.AfterFunc(ctx, func() { conn.Close() })
-	state, err := s.handshake(conn)
-	if !keep() {
-		err = ctx.Err()
-	}
-	if err != nil {
-		conn.Close()
-		return nil, Disconnected, fmt.Errorf("%s gave no session: %w", address, err)
-	}
-	return conn, state, nil
+	return s.reach(ctx, address)
 }
 
 // helloMaxBytes is ample for the answer to a handshake, which has 37.

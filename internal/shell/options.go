@@ -16,7 +16,7 @@ Runs one command, or else those typed or piped in. The command help lists them.
   -timeout MS                 the session timeout (30000)
   -r                          accept a read-only server
   -waitforconnection          wait up to the timeout for a server, and fail if there is none
-  -client-configuration FILE  a Java client's properties
+  -client-configuration FILE  a Java client's properties, for TLS and SASL
   --json                      print one JSON object for each command and event
 `
 

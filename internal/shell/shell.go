@@ -36,6 +36,7 @@ const connectGrace = 500 * time.Millisecond
 
 type shell struct {
 	options  options
+	security client.Security
 	console  *console
 	commands []command.Command
 	// interrupts has the Ctrl-C that stops a command on a terminal. Elsewhere it is nil.
@@ -59,15 +60,16 @@ func Run(args []string) int {
 		fmt.Print(usage)
 		return 0
 	}
+	var security client.Security
 	var warnings []string
 	if err == nil {
-		warnings, err = checkClientConfig(o.clientConfig, os.Getenv)
+		security, warnings, err = client.ReadSecurity(o.clientConfig, os.Getenv)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		return exitInvocation
 	}
-	s := &shell{options: o, console: newConsole(o.json), hosts: o.server}
+	s := &shell{options: o, security: security, console: newConsole(o.json), hosts: o.server}
 	s.commands = append(command.All(), s.ownCommands()...)
 	slices.SortFunc(s.commands, func(a, b command.Command) int { return strings.Compare(a.Name, b.Name) })
 	for _, warning := range warnings {
@@ -146,7 +148,9 @@ func (s *shell) connect(ctx context.Context, hosts string) error {
 		s.client.Close()
 	}
 	s.console.stateChanged(client.Disconnected)
-	c, err := client.Start(client.Config{Target: target, Timeout: s.options.timeout, AllowReadOnly: s.options.readOnly, OnEvent: s.onEvent})
+	c, err := client.Start(client.Config{
+		Target: target, Timeout: s.options.timeout, AllowReadOnly: s.options.readOnly, Security: s.security, OnEvent: s.onEvent,
+	})
 	if err != nil {
 		return err
 	}
