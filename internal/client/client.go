@@ -46,7 +46,7 @@ type Client struct {
 
 	mu    sync.Mutex
 	state State
-	// cause is why the client has ended, or nil.
+	// cause is the refused login that has ended the client, or nil.
 	cause error
 	// announced is the last state that OnEvent has heard of. changed is closed when it changes.
 	announced   State
@@ -96,6 +96,16 @@ func (c *Client) State() State {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.state
+}
+
+// LoginError returns the error that calls get once a server has refused the SASL login, or nil.
+func (c *Client) LoginError() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.cause == nil {
+		return nil
+	}
+	return &Error{Code: wire.AuthFailed, Cause: c.cause}
 }
 
 // WaitConnected returns nil once a member serves the session and OnEvent has heard of it.

@@ -105,6 +105,9 @@ func readLogin(properties map[string]string) (*sasl.Login, error) {
 	return login, nil
 }
 
+// IsSet reports whether there is TLS or SASL.
+func (s Security) IsSet() bool { return s.dialTLS != nil || s.login != nil }
+
 func (s Security) dial(ctx context.Context, address string) (net.Conn, error) {
 	if s.dialTLS != nil {
 		return s.dialTLS(ctx, address)

@@ -22,6 +22,9 @@ import (
 
 // console owns the output. Events reach it from the client's goroutine, and all else from the shell's.
 type console struct {
+	// alwaysExplains adds the cause to zkCli's message also for a script.
+	alwaysExplains bool
+
 	json           bool
 	stdout, stderr stream
 
@@ -154,7 +157,7 @@ func (c *console) report(name string, result *command.Result, err error) int {
 		} else if err != nil {
 			c.warn(command.Describe(err))
 		}
-		if why := cause(err); why != "" && c.stderr.isTerminal {
+		if why := cause(err); why != "" && (c.stderr.isTerminal || c.alwaysExplains) {
 			c.warn(why)
 		}
 	}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -62,7 +63,7 @@ func (s *shell) dispatch(ctx context.Context, in *command.Invocation, words []st
 		return notFound(words[0])
 	}
 	if !c.Offline && s.client.State().IsOver() {
-		return &command.Tolerated{Message: "Not connected", OnStdout: true}
+		return cmp.Or[error](s.client.LoginError(), &command.Tolerated{Message: "Not connected", OnStdout: true})
 	}
 	if in.Args, err = c.Parse(words[1:]); err != nil {
 		return err

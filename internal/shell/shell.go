@@ -70,6 +70,7 @@ func Run(args []string) int {
 		return exitInvocation
 	}
 	s := &shell{options: o, security: security, console: newConsole(o.json), hosts: o.server}
+	s.console.alwaysExplains = security.IsSet() // "ConnectionLoss" says nothing of a certificate or a ticket.
 	s.commands = append(command.All(), s.ownCommands()...)
 	slices.SortFunc(s.commands, func(a, b command.Command) int { return strings.Compare(a.Name, b.Name) })
 	for _, warning := range warnings {

@@ -29,7 +29,7 @@ const (
 // The reasons for leaving a test out.
 const (
 	noServer    = "needs no server"
-	sasl        = "troupe has no SASL"
+	sasl        = "needs other servers: see TestSASLWithDigest and TestSASLWithKerberos"
 	offLoopback = "binds every interface, and gives a member the address 0.0.0.0"
 	failsOnJava = "fails on Java 3.9.4 too: a read-only member does not resume a session of the quorum"
 )
@@ -68,6 +68,11 @@ func TestSuite(t *testing.T) {
 		},
 	}, subject.Members()...)
 
+	runSuite(t, ensemble, suiteDir, expectedPasses, "EXCLUDED="+strings.Join(slices.Collect(maps.Keys(excluded)), " "))
+}
+
+// runSuite runs the tests of a file or folder, with more variables in their environment.
+func runSuite(t *testing.T, ensemble *harness.Ensemble, tests string, wantPasses int, environment ...string) {
 	adapterDir, err := filepath.Abs("testdata")
 	harness.Check(t, err)
 	requests, requestsOut, err := os.Pipe()
@@ -78,10 +83,9 @@ func TestSuite(t *testing.T) {
 	defer answers.Close()
 
 	cmd := harness.Python("-m", "pytest", "-p", "adapter", "-p", "no:cacheprovider", "-q", "--tb=short",
-		"--show-capture=no", "--disable-warnings", "-rfEs", "--rootdir", suiteDir, suiteDir)
+		"--show-capture=no", "--disable-warnings", "-rfEs", "--rootdir", suiteDir, tests)
 	cmd.Dir, cmd.ExtraFiles = t.TempDir(), []*os.File{requestsOut, answersIn}
-	cmd.Env = append(os.Environ(), "PYTHONPATH="+adapterDir, "ENSEMBLE="+ensemble.ConnectString(),
-		"EXCLUDED="+strings.Join(slices.Collect(maps.Keys(excluded)), " "))
+	cmd.Env = slices.Concat(os.Environ(), environment, []string{"PYTHONPATH=" + adapterDir, "ENSEMBLE=" + ensemble.ConnectString()})
 	pytest := harness.Spawn(t, "pytest", cmd)
 	requestsOut.Close()
 	answersIn.Close()
@@ -101,8 +105,8 @@ func TestSuite(t *testing.T) {
 		harness.Check(t, err)
 	}
 	harness.Check(t, lines.Err())
-	if code := pytest.Wait(); code != 0 || passes < expectedPasses {
-		t.Errorf("pytest ended with code %d after %d passes, want 0 after %d", code, passes, expectedPasses)
+	if code := pytest.Wait(); code != 0 || passes < wantPasses {
+		t.Errorf("pytest ended with code %d after %d passes, want 0 after %d", code, passes, wantPasses)
 	}
 	t.Log(pytest.Log())
 }

@@ -1,7 +1,7 @@
 """A pytest plugin that lends kazoo's tests the ensemble of the Go test that runs them.
 
-kazoo's own harness starts Java with a SASL provider and a JAAS file, which troupe refuses, on fixed
-ports of every interface. This replaces its cluster and nothing else. Each line written to
+kazoo's own harness starts Java, on fixed ports of every interface.
+This replaces its cluster and nothing else. Each line written to
 descriptor 3 is a request or a report, and the Go test answers on descriptor 4 when it has dealt with it.
 """
 
