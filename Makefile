@@ -28,6 +28,16 @@ test-compat:
 	scripts/install-peers
 	scripts/test-compat
 
+# The trials of docs/limits.md at a tenth and in full, one at a time, with what each costs the server.
+.PHONY: limits
+limits:
+	go test -count=1 -v -parallel 1 -timeout 0 ./e2e/limits -full
+
+# Every fuzz target for FUZZTIME (10m), FUZZJOBS (one for each core) at once.
+.PHONY: fuzz
+fuzz:
+	scripts/fuzz
+
 lint: $(LINT)
 	$(LINT) run --allow-parallel-runners ./...
 
