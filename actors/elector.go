@@ -166,6 +166,9 @@ func (e *elector) carryOut(ctx actor.Context, effects election.Effects) {
 		ctx.Send(e.member.journal, record{e.replica.Adopt(*effects.Adopt), ctx.Self()})
 		e.reconfigure(e.replica.Members())
 	}
+	if e.member.diskFull.Load() {
+		effects.Sends = nil // Our role's end is held back, and the others would rejoin us as their leader for ever.
+	}
 	for _, send := range effects.Sends {
 		e.port.Send(send.To, send.Notification)
 	}
