@@ -96,7 +96,7 @@ func TestStandaloneWaitsOutAFullDisk(t *testing.T) {
 	e.StartAll()
 	client := harness.Connect(t, harness.Patience, server)
 	paths := []string{harness.Create(t, client, "/ephemeral", "", zk.FlagEphemeral)}
-	disk.fillUpTo(400 << 10)
+	disk.fillUpTo(0)
 	paths = append(paths, writeUntilFull(t, client, server)...)
 	disk.makeRoom()
 	server.WaitServing()
@@ -125,7 +125,7 @@ func TestEnsembleGoesOnWithoutAMemberWhoseDiskIsFull(t *testing.T) {
 	if e.StartAll(); e.Leader() != small {
 		t.Fatalf("%v leads", e.Leader())
 	}
-	disk.fillUpTo(400 << 10)
+	disk.fillUpTo(0)
 	paths := writeUntilFull(t, harness.Connect(t, harness.Patience, e.Members...), small)
 	e.Members[0].WaitServing()
 	client := harness.Connect(t, harness.Patience, e.Members[0])
@@ -140,6 +140,7 @@ func TestEnsembleGoesOnWithoutAMemberWhoseDiskIsFull(t *testing.T) {
 	client = harness.Connect(t, harness.Patience, e.Members[0])
 	harness.Outrun(t, client)
 	paths = append(paths, harness.Create(t, client, "/large", strings.Repeat("x", 900<<10), 0))
+	harness.Check(t, os.RemoveAll(filepath.Join(disk.dir, "troupe", "next.tmp"))) // The start would free it.
 	disk.fillUpTo(400 << 10)
 	small.Start()
 	small.Process.WaitLog("snapshot at 0x")
