@@ -16,6 +16,7 @@
 //	[1, commit point, bin]  transactions, each a jute buffer
 //	[2, accepted, current]  epochs
 //	[3, zxid]               truncation: what came before and lies above zxid is void
+//	[4]                     alone in a frame that the next segment does not count: that segment exists
 //
 // # Crashes
 //

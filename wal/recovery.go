@@ -109,18 +109,20 @@ func (r *Recovery) Resume(logger zerolog.Logger) (*Log, error) {
 	path := r.dir.path(r.newest.Sequence.name())
 	l := &Log{
 		dir: r.dir, pending: frame.NewBuilder(), appended: r.scan.cursor, synced: r.scan.cursor.Position,
-		live: liveSegment{sequence: r.newest.Sequence, usedBytes: r.scan.frameEnd},
+		live: liveSegment{sequence: r.newest.Sequence, chain: r.scan.chain, usedBytes: r.scan.frameStart},
 	}
-	if err := r.rewriteLastFrame(path); err != nil {
+	var err error
+	if l.live.file, err = r.dir.FS.Open(path); err != nil {
 		return nil, fmt.Errorf("wal: %w", err)
 	}
-	spares, err := r.dir.findSpares()
+	if err = l.live.rewrite(r.scan.frameEnd); err == nil {
+		l.spares, err = r.dir.findSpares()
+	}
 	if err == nil {
-		l.spares = spares
 		err = l.roll(l.synced)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("wal: %w", err)
+		return nil, errors.Join(fmt.Errorf("wal: %w", err), l.live.file.Close())
 	}
 	if r.scan.torn {
 		logger.Warn().Str("file", path).Int64("offset", r.scan.frameEnd).Stringer("zxid", l.synced.Last).
@@ -129,19 +131,14 @@ func (r *Recovery) Resume(logger zerolog.Logger) (*Log, error) {
 	return l, nil
 }
 
-// rewriteLastFrame syncs the one frame that may be only in the page cache. It writes it again first:
+// rewrite syncs the last frame, the one that may be only in the page cache. It writes it again first:
 // after a failed fsync Linux keeps the pages but takes them for clean.
-func (r *Recovery) rewriteLastFrame(path string) error {
-	file, err := r.dir.FS.Open(path)
-	if err != nil {
+func (s *liveSegment) rewrite(endOffset int64) error {
+	last := make([]byte, endOffset-s.usedBytes)
+	if n, err := s.file.ReadAt(last, s.usedBytes); n < len(last) {
 		return err
 	}
-	last := make([]byte, r.scan.frameEnd-r.scan.frameStart)
-	if n, err := file.ReadAt(last, r.scan.frameStart); n < len(last) {
-		return errors.Join(err, file.Close())
-	}
-	segment := liveSegment{file: file, usedBytes: r.scan.frameStart}
-	return errors.Join(segment.write(last), file.Close())
+	return s.write(last)
 }
 
 // findSpares returns the recycled files, and removes one whose zeroing may have been cut short.

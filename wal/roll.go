@@ -69,9 +69,18 @@ func (l *Log) enter(next liveSegment, path string) (err error) {
 	if next.file, err = l.dir.FS.Open(path); err != nil {
 		return err
 	}
-	previous := l.live.file
-	if l.live = next; previous != nil {
-		return previous.Close()
+	previous := l.live
+	if l.live = next; previous.file != nil {
+		return previous.leave()
 	}
 	return nil
+}
+
+// leave notes that another segment follows, so that its loss does not pass for the end of the log.
+// Nothing else rests on the note, so it is worth neither a sync nor a failure.
+func (s *liveSegment) leave() error {
+	note := frame.NewBuilder()
+	note.Record(kindContinued, 0)
+	_, _ = s.file.WriteAt(s.chain.Seal(note), s.usedBytes)
+	return s.file.Close()
 }

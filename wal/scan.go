@@ -15,7 +15,8 @@ type scan struct {
 	apply  func(wire.Batch) error
 	// The last frame that was read lies between these offsets. Before the first, they are equal.
 	frameStart, frameEnd int64
-	torn                 bool
+	chain                frame.Chain
+	torn, continued      bool
 	// inspector is nil in a recovery.
 	inspector Inspector
 }
@@ -36,7 +37,10 @@ func (s *scan) segment(d Dir, number sequence, next *header) error {
 	if err != nil {
 		return err
 	}
-	if err = s.frames(r, next); err != nil {
+	if err = s.frames(r, next); err == nil && s.continued {
+		err = fmt.Errorf("%w: it continues in %s, which is missing", frame.ErrDamaged, (number + 1).name())
+	}
+	if s.chain = r.Chain(); err != nil {
 		err = r.errorAt(s.frameEnd, err)
 	}
 	return errors.Join(err, r.file.Close())
@@ -91,6 +95,8 @@ func (s *scan) record(values *frame.Values) error {
 		if z := wire.Zxid(values.Int()); values.Err() == nil {
 			return s.truncate(z)
 		}
+	case kind == kindContinued && fields == 0:
+		s.continued = true
 	default:
 		values.Reject(kind, fields)
 	}

@@ -16,9 +16,10 @@ import (
 const magic frame.Magic = "TRPL"
 
 const (
-	kindBatch    frame.Kind = 1
-	kindEpochs   frame.Kind = 2
-	kindTruncate frame.Kind = 3
+	kindBatch     frame.Kind = 1
+	kindEpochs    frame.Kind = 2
+	kindTruncate  frame.Kind = 3
+	kindContinued frame.Kind = 4
 )
 
 // Dir is the directory that holds a log.

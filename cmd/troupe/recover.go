@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/troupe/troupe/internal/daemon"
+	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/survivor"
 	"github.com/troupe/troupe/internal/vfs"
 )
@@ -41,7 +42,7 @@ func runRecover(cmd *cobra.Command, path string, accepted bool) (err error) {
 	if err := refuseOtherUser(config.DataDir); err != nil {
 		return err
 	}
-	s, err := survivor.Open(vfs.OS{}, config, log)
+	s, err := survivor.Open(config, store.Options{FS: vfs.OS{}, Log: log})
 	if err != nil {
 		return err
 	}

@@ -93,7 +93,8 @@ func TestLostFiles(t *testing.T) {
 		{"all snapshots", dataFolder, "snapshot.", "holds no snapshot", func(p []string) []string { return p }},
 		{"all of the log", logFolder, "log.", "holds no log", func(p []string) []string { return p }},
 		{"a segment in between", logFolder, "log.", "is missing", func(p []string) []string { return p[len(p)-2 : len(p)-1] }},
-		{"the log from before the snapshot on", logFolder, "log.", "lacks the snapshot's 0x3c", func(p []string) []string { return p[1:] }},
+		{"the newest segment", logFolder, "log.", "which is missing", func(p []string) []string { return p[len(p)-1:] }},
+		{"all but the oldest segment", logFolder, "log.", "which is missing", func(p []string) []string { return p[1:] }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			disk, _ := withSnapshots(t)
@@ -103,6 +104,18 @@ func TestLostFiles(t *testing.T) {
 			wantRefusal(t, options(disk), c.phrase, "backup")
 		})
 	}
+}
+
+func TestALogFromAnOlderBackupThanTheSnapshots(t *testing.T) {
+	disk := simdisk.New(1)
+	s, state := open(t, options(disk))
+	view := grow(t, s, state.View, 1)
+	segment := files(t, disk, logFolder, "log.")[0]
+	older := readFile(t, disk, segment)
+	s.Snapshot(grow(t, s, view, 2))
+	check(t, s.Close())
+	writeFile(t, disk, segment, older)
+	wantRefusal(t, options(disk), segment, "lacks the snapshot's 0x2")
 }
 
 func TestSwappedDirectories(t *testing.T) {

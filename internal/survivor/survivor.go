@@ -9,12 +9,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/troupe/troupe/configs"
 	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/tree"
-	"github.com/troupe/troupe/internal/vfs"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -54,7 +51,8 @@ type Survivor struct {
 }
 
 // Open reads a stopped member's data, and changes neither its history nor its config.
-func Open(fsys vfs.FS, config configs.Config, log zerolog.Logger) (*Survivor, error) {
+// O gives the file system and the logger.
+func Open(config configs.Config, o store.Options) (*Survivor, error) {
 	s := &Survivor{config: config}
 	for _, m := range config.Members {
 		if m.ID != config.ID {
@@ -64,9 +62,8 @@ func Open(fsys vfs.FS, config configs.Config, log zerolog.Logger) (*Survivor, er
 	if len(s.Removed) == 0 && config.PendingMembership == nil {
 		return nil, fmt.Errorf("%s lists no other member, so there is no majority to lose; start the server", config.File)
 	}
-	st, state, err := store.OpenExisting(store.Options{
-		FS: fsys, DataDir: config.DataDir, LogDir: cmp.Or(config.DataLogDir, config.DataDir), RecentBytes: recentBytes, Log: log,
-	})
+	o.DataDir, o.LogDir, o.RecentBytes = config.DataDir, cmp.Or(config.DataLogDir, config.DataDir), recentBytes
+	st, state, err := store.OpenExisting(o)
 	if err != nil {
 		return nil, err
 	}

@@ -52,6 +52,9 @@ func NewReader(file vfs.File, magic Magic, header any) (*Reader, error) {
 // Offset returns where the last good frame ends.
 func (r *Reader) Offset() int64 { return r.offset }
 
+// Chain returns what can seal a frame behind the last good one.
+func (r *Reader) Chain() Chain { return r.chain }
+
 // FileBytes returns the size of the file.
 func (r *Reader) FileBytes() int64 { return r.fileBytes }
 
