@@ -103,11 +103,9 @@ func (l *Log) Truncate(z wire.Zxid) error {
 		return fmt.Errorf("wal: cannot truncate to %v: it is no logged zxid from the commit point %v to the end %v",
 			z, l.appended.Committed, l.appended.Last)
 	}
-	if z < l.appended.Last {
-		l.appended.truncate(z)
-		l.pending.Record(kindTruncate, 1)
-		l.pending.Int(int64(z))
-	}
+	l.appended.truncate(z)
+	l.pending.Record(kindTruncate, 1)
+	l.pending.Int(int64(z))
 	return l.Sync()
 }
 

@@ -111,7 +111,7 @@ func TestEveryKindOfDamageHeals(t *testing.T) {
 func TestFaultAtEveryOperationOfHealing(t *testing.T) {
 	damaged, _ := withSnapshots(t)
 	damageLog(t, damaged)
-	damaged = damaged.Kill()
+	damaged = damaged.PowerCut()
 	held := contents(t, damaged, "")
 	for _, f := range faults() {
 		for n := 0; ; n++ {
