@@ -11,10 +11,10 @@ import (
 )
 
 // mechanism is the flags of a member with good credentials and of one with bad ones, and how troupe
-// words its refusal of those.
+// and Java word their refusal of those.
 type mechanism struct {
-	good, bad []string
-	refusal   string
+	good, bad            []string
+	refusal, javaRefusal string
 }
 
 // play has Java lead and then troupe. Under each leader, a member of the other kind is kept out
@@ -27,7 +27,7 @@ func (m mechanism) play(t *testing.T, java harness.Kind) *harness.Ensemble {
 		if (leader.Kind == harness.Troupe) == (joiner.Kind == harness.Troupe) {
 			t.Fatalf("%v leads", leader)
 		}
-		// A member gets an answer to its call from those with lower ids.
+		// The judge is of the leader's kind, and has a lower id, so that it is the joiner who dials.
 		judge := first
 		if joiner == third {
 			judge = second
@@ -46,7 +46,7 @@ func (m mechanism) play(t *testing.T, java harness.Kind) *harness.Ensemble {
 	}
 	first.Start()
 	second.Start()
-	join(third, "Learner not trying to authenticate", "Failed to authenticate using SASL: ")
+	join(third, "Learner not trying to authenticate", m.javaRefusal)
 	second.Kill()
 	join(second, "does not use SASL", m.refusal)
 	return e
@@ -57,7 +57,9 @@ func TestMixedEnsembleWithDigest(t *testing.T) {
 		return []string{logins.AllowDigest, logins.Flag(t, logins.Users("QuorumServer", "zk:right"), logins.Password("QuorumLearner", "zk", password))}
 	}
 	for _, java := range []harness.Kind{harness.Java39, harness.Java38} {
-		t.Run(string(java), func(t *testing.T) { mechanism{flags("right"), flags("wrong"), "wrong password"}.play(t, java) })
+		t.Run(string(java), func(t *testing.T) {
+			mechanism{flags("right"), flags("wrong"), "wrong password", "Mismatched response"}.play(t, java)
+		})
 	}
 }
 
@@ -69,7 +71,7 @@ func TestMixedEnsembleWithKerberos(t *testing.T) {
 	flags := func(learner string) []string {
 		return []string{k.Flag(), logins.Flag(t, logins.Keytab("QuorumServer", member, keys), logins.Keytab("QuorumLearner", learner, keys))}
 	}
-	e := mechanism{flags(member), flags(stranger), "does not name the host"}.play(t, harness.Java39)
+	e := mechanism{flags(member), flags(stranger), "does not name the host", "is not authorized to connect"}.play(t, harness.Java39)
 
 	// The tickets that members hold carry them through an election.
 	k.Process.Kill()
