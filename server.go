@@ -25,6 +25,7 @@ import (
 	"github.com/troupe/troupe/internal/migrate"
 	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/vfs"
+	"github.com/troupe/troupe/internal/zab"
 )
 
 // Server is a running server, standalone or a member of an ensemble.
@@ -83,6 +84,8 @@ func recoverData(config Config, ports actors.Ports, log zerolog.Logger) (*store.
 		FS: vfs.OS{}, DataDir: config.DataDir, LogDir: cmp.Or(config.DataLogDir, config.DataDir),
 		SnapCount: config.SnapCount, RetainSnapshots: config.RetainSnapshots, Purge: config.Purge, PurgeInterval: config.PurgeInterval,
 		RecentBytes: actors.RecentBytes(config), Log: log,
+		// Healing takes a leader that the others have established without us.
+		Heal: config.Membership().IsQuorum(func(id ServerID) bool { return id != config.ID }),
 	})
 }
 
@@ -106,6 +109,25 @@ func (s *Server) Done() <-chan struct{} { return s.member.Done() }
 
 // Err returns why the server stopped by itself, or nil.
 func (s *Server) Err() error { return s.member.Err() }
+
+// HandOver moves the ensemble's leadership to another member that is up to date, and returns that member
+// once it serves. Any member can be asked, as long as the leader is troupe.
+func (s *Server) HandOver(ctx context.Context) (ServerID, error) {
+	return s.member.HandOver(ctx, zab.Anyone)
+}
+
+// HandOverTo is HandOver with the next leader named.
+func (s *Server) HandOverTo(ctx context.Context, id ServerID) error {
+	_, err := s.member.HandOver(ctx, id)
+	return err
+}
+
+// Shutdown passes on the leadership if this member has it, answers the requests that it has accepted,
+// and then does Close. When ctx ends it closes at once, which loses nothing that was acknowledged.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.member.Retire(ctx)
+	return s.Close()
+}
 
 // Close stops the server and frees its ports, files and goroutines. It is due after a failure too.
 func (s *Server) Close() error { return s.close() }

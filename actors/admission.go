@@ -37,6 +37,9 @@ func (s *session) mayTake() bool {
 		return false
 	}
 	l := s.loop
+	if l.role == nil || l.draining {
+		return false
+	}
 	if l.hasRoom() && (l.waiting.len() == 0 || l.waking) {
 		return true
 	}

@@ -69,17 +69,19 @@ func (a *auditor) note(step *zab.Step) {
 	a.write()
 }
 
-// giveUp logs the writes whose results will not come. They may take effect all the same.
+// giveUp logs the writes that an ended role has left open, unless their connections ask again. They may take effect all the same.
 func (a *auditor) giveUp() {
 	if a == nil {
 		return
 	}
-	for _, queue := range a.open {
-		for queue.len() > 0 {
+	for conn, queue := range a.open {
+		if s := a.loop.conns[conn]; s != nil && !s.conn.Closing() {
+			continue
+		}
+		for delete(a.open, conn); queue.len() > 0; {
 			a.add(queue.pop())
 		}
 	}
-	clear(a.open)
 	a.write()
 }
 

@@ -49,9 +49,16 @@ type elector struct {
 	looking      bool
 	lookingSince time.Duration
 	leader       wire.ServerID
+	leaderEpoch  wire.Epoch
 	role         *role
 	rolePID      *actor.PID
 	roleBegan    time.Duration
+	// served says that the role has caught up with its leader, and parting how the last such role ended.
+	served     bool
+	parting    election.Parting
+	succession *succession
+	// ending says that the role is over, and its writes are not yet durable.
+	ending bool
 	// next is what to do when the rest after a failed role is over, at resumeAt.
 	next       func(actor.Context)
 	resumeAt   time.Duration
@@ -93,6 +100,16 @@ func (e *elector) Receive(ctx actor.Context) {
 	case serving:
 		e.core.Synced(message.epoch)
 		clear(e.shunned)
+		e.served = true
+		e.endSuccession(nil)
+	case roleEnding:
+		e.ending = e.replicating()
+	case suspicion:
+		e.carryOut(ctx, e.core.Suspect(e.now(), message.silent))
+	case handOver:
+		e.onHandOver(ctx, message)
+	case declined:
+		e.endSuccession(message.reason)
 	case membership.Known:
 		e.reconfigure(message)
 		e.carryOut(ctx, e.core.Reconfigure(e.now(), message))
@@ -149,7 +166,7 @@ func (e *elector) look(ctx actor.Context) {
 		e.member.meters.looking()
 		e.member.log.Info().Int64("epoch", int64(epoch)).Stringer("zxid", last).Msg("looking for a leader")
 	}
-	e.carryOut(ctx, e.core.Look(e.now(), election.Candidacy{Epoch: epoch, Zxid: last}))
+	e.carryOut(ctx, e.core.LookAfter(e.now(), election.Candidacy{Epoch: epoch, Zxid: last}, e.parting))
 }
 
 func (e *elector) reconfigure(known membership.Known) {
@@ -166,18 +183,22 @@ func (e *elector) carryOut(ctx actor.Context, effects election.Effects) {
 		ctx.Send(e.member.journal, record{e.replica.Adopt(*effects.Adopt), ctx.Self()})
 		e.reconfigure(e.replica.Members())
 	}
-	if e.member.diskFull.Load() {
-		effects.Sends = nil // Our role's end is held back, and the others would rejoin us as their leader for ever.
-	}
-	for _, send := range effects.Sends {
-		e.port.Send(send.To, send.Notification)
+	// Between a role's end and its last fsync we have no vote, and must not go on claiming the role.
+	if !e.ending && !e.member.diskFull.Load() {
+		for _, send := range effects.Sends {
+			e.port.Send(send.To, send.Notification)
+		}
 	}
 	if at, needed := e.core.Deadline(); needed {
 		e.timer.Reset(at - e.now())
 	}
+	if effects.Depose && e.replicating() {
+		ctx.Send(e.rolePID, abandon{errDeposed})
+	}
 	if !effects.Decided {
 		return
 	}
+	e.leaderEpoch = effects.Epoch
 	e.member.meters.elected()
 	if e.looking, e.leader = false, effects.Leader; e.role == nil {
 		e.startRole(ctx)
@@ -186,13 +207,17 @@ func (e *elector) carryOut(ctx actor.Context, effects election.Effects) {
 	}
 }
 
-var errElected = errors.New("a leader has been elected")
+var (
+	errElected = errors.New("a leader has been elected")
+	errDeposed = errors.New("a quorum has not heard from the leader for leaderTimeout")
+)
 
 // replicating reports whether the role that the election gave us is running.
 func (e *elector) replicating() bool { return e.role != nil && e.role.mode != modeReadOnly }
 
 func (e *elector) startRole(ctx actor.Context) {
 	m := e.member
+	e.replica.Elected(zab.Outcome{Epoch: e.leaderEpoch, AllKin: e.core.AllKin()})
 	switch {
 	case m.settings.Standalone:
 		e.role = m.newRole(e.replica, modeStandalone)
@@ -262,10 +287,14 @@ func (e *elector) onRoleEnded(ctx actor.Context, ended roleEnded) {
 	// Behind the connections that we sent it, which it still has to close.
 	ctx.Poison(e.rolePID)
 	e.replica.MarkDurable(ended.writes)
+	e.ending = false
 	if _, unresolved := errors.AsType[*net.DNSError](ended.cause); unresolved && e.role.mode == modeFollower {
 		e.shunned[e.leader] = e.now() + shunPeriod
 	}
 	e.role, e.rolePID, e.next, e.resumeAt = nil, nil, e.look, e.roleBegan+restPeriod
+	if e.parting, e.served = e.partingAfter(ended.cause), false; e.parting.Reason == election.HandedOver {
+		e.resumeAt = 0
+	}
 	if handover, is := errors.AsType[zab.Handover](ended.cause); is {
 		e.leader, e.next, e.resumeAt = handover.Leader, e.startRole, 0
 		epoch, last := e.replica.Position()
@@ -274,6 +303,20 @@ func (e *elector) onRoleEnded(ctx actor.Context, ended roleEnded) {
 		e.next = e.startRole
 	}
 	e.resume(ctx)
+}
+
+func (e *elector) partingAfter(cause error) election.Parting {
+	s, handedOver := errors.AsType[zab.Succession](cause)
+	switch {
+	case handedOver:
+		heir := election.Vote{Leader: s.Heir, Candidacy: election.Candidacy{Epoch: s.Epoch, Zxid: s.Zxid}}
+		return election.Parting{Reason: election.HandedOver, Leader: e.leader, Heir: heir}
+	case errors.Is(cause, errDeposed):
+		return election.Parting{Reason: election.Deposed, Leader: e.leader}
+	case e.served && e.leader != e.member.settings.Self:
+		return election.Parting{Reason: election.Lost, Leader: e.leader}
+	}
+	return election.Parting{}
 }
 
 func (e *elector) resume(ctx actor.Context) {

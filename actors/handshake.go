@@ -42,6 +42,9 @@ func (s *session) greet() {
 	if s.answerWord() || s.refuseLongHello() {
 		return
 	}
+	if s.loop.holdUntil != 0 {
+		return
+	}
 	frame, ok := s.conn.Frame()
 	if !ok {
 		return
@@ -53,7 +56,7 @@ func (s *session) greet() {
 	case err != nil:
 		s.conn.Close(fmt.Errorf("handshake: %w", err))
 		return
-	case l.role == nil:
+	case l.role == nil || l.draining:
 		s.conn.Close(errNotServing)
 		return
 	case l.mode == modeReadOnly && !hello.ReadOnly:
@@ -66,23 +69,33 @@ func (s *session) greet() {
 	}
 	least, most := l.member.config.SessionTimeouts()
 	hello.Timeout = min(max(hello.Timeout, wire.Millis(least.Milliseconds())), wire.Millis(most.Milliseconds()))
-	request := zab.Request{Conn: s.connID, Session: hello.Session, Op: zab.OpResume, Body: wire.AppendInt(nil, int32(hello.Timeout))}
 	mayResume := l.member.credentials.Sessions.IsPassword(hello.Session, hello.Password)
 	s.stage, s.hello, s.hello.Password, s.hello.ReadOnly = opening, hello, nil, l.mode == modeReadOnly
 	switch {
 	case hello.Session == 0:
-		request.Session, request.Op = l.member.sessionIDs.next(l.view), wire.OpCreateSession
-		l.outgoing = append(l.outgoing, request)
+		s.caller.Session = l.member.sessionIDs.next(l.view)
 	case mayResume:
-		l.evict(hello.Session, s.connID, &request)
+		s.caller.Session = hello.Session
 	default:
 		if l.member.credentials.Sessions == nil { // With a secret, an id must not be enough to cut a client off.
-			l.evict(hello.Session, s.connID, nil)
+			l.evict(hello.Session, s.connID, nil, nil)
 		}
 		s.welcome(wire.SessionExpired)
 		return
 	}
-	s.caller.Session, l.sessions[request.Session] = request.Session, s
+	s.askForSession()
+	l.sessions[s.caller.Session] = s
+}
+
+func (s *session) askForSession() {
+	l := s.loop
+	request := zab.Request{Conn: s.connID, Session: s.caller.Session, Op: wire.OpCreateSession, Body: wire.AppendInt(nil, int32(s.hello.Timeout))}
+	if s.askedAt = l.now; s.hello.Session == 0 {
+		l.outgoing = append(l.outgoing, request)
+		return
+	}
+	request.Op = zab.OpResume
+	l.evict(request.Session, s.connID, l.role, &request)
 }
 
 // welcome answers the handshake.
@@ -91,6 +104,7 @@ func (s *session) welcome(code wire.Code) {
 	switch code {
 	case wire.OK:
 		reply, s.stage = s.hello, open
+		s.beginTenure()
 		reply.Session, reply.Password = s.caller.Session, s.loop.member.credentials.Sessions.Password(s.caller.Session)
 	case wire.SessionExpired:
 		defer s.conn.Close(errExpired)

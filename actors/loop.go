@@ -7,20 +7,11 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 	"github.com/troupe/troupe/netio"
 )
-
-// service is the role that a loop's clients are served under. The zero value means none.
-type service struct {
-	role    *actor.PID
-	mode    mode
-	epoch   wire.Epoch
-	members membership.Config
-}
 
 // loop is the state of one event loop, which its inline actors share. It changes the view only while
 // they are idle, so a read and the watch that it sets fall between the same two views.
@@ -33,15 +24,20 @@ type loop struct {
 
 	seen *bulletin
 	service
+	// view outlasts the role, for as long as clients are kept.
 	view     *tree.View
-	census   zab.Census
 	registry *actor.PID
+	// holdUntil is how long handshakes wait for the next role, or 0.
+	holdUntil time.Duration
+	// draining says that the member is about to stop, and takes no more requests.
+	draining   bool
+	ledger     zab.Ledger
+	nextReview time.Duration
 
 	lastConn  zab.ConnID
 	conns     map[zab.ConnID]*session
 	sessions  map[wire.SessionID]*session
 	strangers []*session // in order of arrival; some have shaken hands since
-	touched   []*session
 	outgoing  requests
 	kept      []byte
 	traffic   counts
@@ -54,7 +50,7 @@ const loopBits = 16
 
 func newLoop(m *Member, index int) *loop {
 	l := &loop{
-		member: m, index: index, seen: m.feed.last, lastConn: zab.ConnID(index),
+		member: m, index: index, seen: m.feed.last, lastConn: zab.ConnID(index), ledger: zab.Ledger{ID: index},
 		conns: map[zab.ConnID]*session{}, sessions: map[wire.SessionID]*session{},
 	}
 	l.auditor = newAuditor(l)
@@ -71,6 +67,7 @@ func (l *loop) next() *loop { return l.member.loops[(l.index+1)%len(l.member.loo
 func (l *loop) BeginTurn() {
 	l.now = time.Since(l.member.began)
 	l.readFeed()
+	l.review()
 }
 
 // Opened implements netio.Handler.
@@ -112,27 +109,8 @@ func (l *loop) keep(body []byte) []byte {
 	return l.kept[at:len(l.kept):len(l.kept)]
 }
 
-func (l *loop) serve(as service, view *tree.View) {
-	if l.member.ctx.Err() == nil {
-		l.service, l.view = as, view
-	}
-}
-
-var errNotServing = errors.New("this member is not serving")
-
-// halt drops the clients, whose requests have gone with the role and who would miss events.
-func (l *loop) halt(cause error) {
-	for _, s := range l.conns {
-		if s.stage > asking {
-			s.conn.Close(cause)
-		}
-	}
-	l.auditor.giveUp()
-	l.service, l.view, l.census, l.outgoing = service{}, nil, zab.Census{}, nil
-}
-
 func (l *loop) advance(steps []zab.Step) {
-	for i := 0; i < len(steps) && l.role != nil; i++ {
+	for i := 0; i < len(steps) && l.view != nil; i++ {
 		// The registry is idle, so this returns when it and all the sessions are idle again.
 		l.view = steps[i].View
 		l.auditor.note(&steps[i])
@@ -154,12 +132,14 @@ func (l *loop) pulse() {
 		}
 		l.strangers[0] = nil
 	}
-	alive := make(touches, len(l.touched))
-	for i, s := range l.touched {
-		alive[i], s.touched = zab.Touch{Session: s.caller.Session, Timeout: s.hello.Timeout}, false
+	if l.holdUntil != 0 && l.now >= l.holdUntil {
+		l.endHold()
 	}
-	if l.touched = nil; len(alive) > 0 && l.role != nil {
-		l.member.root.Send(l.role, alive)
+	if l.role == nil || len(l.sessions) == 0 {
+		return
+	}
+	if report, due := l.ledger.Report(l.now); due {
+		l.member.root.Send(l.role, report)
 	}
 }
 
@@ -167,15 +147,16 @@ var errResumed = errors.New("the session was resumed on another connection")
 
 // evict closes a session's other connections, on this loop and on each after it, and then asks the
 // role to resume it, if there is a request. By then every write of the old connections is in the
-// role's mailbox, so none can overtake those of the new one.
-func (l *loop) evict(id wire.SessionID, by zab.ConnID, resume *zab.Request) {
+// role's mailbox, so none can overtake those of the new one. If that role has ended meanwhile, the
+// session asks the next one itself.
+func (l *loop) evict(id wire.SessionID, by zab.ConnID, role *actor.PID, resume *zab.Request) {
 	if old := l.sessions[id]; old != nil && old.connID != by {
 		old.conn.Close(errResumed)
 	}
 	if next := l.next(); !next.owns(by) {
 		l.submit()
-		next.net.Post(func() { next.evict(id, by, resume) })
-	} else if resume != nil {
+		next.net.Post(func() { next.evict(id, by, role, resume) })
+	} else if resume != nil && role == l.role {
 		l.outgoing = append(l.outgoing, *resume)
 	}
 }

@@ -29,10 +29,11 @@ import (
 
 // Member is a running server. Its fields are set once, before any message is sent, the feed aside.
 type Member struct {
-	config   configs.Config
-	settings zab.Settings
-	log      zerolog.Logger
-	began    time.Time
+	config      configs.Config
+	settings    zab.Settings
+	log         zerolog.Logger
+	began       time.Time
+	pulsePeriod time.Duration
 
 	credentials configs.Credentials
 
@@ -65,7 +66,7 @@ var errClosed = errors.New("the server is stopping")
 func Start(config configs.Config, ports Ports, st *store.Store, stored store.State, log zerolog.Logger) (*Member, error) {
 	m := &Member{
 		config: config, settings: settingsFor(config), log: log, began: time.Now(), ports: ports, store: st,
-		served: make(chan struct{}), feed: feed{&bulletin{}},
+		pulsePeriod: pulsePeriodFor(config), served: make(chan struct{}), feed: feed{&bulletin{}},
 	}
 	m.noteServed = sync.OnceFunc(func() { close(m.served) })
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
@@ -127,7 +128,7 @@ func (m *Member) now() zab.Now {
 type pulse struct{}
 
 func (m *Member) beat() {
-	ticker := time.NewTicker(min(m.config.TickTime/8, 100*time.Millisecond))
+	ticker := time.NewTicker(m.pulsePeriod)
 	defer ticker.Stop()
 	for {
 		select {
@@ -150,7 +151,7 @@ func (m *Member) everyLoop(work func(*loop)) {
 func (m *Member) fail(cause error) {
 	m.cancel(cause)
 	m.ports.Close()
-	m.everyLoop(func(l *loop) { l.halt(cause) })
+	m.everyLoop(func(l *loop) { l.dismiss(cause) })
 }
 
 // Served is closed when the member first admits clients.

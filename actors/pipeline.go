@@ -32,11 +32,12 @@ const (
 )
 
 type pending struct {
-	xid      wire.Xid
-	op       wire.Op
-	progress progress
-	code     wire.Code
-	zxid     wire.Zxid
+	xid       wire.Xid
+	op        wire.Op
+	progress  progress
+	cutBefore bool
+	code      wire.Code
+	zxid      wire.Zxid
 	// body is the request's, and once settled the reply's.
 	body      []byte
 	bytes     int
@@ -106,13 +107,11 @@ func (s *session) take(xid wire.Xid, op wire.Op, body []byte) {
 			return
 		}
 	}
-	if !s.touched {
-		s.touched, s.loop.touched = true, append(s.loop.touched, s)
-	}
+	s.loop.ledger.Heard(&s.tenure)
 	if request.progress == local && s.queue.len() == 0 && s.answerLocally(&request) {
 		return
 	}
-	request.body = s.loop.keep(body)
+	request.body, request.cutBefore = s.loop.keep(body), s.exposedReads && op != wire.OpSync
 	s.queue.push(request)
 	s.book(request.bytes)
 	if s.loop.traffic.outstanding++; request.progress == atLeader {
@@ -125,17 +124,19 @@ func (s *session) take(xid wire.Xid, op wire.Op, body []byte) {
 // forward sends a write on at once, also while reads wait ahead of it. Holding it back would cost a
 // round trip each time. The role ends a view just before it instead, and those reads see that view.
 func (s *session) forward(request *pending) {
-	cutBefore := s.exposedReads && request.op != wire.OpSync
-	s.loop.outgoing = append(s.loop.outgoing, zab.Request{
-		Conn: s.connID, Session: s.caller.Session, Op: request.op, CutBefore: cutBefore, Body: request.body, Caller: s.identities,
-	})
-	if s.loop.auditor != nil {
+	if s.submit(request); s.loop.auditor != nil {
 		s.loop.auditor.expect(s, request)
 	}
 	// A sync's reply shows the view's zxid, as a read's does.
 	if s.exposedReads = request.op == wire.OpSync; request.op == wire.OpCloseSession {
 		s.stage = leaving
 	}
+}
+
+func (s *session) submit(request *pending) {
+	s.loop.outgoing = append(s.loop.outgoing, zab.Request{
+		Conn: s.connID, Session: s.caller.Session, Op: request.op, CutBefore: request.cutBefore, Body: request.body, Caller: s.identities,
+	})
 }
 
 // answerLocally returns false if the answer has to come from the registry.

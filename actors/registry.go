@@ -87,6 +87,7 @@ func (r *registry) deal(ctx actor.Context, step *zab.Step) {
 		rest = rest[count:]
 	}
 	r.tell(ctx, step.Moved, sessionMoved{})
+	r.tell(ctx, step.Elsewhere, sessionElsewhere{})
 	r.tell(ctx, step.Closed, sessionEnded{})
 }
 
@@ -98,8 +99,9 @@ func (r *registry) sessionOn(conn zab.ConnID) *session {
 }
 
 type (
-	sessionMoved struct{}
-	sessionEnded struct{}
+	sessionMoved     struct{}
+	sessionElsewhere struct{}
+	sessionEnded     struct{}
 )
 
 func (r *registry) tell(ctx actor.Context, ids []wire.SessionID, message any) {

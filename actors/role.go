@@ -2,12 +2,12 @@ package actors
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/troupe/troupe/internal/membership"
-	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 )
@@ -15,7 +15,6 @@ import (
 // What a role is sent, besides by its peers and the journal.
 type (
 	requests []zab.Request
-	touches  []zab.Touch
 	// abandon ends a role from outside.
 	abandon struct{ cause error }
 )
@@ -82,7 +81,9 @@ func (r *role) receive(ctx actor.Context) {
 		}
 	case durable:
 		r.replicator.Durable(now, message.writes)
-	case touches:
+	case handOver:
+		r.replicator.HandOver(now, message.to)
+	case zab.Report:
 		r.core.Touch(now, message)
 	case pulse:
 		r.core.Tick(now)
@@ -109,22 +110,41 @@ func (r *role) Drop(link zab.LinkID, cause error) {
 
 func (r *role) Write(w zab.Write) { r.member.root.Send(r.member.journal, record{w, r.self}) }
 
-// serving tells the elector that the role has caught up.
-type serving struct{ epoch wire.Epoch }
+// What a role tells the elector.
+type (
+	// serving says that it has caught up.
+	serving    struct{ epoch wire.Epoch }
+	suspicion  struct{ silent bool }
+	roleEnding struct{}
+)
 
-func (r *role) Serve(view *tree.View, epoch wire.Epoch) {
-	m, as := r.member, service{r.self, r.mode, epoch, r.members}
+func (r *role) Serve(from zab.Service) {
+	m, as := r.member, service{r.self, r.mode, from.Epoch, r.members}
 	m.meters.serving(r)
-	m.announce(func(l *loop) { l.serve(as, view) })
+	m.announce(func(l *loop) { l.serve(as, from) })
 	if r.mode != modeReadOnly {
-		m.root.Send(m.elector, serving{epoch})
+		m.root.Send(m.elector, serving{from.Epoch})
 		m.noteServed()
 	}
-	m.log.Info().Str("mode", string(r.mode)).Int64("epoch", int64(epoch)).Stringer("zxid", view.Zxid()).
+	m.log.Info().Str("mode", string(r.mode)).Int64("epoch", int64(from.Epoch)).Stringer("zxid", from.View.Zxid()).
 		Stringer("address", m.ports.Client.Addr()).Msg("serving clients")
 }
 
 func (r *role) Publish(steps []zab.Step) { r.member.announce(func(l *loop) { l.advance(steps) }) }
+
+func (r *role) Dismiss() { r.member.announce(func(l *loop) { l.dismiss(errNotServing) }) }
+
+func (r *role) Confirm(receipt zab.Receipt) {
+	r.member.announce(func(l *loop) {
+		if l.ledger.ID == receipt.Ledger {
+			l.ledger.Confirm(receipt.At)
+		}
+	})
+}
+
+func (r *role) Suspect(silent bool) { r.member.root.Send(r.member.elector, suspicion{silent}) }
+
+func (r *role) Decline(reason error) { r.member.root.Send(r.member.elector, declined{reason}) }
 
 func (r *role) Reconfigure(known membership.Known) {
 	r.member.root.Send(r.member.elector, known)
@@ -139,6 +159,12 @@ func (r *role) Warn(err error) { r.member.log.Warn().Msg(err.Error()) }
 func (r *role) End(cause error) {
 	r.ended = true
 	r.cancel()
-	r.member.announce(func(l *loop) { l.halt(errNotServing) })
+	// Without room on the disk there is no next role to wait for, and the other members may be well.
+	if r.mode == modeReadOnly || errors.Is(cause, errDiskFull) {
+		r.Dismiss()
+	} else {
+		r.member.announce((*loop).pause)
+	}
+	r.member.root.Send(r.member.elector, roleEnding{})
 	r.member.root.Send(r.member.journal, roleEnded{cause: fmt.Errorf("%s mode ends: %w", r.mode, cause)})
 }

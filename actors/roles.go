@@ -5,7 +5,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 	"github.com/troupe/troupe/netio"
@@ -13,25 +13,15 @@ import (
 
 // proposer is the role of a leader. The order of its mailbox is the order of all writes, and it
 // counts the ACKs as they come out of it.
-type proposer struct {
-	*role
-	leader *zab.Leader
-	census zab.Census
-}
+type proposer struct{ *role }
 
 func (p *proposer) Receive(ctx actor.Context) {
 	if _, started := ctx.Message().(*actor.Started); started {
 		p.self = ctx.Self()
-		p.leader = zab.NewLeader(p.replica, p, p.member.now())
-		p.core, p.replicator = p.leader, p.leader
+		leader := zab.NewLeader(p.replica, p, p.member.now())
+		p.core, p.replicator = leader, leader
 	}
-	if p.receive(ctx); p.ended {
-		return
-	}
-	if census := p.leader.Census(); census != p.census {
-		p.census = census
-		p.member.announce(func(l *loop) { l.census = census })
-	}
+	p.receive(ctx)
 }
 
 // follower is the role of every other member, observers included.
@@ -42,7 +32,8 @@ type follower struct {
 	source   string
 	follower *zab.Follower
 	// withheld counts the bursts that we have not let go of, to stop reading while the disk is behind.
-	withheld int
+	withheld        int
+	serving, master bool
 }
 
 func (f *follower) Receive(ctx actor.Context) {
@@ -72,14 +63,25 @@ func (f *follower) Receive(ctx actor.Context) {
 	}
 }
 
-// Serve also opens the observer master port, which like Java's is open only while we follow.
-func (f *follower) Serve(view *tree.View, epoch wire.Epoch) {
-	f.role.Serve(view, epoch)
+func (f *follower) Serve(from zab.Service) {
+	f.role.Serve(from)
+	f.serving = true
+	f.becomeMaster()
+}
+
+func (f *follower) Reconfigure(known membership.Known) {
+	f.role.Reconfigure(known)
+	f.becomeMaster()
+}
+
+// becomeMaster opens the observer master port, which like Java's is open only while we follow as a member.
+func (f *follower) becomeMaster() {
 	m := f.member
-	self, listed := f.replica.Members().Active.Members.Find(m.settings.Self)
-	if m.config.ObserverMasterPort == 0 || f.mode != modeFollower || !listed {
+	self, listed := f.members.Members.Find(m.settings.Self)
+	if m.config.ObserverMasterPort == 0 || f.mode != modeFollower || !listed || !f.serving || f.master {
 		return
 	}
+	f.master = true
 	self.QuorumPort = m.config.ObserverMasterPort
 	port := netio.KeepListening(bindable(m.config, self).QuorumAddress(), 0, m.log)
 	context.AfterFunc(f.ctx, func() { port.Close() })

@@ -36,21 +36,22 @@ type (
 
 // session is the actor of one client connection. It answers requests in the order that they came.
 type session struct {
-	loop     *loop
-	conn     *netio.Conn
-	connID   zab.ConnID
-	pid      *actor.PID
-	openedAt time.Duration
+	loop   *loop
+	conn   *netio.Conn
+	connID zab.ConnID
+	pid    *actor.PID
+	// askedAt is when the leader was asked for the session.
+	openedAt, askedAt time.Duration
 
 	stage  stage
 	hello  wire.Hello
 	caller query.Caller
 	// identities is caller's, encoded for the leader.
 	identities wire.RawIdentities
-	// touched says that the loop has yet to report that the client is alive.
-	touched bool
-	// moved says that the client has gone on to another member.
-	moved bool
+	tenure     zab.Tenure
+	// moved says that the client has gone on from this leader to another member, and elsewhere that
+	// it has been seen by any other way.
+	moved, elsewhere bool
 
 	connCounts
 
@@ -105,6 +106,10 @@ func (s *session) Receive(ctx actor.Context) {
 		s.onTokenChecked(message)
 	case sessionMoved:
 		s.moved = s.stage != opening
+	case sessionElsewhere:
+		s.elsewhere = s.stage != opening
+	case continued:
+		s.carryOn(message.resend)
 	case sessionEnded:
 		// One that is being resumed is about to be told that it has expired.
 		if s.stage != opening && s.stage != gone {

@@ -22,6 +22,16 @@ func RecentBytes(config configs.Config) int {
 // maxFieldBytes is the longest transaction or node that Java reads: jute.maxbuffer, and as much again.
 func maxFieldBytes(config configs.Config) int { return 2 * max(config.MaxFrameBytes, 1024) }
 
+// pulsePeriodFor is fine enough for the shortest deadline that a member keeps.
+func pulsePeriodFor(config configs.Config) time.Duration {
+	leastSession, _ := config.SessionTimeouts()
+	period := min(100*time.Millisecond, config.TickTime/8, leastSession/16)
+	if config.LeaderTimeout > 0 {
+		period = min(period, config.LeaderTimeout/8)
+	}
+	return max(period, time.Millisecond/8)
+}
+
 func settingsFor(config configs.Config) zab.Settings {
 	const txnOverheadBytes = 256
 	s := zab.Settings{
@@ -29,6 +39,7 @@ func settingsFor(config configs.Config) zab.Settings {
 		ReconfigEnabled: config.ReconfigEnabled, LeastVoters: 1,
 		Tick:      config.TickTime,
 		InitLimit: time.Duration(config.InitLimit) * config.TickTime, SyncLimit: time.Duration(config.SyncLimit) * config.TickTime,
+		LeaderTimeout: config.LeaderTimeout,
 		Rules: tree.Rules{
 			SkipACL: config.SkipACL, ExtendedTypes: config.ExtendedTypes, EnforceQuota: config.EnforceQuota,
 			Providers:   auth.Providers{SASL: config.Auth.SASLProvider},

@@ -38,6 +38,9 @@ type Config struct {
 	InitLimit int
 	// SyncLimit is how many ticks of silence make a leader and a follower give each other up (syncLimit).
 	SyncLimit int
+	// LeaderTimeout is the silence after which troupe members replace their leader, if a quorum of them
+	// has seen it. 0 leaves that to SyncLimit (leaderTimeout).
+	LeaderTimeout time.Duration
 	// MinSessionTimeout is the least timeout that a client is granted. 0 means 2 ticks (minSessionTimeout).
 	MinSessionTimeout time.Duration
 	// MaxSessionTimeout is the most that a client is granted. 0 means 20 ticks (maxSessionTimeout).
@@ -139,7 +142,7 @@ func Default() Config {
 // fileDefaults returns what holds for the keys that a zoo.cfg leaves out.
 func fileDefaults() Config {
 	return Config{
-		TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5, StandaloneEnabled: true,
+		TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5, LeaderTimeout: 1500 * time.Millisecond, StandaloneEnabled: true,
 		MaxClientCnxns: 60, MaxFrameBytes: 0xfffff,
 		Purge: true, RetainSnapshots: 3,
 		FourLetterWords:        []string{"srvr"},

@@ -76,6 +76,7 @@ func describeEnsemble(c Config, say sayLine) {
 	say("reconfigEnabled=%t", c.ReconfigEnabled)
 	say("initLimit=%d", c.InitLimit)
 	say("syncLimit=%d", c.SyncLimit)
+	say("leaderTimeout=%d", c.LeaderTimeout.Milliseconds())
 	say("quorumListenOnAllIPs=%t", c.QuorumListenOnAllIPs)
 	if c.ObserverMasterPort != 0 {
 		say("observerMasterPort=%d", c.ObserverMasterPort)

@@ -102,6 +102,7 @@ func (r *reader) readTimes(c *Config) {
 	r.duration(r.key("tickTime"), decimal, time.Millisecond, &c.TickTime)
 	r.number(r.key("initLimit"), decimal, &c.InitLimit)
 	r.number(r.key("syncLimit"), decimal, &c.SyncLimit)
+	r.duration(r.property("leaderTimeout"), decimal, time.Millisecond, &c.LeaderTimeout)
 	r.sessionTimeout(r.key("minSessionTimeout"), &c.MinSessionTimeout)
 	r.sessionTimeout(r.key("maxSessionTimeout"), &c.MaxSessionTimeout)
 }

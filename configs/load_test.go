@@ -80,7 +80,7 @@ func TestEnsembleSample(t *testing.T) {
 func TestKeysLeftOut(t *testing.T) {
 	same(t, install{cfg: standalone}.clean(t), Config{
 		File: "zoo.cfg", StandaloneEnabled: true,
-		DataDir: "data", ClientPort: 2181, TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5,
+		DataDir: "data", ClientPort: 2181, TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5, LeaderTimeout: 1500 * time.Millisecond,
 		MaxClientCnxns: 60, MaxFrameBytes: 1048575, Purge: true, RetainSnapshots: 3, FourLetterWords: []string{"srvr"},
 		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
 		Admin: defaultAdmin(), Metrics: defaultMetrics(),
@@ -136,7 +136,7 @@ func TestEveryKey(t *testing.T) {
 	const ms = time.Millisecond
 	same(t, got, Config{
 		DataDir: "data", DataLogDir: "/logs/${HOME}/données", ClientHost: "::1", ClientPort: 2000, ListenBacklog: 11,
-		TickTime: 100 * ms, InitLimit: 12, SyncLimit: 13, MinSessionTimeout: 140 * ms, MaxSessionTimeout: 150 * ms,
+		TickTime: 100 * ms, InitLimit: 12, SyncLimit: 13, LeaderTimeout: 1500 * ms, MinSessionTimeout: 140 * ms, MaxSessionTimeout: 150 * ms,
 		MaxClientCnxns: 16, MaxCnxns: 17, MaxFrameBytes: 4 << 20,
 		Members: membership.Ensemble{
 			{ID: 0, Host: "a", QuorumPort: 4, ElectionPort: 5},

@@ -45,6 +45,7 @@ func (c Config) Validate() error {
 		inRange("clientPort", c.ClientPort, 0, math.MaxUint16),
 		atLeast("clientPortListenBacklog", c.ListenBacklog, 0),
 		c.validateTimes(),
+		atLeast("leaderTimeout", c.LeaderTimeout, 0),
 		atLeast("maxClientCnxns", c.MaxClientCnxns, 0),
 		atLeast("maxCnxns", c.MaxCnxns, 0),
 		inRange("jute.maxbuffer", c.MaxFrameBytes, 1, math.MaxInt32),

@@ -13,6 +13,8 @@ import (
 const (
 	// finalizeWait is how long a quorum waits for a better vote from the members outside it.
 	finalizeWait = 200 * time.Millisecond
+	// briefWait takes its place among troupe members that have lost a leader, which all notice at once.
+	briefWait = 10 * time.Millisecond
 	// Every notification restarts a Java member's finalize wait. A voter's wait ends at about the same
 	// moment as ours, so it gets announceWait to finish before we say that we have settled.
 	announceWait = 100 * time.Millisecond
@@ -40,6 +42,10 @@ type Effects struct {
 	// Decided is set once for each Look, when Leader has been chosen.
 	Decided bool
 	Leader  wire.ServerID
+	// Epoch is what the quorum behind Leader reports, which is the leader's own once that is established.
+	Epoch wire.Epoch
+	// Depose says that a quorum shares our suspicion, so that it is time to leave the leader.
+	Depose bool
 	// Adopt is a newer config that a peer has shown us. The core has activated it. The caller saves it,
 	// and gives it to the port before Sends, which may be for its new members.
 	Adopt *membership.Config
@@ -67,6 +73,11 @@ type Core struct {
 	// ours is what we tell others. Its round is 0 until the first Look.
 	ours  Notification
 	heard map[wire.ServerID]report
+	// kin says of each member that we have ever heard from whether it was troupe the last time.
+	kin map[wire.ServerID]bool
+	// parting is how the last role ended, at partedAt.
+	parting  Parting
+	partedAt time.Duration
 
 	roundEndsAt time.Duration
 	resendWait  time.Duration
@@ -86,14 +97,21 @@ type Core struct {
 
 // NewCore returns a core that says nothing until Look. Only with reconfigEnabled does it adopt its peers' configs.
 func NewCore(self wire.ServerID, known membership.Known, reconfigEnabled bool) *Core {
-	c := &Core{self: self, reconfigEnabled: reconfigEnabled, heard: make(map[wire.ServerID]report)}
+	c := &Core{self: self, reconfigEnabled: reconfigEnabled, heard: map[wire.ServerID]report{}, kin: map[wire.ServerID]bool{}}
+	c.ours.Kin = true
 	c.setKnown(known)
 	return c
 }
 
-// Look starts an election: the first, or one after a role has ended.
+// Look starts an election in which nothing is known of the last leader.
 func (c *Core) Look(now time.Duration, candidacy Candidacy) Effects {
+	return c.LookAfter(now, candidacy, Parting{})
+}
+
+// LookAfter starts an election after a role has ended.
+func (c *Core) LookAfter(now time.Duration, candidacy Candidacy, parting Parting) Effects {
 	var out Effects
+	c.parting, c.partedAt, c.ours.Suspects = parting, now, false
 	c.candidacy, c.synced, c.elsewhere, c.announcing, c.appointed = candidacy, false, false, false, false
 	// A peer that missed the leader before we did has voted already, and Java would not say it again.
 	// All else that we heard is about the leader that we have just left.
@@ -118,6 +136,7 @@ func (c *Core) Receive(now time.Duration, from wire.ServerID, n Notification) Ef
 		if n.State == Looking {
 			c.answer(now, from, &out)
 		}
+		c.weighSuspicion(now, from, n, &out)
 		c.elsewhere = c.elsewhere || !c.synced && c.isVoter(from) && c.refutesChoice(from, n)
 		return out
 	}
@@ -202,7 +221,9 @@ func (c *Core) record(now time.Duration, from wire.ServerID, n Notification) Not
 	if n.saysSame(before.Notification) {
 		r.answer, r.answeredAt = before.answer, before.answeredAt
 	}
-	c.heard[from] = r
+	if c.heard[from] = r; len(addressesOf(from, c.known)) > 0 {
+		c.kin[from] = n.Kin
+	}
 	return before.Notification
 }
 
@@ -232,6 +253,8 @@ func (c *Core) enter(now time.Duration, round Round) {
 		vote = Vote{nobody, Candidacy{nobody, nobody}}
 	} else if !c.known.Active.IsVoter(c.self) {
 		vote.Leader = nobody
+	} else if c.parting.Reason == HandedOver && now < c.partedAt+freshFor && !c.abstaining() {
+		vote = c.parting.Heir
 	}
 	c.ours.State, c.ours.Round, c.ours.Vote = Looking, round, vote
 	c.roundEndsAt, c.finalizing = now+roundLifetime, false
@@ -247,7 +270,7 @@ func (c *Core) weigh(now time.Duration, from wire.ServerID, n Notification) bool
 	if n.Round > c.ours.Round {
 		c.enter(now, n.Round)
 	}
-	if c.known.Active.CanLead(n.Leader) && n.beats(c.ours.Vote) {
+	if c.known.Active.CanLead(n.Leader) && (n.beats(c.ours.Vote) || c.ours.Leader == nobody) {
 		c.ours.Vote, c.finalizing = n.Vote, false
 	}
 	return c.ours != before
@@ -276,7 +299,10 @@ func (c *Core) answer(now time.Duration, peer wire.ServerID, out *Effects) {
 	c.tell(peer, out)
 }
 
+// tell replaces what this call has said to the peer before. A Java member that is first told that we
+// follow it skips its finalize wait.
 func (c *Core) tell(peer wire.ServerID, out *Effects) {
+	out.Sends = slices.DeleteFunc(out.Sends, func(s Send) bool { return s.To == peer })
 	out.Sends = append(out.Sends, Send{peer, c.ours})
 }
 
@@ -295,7 +321,7 @@ func (c *Core) settle(choice Notification, out *Effects) {
 	}
 	c.ours.Vote, c.finalizing = choice.Vote, false
 	c.ours.State = c.settledState()
-	out.Decided, out.Leader = true, choice.Leader
+	out.Decided, out.Leader, out.Epoch = true, choice.Leader, choice.Epoch
 }
 
 func (c *Core) settleAndAnnounce(choice Notification, out *Effects) {

@@ -97,7 +97,7 @@ func followerOfTwo(t *testing.T) *story {
 	s := newStory(t, 0, 3)
 	s.look(history(0), "1,2<looking r1 for 0")
 	s.hear(2, say(Looking, 1, 2, history(0)), "1,2<looking r1 for 2")
-	s.hear(1, say(Looking, 1, 2, history(0)), "1<looking r1 for 2; 1,2<following r1 for 2; chose 2")
+	s.hear(1, say(Looking, 1, 2, history(0)), "1,2<following r1 for 2; chose 2")
 	return s
 }
 
@@ -175,7 +175,7 @@ func TestVoteThatCameBeforeWeMissedTheLeaderCounts(t *testing.T) {
 func TestVoteThatCameBeforeTheFirstLookCounts(t *testing.T) {
 	s := newStory(t, 0, 2)
 	s.hear(1, say(Looking, 4, 1, history(8)), "")
-	s.look(history(7), "1<looking r4 for 1; 1<following r4 for 1; chose 1")
+	s.look(history(7), "1<following r4 for 1; chose 1")
 }
 
 func TestOldVoteOfAJoinerDoesNotCount(t *testing.T) {

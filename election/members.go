@@ -38,7 +38,7 @@ func (c *Core) Appoint(now time.Duration, leader wire.ServerID, candidacy Candid
 	var out Effects
 	c.candidacy, c.appointed = candidacy, true
 	c.synced, c.elsewhere, c.announcing, c.finalizing = false, false, false, false
-	c.ours.Vote = Vote{leader, candidacy}
+	c.ours.Vote, c.ours.Suspects = Vote{leader, candidacy}, false
 	c.ours.State = c.settledState()
 	clear(c.heard)
 	// Otherwise the port would repeat our word for the old leader when Java connects again.

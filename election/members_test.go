@@ -50,7 +50,7 @@ func TestObserverIsToldButNotCounted(t *testing.T) {
 	s.look(history(1), "1<looking r1 for 0")
 	s.hear(3, say(Looking, 9, 1, history(5)), "3<looking r1 for 0")
 	s.hear(3, say(Looking, 1, 0, history(1)), "3<looking r1 for 0")
-	s.hear(1, say(Looking, 1, 0, history(1)), "1<looking r1 for 0; 1,3<leading r1 for 0; chose 0")
+	s.hear(1, say(Looking, 1, 0, history(1)), "1,3<leading r1 for 0; chose 0")
 	s.hear(3, observerAsks(), "3<leading r1 for 0")
 	s.hear(3, say(Observing, 1, 0, history(1)), "")
 	s.elsewhere(false)

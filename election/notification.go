@@ -63,6 +63,8 @@ type Notification struct {
 	Vote
 	// Config is the sender's active config. It is nil if the sender gave none that we can read.
 	Config *membership.Config
+	// Kin says that the sender is troupe, and Suspects that the leader it has settled on has gone silent.
+	Kin, Suspects bool
 }
 
 func (n Notification) saysSame(other Notification) bool {
@@ -77,6 +79,10 @@ const (
 	bytesWithVersion  = 40
 	// maxNotificationBytes is Java's limit.
 	maxNotificationBytes = 512 << 10
+	// kinTag follows the config, where Java ignores it. After it come flags, of which a reader ignores
+	// those that it does not know.
+	kinTag             = "troupe"
+	suspectsFlag int32 = 1
 )
 
 // frame encodes n with its length.
@@ -92,7 +98,14 @@ func (n Notification) frame() []byte {
 	b = wire.AppendLong(b, n.Round)
 	b = wire.AppendLong(b, n.Epoch)
 	b = wire.AppendInt(b, notificationVersion)
-	return wire.SetLength(wire.AppendString(b, config), length)
+	if b = wire.AppendString(b, config); n.Kin {
+		var flags int32
+		if n.Suspects {
+			flags |= suspectsFlag
+		}
+		b = wire.AppendInt(append(b, kinTag...), flags)
+	}
+	return wire.SetLength(b, length)
 }
 
 // decoder reads one peer's notifications. It remembers the last config, which seldom changes.
@@ -135,6 +148,10 @@ func (dec *decoder) read(r io.Reader) (Notification, error) {
 			return Notification{}, fmt.Errorf("the config in a notification: %w", err)
 		}
 		n.Config = dec.parse(text)
+		if rest, isKin := bytes.CutPrefix(d.Rest(), []byte(kinTag)); isKin {
+			flags := wire.NewDecoder(rest)
+			n.Kin, n.Suspects = true, flags.Int()&suspectsFlag != 0
+		}
 	}
 	return n, nil
 }

@@ -14,24 +14,25 @@ func (c *Core) count(now time.Duration, out *Effects) {
 	}
 	// Java answers a non-voter with a vote that may be long out of date, so a non-voter only ever joins.
 	mayDecide := c.isVoter(c.self) && c.known.Active.CanLead(c.ours.Leader)
-	agreed := mayDecide && c.known.IsQuorum(c.those(true, agrees))
+	agreed := mayDecide && !c.awaitsHeir(agrees) && c.known.IsQuorum(c.those(true, agrees))
 	for _, id := range c.voters {
 		r := c.heard[id]
 		// Weight is not asked: a Java leader stays on when a reconfig takes its weight away.
-		if r.State == Leading && r.Leader == id && c.known.Active.IsVoter(id) && now-r.at <= freshFor && c.canJoin(r.Notification, agreed) {
+		if r.State == Leading && r.Leader == id && c.known.Active.IsVoter(id) && now-r.at <= freshFor && !c.isFromLastTerm(now, r.Notification) &&
+			c.canJoin(r.Notification, agreed) {
 			c.settleAndAnnounce(r.Notification, out)
 			return
 		}
 	}
-	unanimous := !slices.ContainsFunc(c.voters, func(id wire.ServerID) bool { return !agrees(c.heard[id].Notification) })
+	unanimous := !slices.ContainsFunc(c.voters, func(id wire.ServerID) bool { return !agrees(c.heard[id].Notification) && !c.isGone(id) })
 	// Members that follow us already will take no better vote, so there is none to wait for.
 	followed := c.ours.Leader == c.self && !c.known.IsQuorum(func(id wire.ServerID) bool { return id == c.self }) &&
 		c.known.IsQuorum(c.those(true, func(n Notification) bool { return agrees(n) && n.State == Following }))
 	switch {
-	case agreed && (unanimous || followed):
+	case agreed && (unanimous || followed || c.isHeir(c.ours.Leader)):
 		c.settleAndAnnounce(c.ours, out)
 	case agreed && !c.finalizing:
-		c.finalizing, c.finalizeAt = true, now+finalizeWait
+		c.finalizing, c.finalizeAt = true, now+c.finalizeWait(agrees)
 	case !agreed:
 		c.finalizing = false
 	}
@@ -45,7 +46,7 @@ func (c *Core) canJoin(claim Notification, agreed bool) bool {
 	withUs := claim.Vote == c.ours.Vote || !agreed && !c.abstaining() && claim.compare(c.candidacy) >= 0
 	return c.known.Active.IsQuorum(c.those(withUs, func(n Notification) bool {
 		if n.State == Looking {
-			return n.Round == claim.Round && n.Vote == claim.Vote
+			return !c.abstaining() && n.Round == claim.Round && n.Vote == claim.Vote
 		}
 		// Members that joined at different times report different rounds and zxids (ZOOKEEPER-1818).
 		return n.State != Observing && n.Leader == claim.Leader && n.Epoch == claim.Epoch

@@ -110,7 +110,8 @@ func (e localEnsemble) run(cmd *cobra.Command) (err error) {
 		}
 		servers = append(servers, server)
 		go func() {
-			failure := runUntilStopped(ctx, server)
+			awaitStop(ctx, server)
+			failure := errors.Join(server.Err(), server.Close())
 			stopAll()
 			stopped <- failure
 		}()

@@ -38,7 +38,7 @@ func exitCode(err error) int {
 func main() {
 	root := &cobra.Command{Use: "troupe", Short: "A ZooKeeper server", SilenceUsage: true, SilenceErrors: true}
 	root.PersistentFlags().String("log-level", "info", "debug, info, warn or error")
-	root.AddCommand(serverCommand(), localCommand(), cliCommand())
+	root.AddCommand(serverCommand(), localCommand(), cliCommand(), handoverCommand())
 	root.AddCommand(exportCommand(), inspectCommand(), recoverCommand())
 	root.AddCommand(scriptCommands()...)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)

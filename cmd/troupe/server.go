@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -11,6 +12,9 @@ import (
 	"github.com/troupe/troupe"
 	"github.com/troupe/troupe/internal/daemon"
 )
+
+// shutdownLimit leaves time for a hand-over, and is well within what supervisors allow before they kill.
+const shutdownLimit = 5 * time.Second
 
 type serverOptions struct {
 	logPath     string
@@ -70,11 +74,16 @@ func (o *serverOptions) serve(ctx context.Context, args []string, log zerolog.Lo
 	if len(args) == 0 {
 		logDashboard(server, log)
 	}
+	stopOrders := takeOrders(server, config.DataDir, log)
 	// A member of an ensemble cannot serve before others have been started.
 	if o.reportReady && (len(config.Members) > 1 || server.WaitReady(ctx) == nil) {
 		daemon.ReportReady()
 	}
-	if err := runUntilStopped(ctx, server); err != nil {
+	awaitStop(ctx, server)
+	stopOrders() // While the data directory is still ours.
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownLimit)
+	defer cancel()
+	if err := errors.Join(server.Shutdown(leaving), server.Err()); err != nil {
 		return err
 	}
 	log.Info().Msg("stopped")
@@ -100,11 +109,10 @@ func logDashboard(server *troupe.Server, log zerolog.Logger) {
 	}
 }
 
-// runUntilStopped closes the server when ctx ends or the server fails.
-func runUntilStopped(ctx context.Context, server *troupe.Server) error {
+// awaitStop returns when ctx ends or the server fails.
+func awaitStop(ctx context.Context, server *troupe.Server) {
 	select {
 	case <-ctx.Done():
 	case <-server.Done():
 	}
-	return errors.Join(server.Err(), server.Close())
 }

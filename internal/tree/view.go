@@ -133,6 +133,11 @@ func (v *View) Sessions() iter.Seq2[wire.SessionID, wire.Millis] { return v.sess
 // SessionCount returns the number of open sessions.
 func (v *View) SessionCount() int { return v.sessions.entries.Len() }
 
+// SessionTimeout returns the timeout that a session was opened with, if it is open.
+func (v *View) SessionTimeout(id wire.SessionID) (wire.Millis, bool) {
+	return v.sessions.entries.Get(id)
+}
+
 // HasSession reports whether the session is open.
 func (v *View) HasSession(id wire.SessionID) bool {
 	_, open := v.sessions.get(id)

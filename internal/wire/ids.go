@@ -8,6 +8,7 @@ package wire
 import (
 	"fmt"
 	"math"
+	"time"
 )
 
 // Zxid names a transaction: its leader's epoch in the high half, a counter in the low half.
@@ -69,3 +70,6 @@ const (
 
 // Millis is a duration, or a time since 1970, in milliseconds.
 type Millis int64
+
+// Duration converts a duration.
+func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }

@@ -31,15 +31,24 @@ const (
 	PacketInformAndActivate PacketType = 19
 )
 
+// The packets that only troupe members send each other, far from the numbers that Java may yet use.
+const (
+	// PacketHandOver has a member's id. From a follower it asks for a hand-over, and from the leader it announces one.
+	PacketHandOver PacketType = 0x7401
+	// PacketDecline has the reason why a hand-over does not take place.
+	PacketDecline PacketType = 0x7402
+)
+
 func (t PacketType) String() string {
-	names := [...]string{
+	names := map[PacketType]string{
 		PacketRequest: "REQUEST", PacketProposal: "PROPOSAL", PacketAck: "ACK", PacketCommit: "COMMIT", PacketPing: "PING",
 		PacketRevalidate: "REVALIDATE", PacketSync: "SYNC", PacketNewLeader: "NEWLEADER", PacketFollowerInfo: "FOLLOWERINFO",
 		PacketUpToDate: "UPTODATE", PacketDiff: "DIFF", PacketTrunc: "TRUNC", PacketSnap: "SNAP",
 		PacketLeaderInfo: "LEADERINFO", PacketAckEpoch: "ACKEPOCH", PacketInform: "INFORM", PacketObserverInfo: "OBSERVERINFO",
 		PacketCommitAndActivate: "COMMITANDACTIVATE", PacketInformAndActivate: "INFORMANDACTIVATE",
+		PacketHandOver: "HANDOVER", PacketDecline: "DECLINE",
 	}
-	if t < 0 || int(t) >= len(names) || names[t] == "" {
+	if names[t] == "" {
 		return fmt.Sprintf("packet type %d", int32(t))
 	}
 	return names[t]

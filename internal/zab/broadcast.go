@@ -20,9 +20,6 @@ const (
 	maxRoundBytes = 1 << 20
 )
 
-// localLink stands for the leader's own clients where a link is expected.
-const localLink LinkID = -1
-
 // broadcast is the state of an established leader.
 type broadcast struct {
 	// head has every proposal applied, so that a request is checked against the ones before it.
@@ -31,7 +28,9 @@ type broadcast struct {
 	// unsealed holds the transactions of the next round, and notices what must follow them.
 	unsealed []byte
 	notices  []notice
-	rounds   []round
+	// unconfirmed says that the next round has an answer which only the current leader may give.
+	unconfirmed bool
+	rounds      []round
 }
 
 // round is a batch that is proposed, acknowledged and committed as a whole.
@@ -42,6 +41,10 @@ type round struct {
 	steps    []Step
 	notices  []notice
 	sealedAt time.Duration
+	// after is a probe that must be confirmed first. A batch needs none: its ACKs show the same.
+	after probe
+	// answers is the serial below which it leaves none of our clients' requests open.
+	answers serial
 }
 
 // notice is an answer that a follower must get directly after the COMMIT of a given zxid.
@@ -53,17 +56,22 @@ type notice struct {
 
 // Submit implements Role.
 func (l *Leader) Submit(now Now, requests []Request) {
+	self := l.settings.Self
 	for i := 0; i < len(requests) && l.phase == established; i++ {
 		switch r := &requests[i]; {
-		case r.Op == wire.OpSync, l.locals.take(now.Elapsed, r):
+		case r.Op == wire.OpSync:
+			l.inFlight.add(r)
+			l.unconfirmed = true
+			l.head.result(r.Conn, wire.OK, nil)
+		case l.locals.take(now.Elapsed, r):
 			l.head.result(r.Conn, wire.OK, nil)
 		case r.Op == OpResume:
-			l.head.result(r.Conn, l.leases.resume(now.Elapsed, r.Session, timeoutIn(r.Body), localLink), nil)
+			l.head.result(r.Conn, l.resume(now, self, r.Session, timeoutIn(r.Body)), nil)
 		default:
 			if upgrade := l.locals.upgrade(r); upgrade != nil {
-				l.propose(now, localLink, 0, upgrade)
+				l.propose(now, self, 0, upgrade)
 			}
-			l.propose(now, localLink, 0, r)
+			l.propose(now, self, 0, r)
 		}
 	}
 }
@@ -80,12 +88,12 @@ func (l *Leader) onRequest(now Now, f *learner, p *wire.Packet) error {
 	case d.Err() != nil:
 		return d.Err()
 	case op == wire.OpSync:
-		l.notices = append(l.notices, notice{f.link, l.proposed, packet(wire.PacketSync, 0, nil)})
+		l.notices, l.unconfirmed = append(l.notices, notice{f.link, l.proposed, packet(wire.PacketSync, 0, nil)}), true
 		return nil
 	case op == wire.OpDeleteContainer:
 		op = wire.OpError // Java forwards it from clients, but it skips every check. This is refused.
 	}
-	l.propose(now, f.link, cxid, &Request{Session: session, Op: op, Body: d.Rest(), Caller: p.Caller})
+	l.propose(now, f.id, cxid, &Request{Session: session, Op: op, Body: d.Rest(), Caller: p.Caller})
 	return nil
 }
 
@@ -95,36 +103,67 @@ func (l *Leader) onRevalidate(now Now, f *learner, p *wire.Packet) error {
 	if d.Err() != nil {
 		return d.Err()
 	}
-	if l.leases.heldBy(session, localLink) {
-		l.head.moved = append(l.head.moved, session)
+	if session == noSession && f.kin {
+		l.oweReceipt(f.link, Receipt{})
+		return nil
 	}
-	valid := l.leases.resume(now.Elapsed, session, timeout, f.link) == wire.OK
 	// Behind the open proposals, so that the client finds the writes of its last connection settled.
-	answer := packet(wire.PacketRevalidate, p.Zxid, wire.AppendBool(wire.AppendLong(nil, session), valid))
-	l.notices = append(l.notices, notice{f.link, l.proposed, answer})
+	// A Java observer master needs even receipts in this order.
+	valid := l.resume(now, f.id, session, timeout) == wire.OK
+	l.notices = append(l.notices, notice{f.link, l.proposed, revalidated(session, valid)})
 	return nil
 }
 
+// resume gives a session to a member. A move is logged, as a transaction that changes nothing, so that
+// the member which the client has left knows of it under any later leader.
+func (l *Leader) resume(now Now, member wire.ServerID, session wire.SessionID, timeout wire.Millis) wire.Code {
+	self := l.settings.Self
+	wasHere := l.leases.heldBy(session, self)
+	code := l.leases.resume(now.Elapsed, session, timeout, member)
+	l.unconfirmed = true
+	if code != wire.OK || l.settings.Standalone || wasHere && member == self || !l.mayPropose() {
+		return code
+	}
+	l.proposed++
+	move := wire.Mutation{Op: wire.OpError, Code: wire.SessionMoved}
+	txn := move.Append(wire.TxnHeader{Session: session, Cxid: resumeCxid, Zxid: l.proposed, Time: now.Wall}.Append(nil, move.Op))
+	l.unsealed = wire.AppendBuffer(l.unsealed, txn)
+	l.head.draft.SetZxid(l.proposed)
+	if l.noteProposal(l.head.draft, len(txn)); wasHere {
+		l.head.moved = append(l.head.moved, session)
+	}
+	l.head.resumedElsewhere(session)
+	return code
+}
+
 // Touch implements Role.
-func (l *Leader) Touch(now Now, touches []Touch) {
-	for _, touch := range touches {
+func (l *Leader) Touch(now Now, report Report) {
+	for _, touch := range report.Touches {
 		l.leases.renew(now.Elapsed, touch)
 		l.locals.renew(now.Elapsed, touch)
 	}
+	l.oweReceipt(noLink, report.Receipt)
 }
 
-// noLink marks what the leader proposes of its own accord.
-const noLink LinkID = 0
-
-func (l *Leader) propose(now Now, from LinkID, cxid wire.Xid, r *Request) {
-	if l.proposed.Counter() == wire.LastCounter {
+func (l *Leader) mayPropose() bool {
+	if l.proposed.Counter() >= l.settings.lastCounter() {
 		l.end(errors.New("the epoch has run out of zxids"))
 	}
-	if l.phase != established {
+	return l.phase == established
+}
+
+// propose takes a request of a member's client, or from nobody one of the leader's own accord.
+func (l *Leader) propose(now Now, from wire.ServerID, cxid wire.Xid, r *Request) {
+	if !l.mayPropose() {
 		return
 	}
+	local := from == l.settings.Self
 	if r.Op == wire.OpReconfig {
+		l.callOff(errors.New("a reconfig came in between"))
 		l.seal(now) // It is committed by a packet of its own, so it gets a round of its own.
+	}
+	if local {
+		cxid = l.cxid(l.inFlight.add(r))
 	}
 	l.proposed++
 	request := tree.Request{
@@ -140,7 +179,7 @@ func (l *Leader) propose(now Now, from LinkID, cxid wire.Xid, r *Request) {
 	default:
 		request.Standing = l.leases.standing(r.Session, from)
 		// We cannot know a follower's local sessions, and take its word.
-		if request.Standing == wire.SessionExpired && l.locals.enabled && (from != localLink || l.locals.has(r.Session)) {
+		if request.Standing == wire.SessionExpired && l.locals.enabled && (!local || l.locals.has(r.Session)) {
 			request.Standing, request.Local = wire.OK, true
 		}
 	}
@@ -150,9 +189,9 @@ func (l *Leader) propose(now Now, from LinkID, cxid wire.Xid, r *Request) {
 		request.Body = []byte(next.Text())
 	}
 	b, length := wire.Reserve(l.unsealed)
-	b = l.head.draft.Prepare(b, &request, &l.settings.Rules, l.head.begin(from == localLink, r.CutBefore))
+	b = l.head.draft.Prepare(b, &request, &l.settings.Rules, l.head.begin(local, r.CutBefore))
 	l.noteProposal(l.head.draft, len(b)-length-4)
-	if l.unsealed = wire.SetLength(b, length); from == localLink {
+	if l.unsealed = wire.SetLength(b, length); local {
 		l.head.answer(r.Conn)
 	}
 	if r.Op == wire.OpReconfig && l.head.outcome.Code == wire.OK {
@@ -174,7 +213,7 @@ func (l *Leader) expire(now Now) {
 	l.locals.expire(now.Elapsed, l.head)
 	for _, session := range l.leases.expired(now.Elapsed) {
 		l.host.Note("session " + session.String() + " has expired")
-		l.propose(now, noLink, 0, &Request{Session: session, Op: wire.OpCloseSession})
+		l.propose(now, nobody, 0, &Request{Session: session, Op: wire.OpCloseSession})
 	}
 }
 
@@ -192,30 +231,42 @@ func (l *Leader) reap(now Now) {
 		}
 	}
 	for _, path := range due {
-		l.propose(now, noLink, 0, &Request{Op: wire.OpDeleteContainer, Body: path})
+		l.propose(now, nobody, 0, &Request{Op: wire.OpDeleteContainer, Body: path})
 	}
 }
 
 // Flush implements Role.
 func (l *Leader) Flush(now Now) {
-	pending := l.phase == established && (l.head.uncut() || len(l.head.steps) > 0 || len(l.notices) > 0)
-	if pending && len(l.rounds) < maxOpenRounds {
-		l.seal(now)
-		l.commit(now) // A round without transactions may be due at once.
+	if l.phase == established {
+		l.passOn(now)
 	}
+	if l.phase != established {
+		return
+	}
+	if len(l.rounds) < maxOpenRounds {
+		l.seal(now)
+	}
+	if l.probes.wanted {
+		l.sendProbe(false)
+	}
+	l.commit(now) // A round without transactions may be due at once.
 }
 
 // seal proposes what has built up, unless a reconfig is open. Later proposals would need the quorums
 // of both configs even after it has committed, when the old one may be gone.
 func (l *Leader) seal(now Now) {
-	if l.members.Pending == nil {
+	builtUp := l.head.uncut() || len(l.head.steps) > 0 || len(l.notices) > 0
+	if builtUp && l.members.Pending == nil && l.handing == nil {
 		l.forceSeal(now)
 	}
 }
 
 func (l *Leader) forceSeal(now Now) {
 	var batch wire.Batch
-	if len(l.unsealed) > 0 {
+	var after probe
+	if len(l.unsealed) == 0 && l.unconfirmed {
+		after = l.nextProbe()
+	} else if len(l.unsealed) > 0 {
 		batch = wire.Batch{First: l.position() + 1, Last: l.proposed, Bytes: bytes.Clone(l.unsealed)}
 		for _, f := range l.learners {
 			if f.stage >= catchingUp && !f.observer {
@@ -225,8 +276,8 @@ func (l *Leader) forceSeal(now Now) {
 		l.append(l.host, batch, l.view)
 		l.unsealed = l.unsealed[:0]
 	}
-	l.rounds = append(l.rounds, round{l.proposed, batch, l.head.take(), l.notices, now.Elapsed})
-	l.notices = nil
+	l.rounds = append(l.rounds, round{l.proposed, batch, l.head.take(), l.notices, now.Elapsed, after, l.inFlight.next()})
+	l.notices, l.unconfirmed = nil, false
 }
 
 // isSyncedByQuorum asks both configs about a reconfig.
@@ -241,8 +292,11 @@ func (l *Leader) isSyncedByQuorum(z wire.Zxid) bool {
 
 func (l *Leader) commit(now Now) {
 	before := l.committed
-	for l.phase == established && len(l.rounds) > 0 && !l.Congested() && l.isSyncedByQuorum(l.rounds[0].last) {
+	for l.phase == established && len(l.rounds) > 0 && !l.Congested() {
 		r := l.rounds[0]
+		if r.after > l.probes.confirmed || !l.isSyncedByQuorum(r.last) {
+			break
+		}
 		l.rounds = slices.Delete(l.rounds, 0, 1)
 		l.noteCommit(now, &r)
 		var designated *wire.ServerID
@@ -255,6 +309,7 @@ func (l *Leader) commit(now Now) {
 				l.announce(f, &r, designated)
 			}
 		}
+		l.inFlight.forget(r.answers)
 		if l.committed = r.last; len(r.steps) > 0 {
 			l.advance(r.steps[len(r.steps)-1].View)
 			l.host.Publish(r.steps)

@@ -20,7 +20,7 @@ func applyInherited(d *tree.Draft, txn wire.Txn) error {
 // nothing and gets nothing twice. If that cannot be done safely yet, f keeps waiting.
 func (l *Leader) catchUp(f *learner) {
 	// The start of an epoch vouches for all history before it, so that epoch must have been established.
-	view, position := l.head.frozen, max(l.history.last(), l.served.Start())
+	view, position := l.head.frozen, max(l.history.last(), l.served.epoch.Start())
 	switch {
 	case l.phase != established && f.observer:
 		return // It adds nothing to the quorum, and so need not take a history that may be undone.
@@ -64,8 +64,8 @@ func (r *Replica) sendHistory(host Host, f *learner, epoch wire.Epoch, view *tre
 			host.Send(f.link, proposals{batch: b, committed: true})
 		}
 	}
-	r.noteCatchUp(f, position)
-	f.stage = catchingUp
+	r.noteCatchUp(f)
+	f.stage, f.joinedAt = catchingUp, position
 	host.Send(f.link, packet(wire.PacketNewLeader, epoch.Start(), []byte(r.members.Newest().Text())))
 }
 

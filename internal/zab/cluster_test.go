@@ -242,16 +242,32 @@ func (m *member) Drop(link zab.LinkID, cause error) {
 
 func (m *member) Write(w zab.Write) { m.unsynced = append(m.unsynced, w) }
 
-func (m *member) Serve(v *tree.View, epoch wire.Epoch) {
-	m.say("%d serves epoch %d from %s", m.id, epoch, position(v.Zxid()))
-	m.view = v
-	m.published(m, zab.Step{View: v})
+func (m *member) Serve(s zab.Service) {
+	resend := map[bool]string{true: ", and may send writes again"}[s.Resend]
+	m.say("%d serves epoch %d from %s%s", m.id, s.Epoch, position(s.View.Zxid()), resend)
+	m.view = s.View
+	m.published(m, zab.Step{View: s.View})
 }
+
+func (m *member) Dismiss() { m.say("%d closes its clients' connections", m.id) }
+
+func (m *member) Confirm(zab.Receipt) {
+	m.say("%d knows that its renewals have reached the leader", m.id)
+}
+
+func (m *member) Suspect(silent bool) { m.say("%d suspects the leader: %t", m.id, silent) }
+
+func (m *member) Decline(reason error) { m.say("%d gets no hand-over: %v", m.id, reason) }
 
 func (m *member) Publish(steps []zab.Step) {
 	for _, step := range steps {
 		m.say("%d shows %s%s", m.id, position(step.View.Zxid()), describeResults(step.Results))
-		m.view = step.View
+		if len(step.Elsewhere) > 0 {
+			m.say("%d has seen sessions %v elsewhere", m.id, step.Elsewhere)
+		}
+		if m.view != nil {
+			m.view = step.View
+		}
 		m.published(m, step)
 	}
 }

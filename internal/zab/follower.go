@@ -33,6 +33,7 @@ type Follower struct {
 	epoch         wire.Epoch
 	leader        wire.ServerID
 	kin, observer bool
+	flags         kinFlags
 	// named says that the leader has named a config on this link.
 	named     bool
 	heardAt   time.Duration
@@ -47,20 +48,21 @@ type Follower struct {
 	due              []wire.Batch
 	mismatches       int
 	forwarding
-	locals locals
+	contact
 	master
 }
 
 // NewFollower starts to follow, on a LeaderLink that has just connected.
 func NewFollower(r *Replica, host Host, leader wire.ServerID, now Now) *Follower {
-	r.checkDrained()
-	f := &Follower{Replica: r, host: host, leader: leader, heardAt: now.Elapsed, locals: newLocals(r.settings)}
+	r.beginRole()
+	f := &Follower{Replica: r, host: host, leader: leader, heardAt: now.Elapsed}
+	f.touched = map[wire.SessionID]wire.Millis{}
 	kind := wire.PacketFollowerInfo
 	if f.observer = r.members.Active.IsObserver(r.settings.Self); f.observer {
 		kind = wire.PacketObserverInfo
 	}
 	info := wire.AppendLong(wire.AppendInt(wire.AppendLong(nil, r.settings.Self), protocolVersion), r.members.Active.Version)
-	host.Send(LeaderLink, packet(kind, r.epochs.Accepted.Start(), append(info, kinTag...)))
+	host.Send(LeaderLink, packet(kind, r.epochs.Accepted.Start(), appendKin(info, 0)))
 	return f
 }
 
@@ -93,6 +95,8 @@ func (f *Follower) Tick(now Now) {
 		limit, name = f.settings.SyncLimit, "syncLimit"
 		f.locals.expire(now.Elapsed, f.stepper)
 		f.tickObservers(now)
+		f.grantGrace(now)
+		f.watchLeader(now)
 	}
 	if now.Elapsed > f.heardAt+limit {
 		f.end(errors.New("the leader has been silent for " + name))
@@ -159,6 +163,10 @@ func (f *Follower) handle(now Now, p *wire.Packet) error {
 		f.onPing(p)
 	case wire.PacketSync, wire.PacketRevalidate:
 		return f.onAnswer(p)
+	case wire.PacketHandOver:
+		return f.onHandOver(p)
+	case wire.PacketDecline:
+		f.host.Decline(errors.New(string(p.Data)))
 	}
 	return nil // Other types are room for extensions, as in Java.
 }
@@ -166,13 +174,18 @@ func (f *Follower) handle(now Now, p *wire.Packet) error {
 func (f *Follower) onLeaderInfo(p *wire.Packet) error {
 	d := wire.NewDecoder(p.Data)
 	d.Int()
-	f.epoch, f.kin, f.phase = p.Zxid.Epoch(), isKin(d.Rest()), promising
-	current, last := f.Position()
+	f.epoch, f.phase = p.Zxid.Epoch(), promising
+	f.flags, f.kin = readKin(d.Rest())
+	current, last := f.epochs.Current, f.history.last()
 	switch {
+	case f.healing && f.epoch != f.election.Epoch:
+		return errors.New("we are healing, and wait until the others have established it")
 	case f.epoch < f.epochs.Accepted:
 		return fmt.Errorf("its epoch is %d, and we have accepted %d", f.epoch, f.epochs.Accepted)
 	case f.epoch > f.epochs.Accepted:
-		f.awaited = f.setEpochs(f.host, wire.Epochs{Accepted: f.epoch, Current: current})
+		if f.awaited = f.setEpochs(f.host, wire.Epochs{Accepted: f.epoch, Current: current}); f.healing {
+			current = -1
+		}
 	default:
 		// This answer does not count towards the leader's quorum. Only that makes it safe to hide
 		// how far we are.
@@ -189,6 +202,7 @@ func (f *Follower) onPlan(p *wire.Packet) error {
 	switch {
 	case p.Type == wire.PacketSnap:
 		f.phase, f.restoring = awaitingSnapshot, &restoring{last: p.Zxid}
+		f.dismiss(f.host)
 		return nil
 	case p.Type != wire.PacketDiff && p.Type != wire.PacketTrunc:
 		return errOutOfTurn
@@ -322,11 +336,15 @@ func (f *Follower) onUpToDate(now Now) error {
 	if err := f.apply(nil); err != nil {
 		return err
 	}
-	// No client was there to be told of the changes.
+	f.show(f.host, f.stepper)
 	f.advance(f.withConfig(f.stepper.draft, now))
 	f.phase, f.stepper = following, newStepper(f.view)
 	f.host.Send(LeaderLink, packet(wire.PacketAck, f.epoch.Start(), nil))
-	f.serve(f.host, f.epoch)
+	// A Java observer master may still be applying what it got from its own leader.
+	f.serve(f.host, now, term{f.epoch, f.flags&logsResumes != 0}, f.kin || !f.observer)
+	if f.graceUntil = f.graceUnder(f.epoch); f.healing {
+		f.forward(syncRequest(noConn, noSession))
+	}
 	f.acknowledge()
 	return nil
 }
@@ -339,18 +357,9 @@ func (f *Follower) apply(designated *wire.ServerID) error {
 	for _, b := range f.due {
 		f.informObservers(b, designated)
 		for txn := range b.All() {
-			request, local := f.claim(txn)
-			err := f.stepper.draft.Apply(txn, f.stepper.begin(local, request.cutBefore))
-			f.noteApplied(f.stepper.draft, err)
-			if err != nil && !f.tolerate(err) {
+			err := f.replay(txn, f.stepper, f.phase == following && f.served.resumesLogged)
+			if f.noteApplied(f.stepper.draft, err); err != nil && !f.tolerate(err) {
 				return f.askForSnapshot(err)
-			}
-			if local {
-				// A Java leader takes a local session that creates an ephemeral node for an expired one.
-				if o := &f.stepper.outcome; o.Code == wire.SessionExpired && f.locals.has(request.session) {
-					o.Code = wire.EphemeralOnLocalSession
-				}
-				f.stepper.answer(request.conn)
 			}
 		}
 	}
@@ -372,8 +381,7 @@ func (f *Follower) tolerate(err error) bool {
 func (f *Follower) publish() {
 	if err := f.apply(nil); err != nil {
 		f.end(err)
-	} else if steps := f.stepper.take(); len(steps) > 0 {
-		f.advance(f.stepper.frozen)
-		f.host.Publish(steps)
+	} else {
+		f.show(f.host, f.stepper)
 	}
 }

@@ -2,42 +2,22 @@ package zab
 
 import (
 	"bytes"
-	"maps"
-	"slices"
 
 	"github.com/troupe/troupe/internal/wire"
 )
 
-// forwarding is what a follower has asked of the leader for its clients. The leader answers each
+// forwarding is what a follower has asked of the leader, besides writes. The leader answers each
 // kind in order, and names no connection.
 type forwarding struct {
-	writes            []forwardedWrite
 	syncs, resumes    []asker
 	outgoing, scratch []byte
-	touched           map[wire.SessionID]wire.Millis
 }
 
-// asker is a client of ours, or if link is set an observer that we feed.
+// asker is a client of ours, or if link is set an observer that we feed. With neither it is we ourselves.
 type asker struct {
-	conn ConnID
-	link LinkID
-}
-
-type forwardedWrite struct {
-	conn      ConnID
-	session   wire.SessionID
-	cxid      wire.Xid
-	cutBefore bool
-}
-
-const cxidCounterBits = 23
-
-// nextCxid returns a number by which to recognise a request in its transaction. A client's xid would
-// not do: it may start again on each connection. Ours are negative and name the member, so they
-// differ from what a session's earlier connections, to Java or to us, still have under way.
-func (r *Replica) nextCxid() wire.Xid {
-	r.forwarded++
-	return wire.Xid(1<<31 | uint32(r.settings.Self)<<cxidCounterBits | r.forwarded&(1<<cxidCounterBits-1))
+	conn   ConnID
+	serial serial
+	link   LinkID
 }
 
 // Submit implements Role.
@@ -51,25 +31,27 @@ func (f *Follower) Submit(now Now, requests []Request) {
 			f.forward(r)
 		case r.Op == wire.OpCloseSession:
 			// Its answer must come after those of the session's writes, as a sync's does.
-			f.forward(&Request{Conn: r.Conn, Session: r.Session, Op: wire.OpSync, Body: wire.AppendString(nil, "/")})
+			f.forward(syncRequest(r.Conn, r.Session))
 		default:
 			f.stepper.result(r.Conn, wire.OK, nil)
 		}
 	}
 }
 
+func syncRequest(conn ConnID, session wire.SessionID) *Request {
+	return &Request{Conn: conn, Session: session, Op: wire.OpSync, Body: wire.AppendString(nil, "/")}
+}
+
 func (f *Follower) forward(r *Request) {
 	p := wire.Packet{Type: wire.PacketRequest, Zxid: wire.NoZxid, Caller: r.Caller}
 	data := wire.AppendLong(f.scratch[:0], r.Session)
-	switch r.Op {
-	case OpResume:
+	if r.Op == OpResume {
 		p.Type, p.Caller, f.resumes = wire.PacketRevalidate, nil, append(f.resumes, asker{conn: r.Conn})
-	case wire.OpSync:
-		data, f.syncs = wire.AppendInt(wire.AppendInt(data, 0), r.Op), append(f.syncs, asker{conn: r.Conn})
-	default:
-		cxid := f.nextCxid()
-		data = wire.AppendInt(wire.AppendInt(data, cxid), r.Op)
-		f.writes = append(f.writes, forwardedWrite{r.Conn, r.Session, cxid, r.CutBefore})
+	} else {
+		n := f.inFlight.add(r)
+		if data = wire.AppendInt(wire.AppendInt(data, f.cxid(n)), r.Op); r.Op == wire.OpSync {
+			f.syncs = append(f.syncs, asker{conn: r.Conn, serial: n})
+		}
 	}
 	data = append(data, r.Body...)
 	f.scratch, p.Data = data, data
@@ -77,9 +59,12 @@ func (f *Follower) forward(r *Request) {
 }
 
 // Flush implements Role.
-func (f *Follower) Flush(Now) {
+func (f *Follower) Flush(now Now) {
 	if f.phase != following {
 		return
+	}
+	if len(f.uncovered) > 0 && !f.asking {
+		f.askForReceipt(now)
 	}
 	if len(f.outgoing) > 0 {
 		f.host.Send(LeaderLink, packets(bytes.Clone(f.outgoing)))
@@ -90,32 +75,20 @@ func (f *Follower) Flush(Now) {
 	}
 }
 
-// claim returns the forwarded write that txn came from, if it is one of ours.
-func (f *Follower) claim(txn wire.Txn) (write forwardedWrite, ours bool) {
-	if len(f.writes) == 0 {
-		return write, false
-	}
-	i := int(txn.Cxid()-f.writes[0].cxid) & (1<<cxidCounterBits - 1)
-	if i >= len(f.writes) || f.writes[i].cxid != txn.Cxid() || f.writes[i].session != txn.Session() {
-		return write, false
-	}
-	for _, skipped := range f.writes[:i] {
-		f.stepper.result(skipped.conn, Lost, nil)
-	}
-	write, f.writes = f.writes[i], f.writes[i+1:]
-	return write, true
-}
-
 // onAnswer takes a SYNC or a REVALIDATE.
 func (f *Follower) onAnswer(p *wire.Packet) error {
 	queue, code := &f.syncs, wire.OK
 	if p.Type == wire.PacketRevalidate {
 		d := wire.NewDecoder(p.Data)
-		if d.Long(); !d.Bool() {
+		session := wire.SessionID(d.Long())
+		if !d.Bool() {
 			code = wire.SessionExpired
 		}
 		if queue = &f.resumes; d.Err() != nil {
 			return d.Err()
+		}
+		if session == noSession {
+			return f.onReceipt()
 		}
 	}
 	if len(*queue) == 0 {
@@ -125,45 +98,28 @@ func (f *Follower) onAnswer(p *wire.Packet) error {
 	if err := f.apply(nil); err != nil {
 		return err
 	}
-	if to := (*queue)[0]; to.link == noLink {
+	to := (*queue)[0]
+	switch *queue = (*queue)[1:]; {
+	case to.link != noLink:
+		if f.observers.on(to.link) != nil {
+			f.host.Send(to.link, packets(p.Append(nil)))
+		}
+	case p.Type == wire.PacketRevalidate:
 		f.stepper.result(to.conn, code, nil)
-	} else if f.observers.on(to.link) != nil {
-		f.host.Send(to.link, packets(p.Append(nil)))
+	default:
+		f.onSynced(to)
 	}
-	*queue = (*queue)[1:]
 	return nil
 }
 
-// Touch implements Role.
-func (f *Follower) Touch(now Now, touches []Touch) {
-	if f.touched == nil {
-		f.touched = map[wire.SessionID]wire.Millis{}
+func (f *Follower) onSynced(to asker) {
+	if f.inFlight.awaits(to.serial) != nil {
+		f.inFlight.passTo(to.serial, f.stepper)
+		f.stepper.result(to.conn, wire.OK, nil)
 	}
-	for _, touch := range touches {
-		if f.locals.has(touch.Session) {
-			f.locals.renew(now.Elapsed, touch)
-		} else {
-			f.touched[touch.Session] = touch.Timeout
-		}
+	if to.conn == noConn && f.healing {
+		// Whatever we had acknowledged before the damage, and the leader still counts on, we now have again.
+		f.healing = false
+		f.write(f.host, ClearMark{}, 0)
 	}
-}
-
-// onPing reports the sessions heard from since the last ping. This alone keeps them alive.
-func (f *Follower) onPing(ping *wire.Packet) {
-	const sessionsPerPacket = 4096 // 48 KB, far below any jute.maxbuffer in use.
-	var replies packets
-	for sessions, first := slices.Sorted(maps.Keys(f.touched)), true; first || len(sessions) > 0; first = false {
-		count := min(len(sessions), sessionsPerPacket)
-		data := []byte{} // Java cannot take null here.
-		for _, session := range sessions[:count] {
-			data = wire.AppendInt(wire.AppendLong(data, session), int32(f.touched[session]))
-		}
-		replies = wire.Packet{Type: wire.PacketPing, Zxid: ping.Zxid, Data: data, Caller: ping.Caller}.Append(replies)
-		sessions = sessions[count:]
-	}
-	if clear(f.touched); f.phase < awaitingUpToDate {
-		f.heldPing = replies // Java takes nothing between ACKEPOCH and the ACK of NEWLEADER.
-		return
-	}
-	f.host.Send(LeaderLink, replies)
 }

@@ -59,7 +59,7 @@ func (s *forgery) play() {
 	s.join(late, follower) // As its observer master.
 	s.ask(late, openSession(2, 2), zab.Request{Conn: 2, Session: 2, Op: wire.OpSync, Body: wire.AppendString(nil, "/")})
 	if follower.role != nil {
-		follower.role.Touch(s.now, []zab.Touch{{Session: 1, Timeout: 3000}})
+		follower.role.Touch(s.now, zab.Report{Touches: []zab.Touch{{Session: 1, Timeout: 3000}}})
 	}
 	s.pass(tick)
 	s.ask(leader, write(wire.OpCloseSession, nil))

@@ -27,13 +27,17 @@ type Settings struct {
 	// LeastVoters is how few a reconfig may leave.
 	LeastVoters int
 	// Standalone keeps the epoch across restarts and /zookeeper/config empty, as Java does.
-	Standalone                          bool
-	Tick, InitLimit, SyncLimit          time.Duration
+	Standalone                 bool
+	Tick, InitLimit, SyncLimit time.Duration
+	// LeaderTimeout is the silence after which a follower suspects its leader. With 0 it never does.
+	LeaderTimeout                       time.Duration
 	Rules                               tree.Rules
 	LocalSessions, UpgradeLocalSessions bool
 	// RecentBytes is how much committed history is kept for DIFFs.
 	RecentBytes int
 	Reaping     Reaping
+	// LastCounter lets a test run out of zxids. 0 means wire.LastCounter.
+	LastCounter uint32
 }
 
 // Reaping says how containers and TTL nodes are cleared away.
@@ -56,6 +60,9 @@ type LinkID int
 // LeaderLink is the connection that a follower has dialled. The host numbers accepted ones above it.
 const LeaderLink LinkID = 1
 
+// noLink stands for this member itself where a link is expected.
+const noLink LinkID = 0
+
 // Host carries out a core's work, in the order given. No method may call back into the core.
 type Host interface {
 	Send(LinkID, Message)
@@ -63,16 +70,25 @@ type Host interface {
 	Drop(LinkID, error)
 	// Write hands w to the journal. The core is told through Durable.
 	Write(w Write)
-	// Serve admits clients, starting from the given committed view.
-	Serve(*tree.View, wire.Epoch)
+	// Serve admits clients, and goes on with those that the last role left.
+	Serve(Service)
+	// Publish may come before Serve, with what those clients have missed.
 	Publish([]Step)
+	// Dismiss closes every client's connection.
+	Dismiss()
+	// Confirm says that a report has reached a leader, which a quorum still followed after that.
+	Confirm(Receipt)
+	// Suspect says at each Tick that the leader is silent, and once that it is so no longer.
+	Suspect(bool)
+	// Decline says why the hand-over that this member asked for does not take place.
+	Decline(error)
 	// Reconfigure says that the membership has changed.
 	Reconfigure(membership.Known)
 	// Note and Warn are for the operator.
 	Note(string)
 	Warn(error)
 	// End says that the role is over. The host makes no more calls, and starts the next role only
-	// when every write is durable.
+	// when every write is durable. Until that one serves, it keeps its clients but takes no requests.
 	End(error)
 }
 
@@ -86,13 +102,15 @@ type Replicator interface {
 	LinkLost(now Now, link LinkID, cause error)
 	// Durable says how many of the replica's writes are on disk.
 	Durable(now Now, writes Ticket)
+	// HandOver asks that a member, or Anyone, lead next. The role ends with a Succession, or declines.
+	HandOver(now Now, to wire.ServerID)
 }
 
 // Role is what a host tells every core.
 type Role interface {
 	Submit(now Now, requests []Request)
 	// Touch renews sessions whose clients have been heard from.
-	Touch(now Now, touches []Touch)
+	Touch(now Now, report Report)
 	// Tick is due several times in each tickTime.
 	Tick(now Now)
 	// Flush is due when the host has nothing more to hand in. It closes the batch that has built up.
@@ -104,6 +122,9 @@ var ErrNeedSnapshot = errors.New("asking the leader for a snapshot")
 
 // ConnID names a client connection of this member.
 type ConnID uint64
+
+// noConn marks a request whose result no client waits for.
+const noConn ConnID = 0
 
 // OpResume is the request that a connection makes to take over an existing session.
 // Its body is the timeout, like that of a createSession.
@@ -119,12 +140,6 @@ type Request struct {
 	CutBefore bool
 	Body      []byte
 	Caller    wire.RawIdentities
-}
-
-// Touch says that a session's client is alive.
-type Touch struct {
-	Session wire.SessionID
-	Timeout wire.Millis
 }
 
 // Lost is the code of a request whose fate is unknown. The connection must be closed.
@@ -145,4 +160,7 @@ type Step struct {
 	Results []Result
 	// Closed sessions have ended. Moved ones have gone from this leader to a follower.
 	Closed, Moved []wire.SessionID
+	// Elsewhere are sessions whose clients have shown up by another way. A connection that is open for
+	// one after the step's results must not outlast the role: the next leader would not know to refuse it.
+	Elsewhere []wire.SessionID
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -19,7 +20,7 @@ const (
 	storingCurrent                     // currentEpoch
 	synchronising                      // the ACK of NEWLEADER
 	established
-	retiring // a reconfig has ended our lead
+	retiring // a reconfig or a hand-over has ended our lead
 	deposed
 )
 
@@ -37,28 +38,33 @@ type Leader struct {
 	deadline, aloneSince                 time.Duration
 	nextPing, nextReap, nextQuotaWarning time.Duration
 	broadcast
-	leases leases
-	locals locals
+	leases  leases
+	probes  probes
+	handing *handing
 }
 
 // NewLeader starts to lead.
 func NewLeader(r *Replica, host Host, now Now) *Leader {
-	r.checkDrained()
+	r.beginRole()
 	r.needsSnapshot = false
-	l := &Leader{Replica: r, host: host, aloneSince: now.Elapsed, locals: newLocals(r.settings)}
+	l := &Leader{Replica: r, host: host, aloneSince: now.Elapsed}
+	if r.healing {
+		l.end(errors.New("we are healing, and cannot lead"))
+		return l
+	}
 	// Everything in our log becomes history, but only once a quorum has it.
-	inherited := r.view.Edit()
+	l.head = newStepper(r.view)
 	for _, b := range r.history.between(nil, r.view.Zxid(), r.history.last()) {
 		for txn := range b.All() {
-			if err := applyInherited(inherited, txn); err != nil {
+			if err := r.replay(txn, l.head, false); err != nil && !errors.Is(err, tree.ErrDigestMismatch) {
 				l.end(err)
 				return l
 			}
 		}
 	}
-	l.head = newStepper(inherited.Freeze())
+	l.head.cut()
 	l.enter(now, gathering)
-	if position := max(r.history.last(), r.epochs.Current.Start()); r.settings.Standalone && position.Counter() < wire.LastCounter {
+	if position := max(r.history.last(), r.epochs.Current.Start()); r.settings.Standalone && position.Counter() < r.settings.rolloverCounter() {
 		l.epoch, l.phase = position.Epoch(), synchronising
 	}
 	l.progress(now)
@@ -136,21 +142,22 @@ func (l *Leader) inform(f *learner) {
 		l.end(fmt.Errorf("member %d has accepted epoch %d, above ours", f.id, f.accepted))
 		return
 	}
-	f.inform(l.host, l.epoch)
+	f.inform(l.host, l.epoch, logsResumes)
 }
 
 func (l *Leader) establish(now Now) {
 	if l.phase = established; l.members.Pending != nil {
 		l.activate(now, errMembershipChanged)
 	}
+	l.show(l.host, l.head)
 	l.advance(l.withConfig(l.head.draft, now))
 	l.head = newStepper(l.view)
 	l.proposed = max(l.history.last(), l.epoch.Start())
 	l.committed = l.proposed
-	l.leases = newLeases(l.view, now.Elapsed, l.settings.Tick)
+	l.leases = newLeases(l.view, max(now.Elapsed, l.graceUnder(l.epoch)), l.settings.Tick)
 	l.nextReap = now.Elapsed + l.settings.Reaping.Interval
 	if l.phase == established {
-		l.serve(l.host, l.epoch)
+		l.serve(l.host, now, term{l.epoch, true}, true)
 	}
 	for _, f := range l.learners {
 		if f.stage == caughtUp {
@@ -162,6 +169,7 @@ func (l *Leader) establish(now Now) {
 func (l *Leader) sendUpToDate(now Now, f *learner) {
 	f.deadline = now.Elapsed + l.settings.SyncLimit
 	l.host.Send(f.link, packet(wire.PacketUpToDate, wire.NoZxid, nil))
+	l.probes.wanted = l.probes.wanted || l.probes.confirmed < l.probes.sent // It may be the one that is missing.
 }
 
 // Accept implements Replicator.
@@ -182,11 +190,17 @@ func (l *Leader) drop(f *learner, cause error) {
 		cause = fmt.Errorf("member %d: %w", f.id, cause)
 	}
 	l.host.Drop(f.link, cause)
-	if l.phase == established && !l.quorumAt(caughtUp) {
+	if l.phase == established && !l.quorumInSight() {
 		l.end(fmt.Errorf("lost the quorum with %w", cause))
-	} else if l.phase == retiring && !slices.ContainsFunc(l.learners, func(f *learner) bool { return f.stage == caughtUp }) {
-		l.end(l.retirement)
+	} else if l.phase == retiring {
+		l.endIfAlone()
 	}
+}
+
+// quorumInSight counts the followers that are still joining, as one may be when the last leader stops.
+// One that has been left waiting needs a commit first, and so is no help.
+func (l *Leader) quorumInSight() bool {
+	return l.members.IsQuorum(l.voters(true, func(f *learner) bool { return f.stage != waiting }))
 }
 
 // Receive implements Replicator.
@@ -222,7 +236,14 @@ func (l *Leader) handle(now Now, f *learner, p *wire.Packet) error {
 	case f.stage < catchingUp:
 		return errOutOfTurn
 	case p.Type == wire.PacketPing:
+		l.onEcho(f, probe(p.Zxid))
 		return eachTouch(p.Data, func(touch Touch) { l.leases.renew(now.Elapsed, touch) })
+	case p.Type == wire.PacketHandOver:
+		d := wire.NewDecoder(p.Data)
+		if to := wire.ServerID(d.Long()); d.Err() == nil {
+			l.handOver(now, to, f.link)
+		}
+		return d.Err()
 	case p.Type != wire.PacketRequest && p.Type != wire.PacketRevalidate:
 		return nil // Room for extensions, as in Java.
 	case f.stage < caughtUp || l.phase != established:
@@ -313,6 +334,8 @@ func (l *Leader) Tick(now Now) {
 		if now.Elapsed > l.deadline {
 			l.end(l.retirement)
 		}
+	case !l.quorumInSight():
+		l.end(errors.New("lost the quorum"))
 	case len(l.rounds) > 0 && !l.settings.Standalone && now.Elapsed > l.rounds[0].sealedAt+l.settings.SyncLimit:
 		l.end(fmt.Errorf("no quorum has synced %v within syncLimit", l.rounds[0].last))
 	default:
@@ -341,29 +364,5 @@ func (l *Leader) ping(now Now) {
 		return
 	}
 	l.nextPing = now.Elapsed + l.settings.Tick/2
-	for _, f := range l.learners {
-		if f.stage == caughtUp {
-			l.host.Send(f.link, packet(wire.PacketPing, l.position(), nil))
-		}
-	}
-}
-
-// Census counts a leader's learners, and those of them that have caught up.
-type Census struct{ Learners, Followers, NonVoters, Observers int }
-
-// Census counts them now.
-func (l *Leader) Census() Census {
-	c := Census{Learners: len(l.learners)}
-	for _, f := range l.learners {
-		switch {
-		case f.stage != caughtUp:
-		case f.observer:
-			c.Observers++
-		case l.members.Active.IsVoter(f.id):
-			c.Followers++
-		default:
-			c.NonVoters++
-		}
-	}
-	return c
+	l.sendProbe(true)
 }

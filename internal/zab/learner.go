@@ -31,9 +31,12 @@ type learner struct {
 	// promised says that it accepted the epoch from us, not from a rival who chose the same number.
 	promised bool
 	last     wire.Zxid // as it reported in ACKEPOCH
-	acked    wire.Zxid
-	joinedAt wire.Zxid // where its catch-up ended
-	deadline time.Duration
+	// joinedAt is where its catch-up ended.
+	joinedAt, acked wire.Zxid
+	echoed          probe
+	deadline        time.Duration
+	// lingers says that a retiring leader waits for it to hang up.
+	lingers bool
 }
 
 var (
@@ -53,13 +56,14 @@ func (f *learner) introduce(p *wire.Packet, ourVersion wire.Zxid) error {
 		return fmt.Errorf("server %d has membership version %v, which is newer than our %v", id, version, ourVersion)
 	}
 	f.id, f.stage, f.accepted = id, introduced, p.Zxid.Epoch()
-	f.kin, f.observer = isKin(d.Rest()), p.Type == wire.PacketObserverInfo
+	_, f.kin = readKin(d.Rest())
+	f.observer = p.Type == wire.PacketObserverInfo
 	return nil
 }
 
-func (f *learner) inform(host Host, epoch wire.Epoch) {
+func (f *learner) inform(host Host, epoch wire.Epoch, flags kinFlags) {
 	f.stage = informed
-	host.Send(f.link, packet(wire.PacketLeaderInfo, epoch.Start(), append(wire.AppendInt(nil, protocolVersion), kinTag...)))
+	host.Send(f.link, packet(wire.PacketLeaderInfo, epoch.Start(), appendKin(wire.AppendInt(nil, protocolVersion), flags)))
 }
 
 type learners []*learner

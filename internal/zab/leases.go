@@ -1,6 +1,7 @@
 package zab
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -19,24 +20,26 @@ type leases struct {
 type lease struct {
 	deadline time.Duration
 	timeout  wire.Millis
-	holder   LinkID // noLink until the client shows up under this leader
+	holder   wire.ServerID // nobody until the client shows up under this leader
 }
+
+const nobody wire.ServerID = math.MinInt64
 
 // newLeases gives every session a full timeout, since its client may have been cut off by the election.
 func newLeases(v *tree.View, now, tick time.Duration) leases {
 	s := leases{byID: make(map[wire.SessionID]*lease, v.SessionCount()), tick: tick}
 	for id, timeout := range v.Sessions() {
-		s.open(now, id, timeout, noLink)
+		s.open(now, id, timeout, nobody)
 	}
 	return s
 }
 
 // deadline is rounded up to a tick, as Java's is. That leaves time for a follower's report to arrive.
 func (s *leases) deadline(now time.Duration, timeout wire.Millis) time.Duration {
-	return (now + time.Duration(timeout)*time.Millisecond).Truncate(s.tick) + s.tick
+	return (now + timeout.Duration()).Truncate(s.tick) + s.tick
 }
 
-func (s *leases) open(now time.Duration, id wire.SessionID, timeout wire.Millis, holder LinkID) {
+func (s *leases) open(now time.Duration, id wire.SessionID, timeout wire.Millis, holder wire.ServerID) {
 	s.byID[id] = &lease{s.deadline(now, timeout), timeout, holder}
 }
 
@@ -45,11 +48,17 @@ func (s *leases) close(id wire.SessionID) { delete(s.byID, id) }
 // renew ignores the timeout in the touch, which may come from a connection that the client has left.
 func (s *leases) renew(now time.Duration, touch Touch) {
 	if l := s.byID[touch.Session]; l != nil {
-		l.deadline = s.deadline(now, l.timeout)
+		l.deadline = max(l.deadline, s.deadline(now, l.timeout))
 	}
 }
 
-func (s *leases) resume(now time.Duration, id wire.SessionID, timeout wire.Millis, holder LinkID) wire.Code {
+func (s *leases) renewAll(now time.Duration) {
+	for id := range s.byID {
+		s.renew(now, Touch{Session: id})
+	}
+}
+
+func (s *leases) resume(now time.Duration, id wire.SessionID, timeout wire.Millis, holder wire.ServerID) wire.Code {
 	if s.byID[id] == nil {
 		return wire.SessionExpired
 	}
@@ -57,18 +66,18 @@ func (s *leases) resume(now time.Duration, id wire.SessionID, timeout wire.Milli
 	return wire.OK
 }
 
-func (s *leases) heldBy(id wire.SessionID, link LinkID) bool {
+func (s *leases) heldBy(id wire.SessionID, member wire.ServerID) bool {
 	l := s.byID[id]
-	return l != nil && l.holder == link
+	return l != nil && l.holder == member
 }
 
-// standing says whether a session may write by way of the link. Refusing the way that a client has
+// standing says whether a session may write by way of the member. Refusing the way that a client has
 // left keeps a late write from overtaking those on its new connection.
-func (s *leases) standing(id wire.SessionID, from LinkID) wire.Code {
+func (s *leases) standing(id wire.SessionID, from wire.ServerID) wire.Code {
 	switch l := s.byID[id]; {
 	case l == nil:
 		return wire.SessionExpired
-	case l.holder == noLink:
+	case l.holder == nobody:
 		l.holder = from
 	case l.holder != from:
 		return wire.SessionMoved

@@ -6,8 +6,7 @@ import (
 	"github.com/troupe/troupe/internal/wire"
 )
 
-// locals are the sessions that only this member knows. They cost no transaction, cannot own nodes,
-// and end with the role.
+// locals are the sessions that only this member knows. They cost no transaction, and cannot own nodes.
 type locals struct {
 	leases
 	enabled, upgrading bool
@@ -26,7 +25,7 @@ func (s *locals) take(now time.Duration, r *Request) bool {
 	case !s.enabled:
 		return false
 	case r.Op == wire.OpCreateSession, r.Op == OpResume && s.has(r.Session):
-		s.open(now, r.Session, timeoutIn(r.Body), localLink)
+		s.open(now, r.Session, timeoutIn(r.Body), nobody)
 	case r.Op == wire.OpCloseSession && s.has(r.Session):
 		s.close(r.Session)
 	default:

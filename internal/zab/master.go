@@ -46,7 +46,7 @@ func (f *Follower) handleObserver(now Now, o *learner, p *wire.Packet) error {
 		if err := o.introduce(p, f.members.Active.Version); err != nil {
 			return err
 		}
-		o.inform(f.host, f.epoch)
+		o.inform(f.host, f.epoch, f.flags&logsResumes)
 	case o.stage == informed && p.Type == wire.PacketAckEpoch:
 		o.stage, o.last = waiting, p.Zxid
 		f.catchUpObservers()
@@ -56,9 +56,11 @@ func (f *Follower) handleObserver(now Now, o *learner, p *wire.Packet) error {
 	case o.stage < catchingUp:
 		return errOutOfTurn
 	case p.Type == wire.PacketPing:
-		return eachTouch(p.Data, func(touch Touch) { f.Touch(now, []Touch{touch}) })
+		return eachTouch(p.Data, func(touch Touch) { f.touch(now, touch) })
 	case p.Type == wire.PacketRevalidate, p.Type == wire.PacketRequest:
 		return f.relay(o, p)
+	case p.Type == wire.PacketHandOver:
+		f.host.Send(o.link, packet(wire.PacketDecline, wire.NoZxid, []byte("this observer has no link to the leader; ask a member that votes")))
 	}
 	return nil
 }
@@ -66,13 +68,16 @@ func (f *Follower) handleObserver(now Now, o *learner, p *wire.Packet) error {
 // relay passes a request on as it is. The observer knows its writes when it is informed of them.
 func (f *Follower) relay(o *learner, p *wire.Packet) error {
 	d := wire.NewDecoder(p.Data)
-	d.Long()
+	session := wire.SessionID(d.Long())
 	d.Int()
 	switch isSync := p.Type == wire.PacketRequest && wire.Op(d.Int()) == wire.OpSync; {
 	case d.Err() != nil:
 		return d.Err() // The leader would drop our own link for it.
 	case isSync:
 		f.syncs = append(f.syncs, asker{link: o.link})
+	case p.Type == wire.PacketRevalidate && session == noSession:
+		f.uncovered = append(f.uncovered, owedReceipt{link: o.link})
+		return nil
 	case p.Type == wire.PacketRevalidate:
 		f.resumes = append(f.resumes, asker{link: o.link})
 	}

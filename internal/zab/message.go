@@ -105,8 +105,20 @@ func (m snap) Encode(w *bufio.Writer) error {
 const protocolVersion = 0x10000
 
 // kinTag follows the fields of FOLLOWERINFO and LEADERINFO, where Java ignores it, and says that the
-// sender is troupe. Its last four bytes are flags for extensions; a reader ignores those it does
-// not know.
-const kinTag = "troupe\x00\x00\x00\x00"
+// sender is troupe. After it come flags, of which a reader ignores those that it does not know.
+const kinTag = "troupe"
 
-func isKin(suffix []byte) bool { return bytes.HasPrefix(suffix, []byte(kinTag[:len(kinTag)-4])) }
+type kinFlags int32
+
+// logsResumes says that the leader behind this link logs each move of a client.
+const logsResumes kinFlags = 1
+
+func appendKin(b []byte, flags kinFlags) []byte { return wire.AppendInt(append(b, kinTag...), flags) }
+
+func readKin(suffix []byte) (flags kinFlags, isKin bool) {
+	if suffix, isKin = bytes.CutPrefix(suffix, []byte(kinTag)); !isKin {
+		return 0, false
+	}
+	d := wire.NewDecoder(suffix)
+	return kinFlags(d.Int()), true
+}

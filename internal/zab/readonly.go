@@ -10,9 +10,10 @@ type ReadOnly struct {
 	locals  locals
 }
 
-// NewReadOnly starts to serve.
+// NewReadOnly starts to serve. Its own clients are not to be kept for the next role.
 func NewReadOnly(r *Replica, host Host) *ReadOnly {
-	host.Serve(r.view, 0)
+	r.dismiss(host)
+	host.Serve(Service{View: r.view})
 	return &ReadOnly{host, newStepper(r.view), newLocals(r.settings)}
 }
 
@@ -33,10 +34,11 @@ func (o *ReadOnly) Submit(now Now, requests []Request) {
 }
 
 // Touch implements Role.
-func (o *ReadOnly) Touch(now Now, touches []Touch) {
-	for _, touch := range touches {
+func (o *ReadOnly) Touch(now Now, report Report) {
+	for _, touch := range report.Touches {
 		o.locals.renew(now.Elapsed, touch)
 	}
+	o.host.Confirm(report.Receipt)
 }
 
 // Tick implements Role.

@@ -100,13 +100,12 @@ func (l *Leader) designate() wire.ServerID {
 	return best.id
 }
 
-// activate puts the pending config in force. If that ends our lead, we stop committing but keep the
-// links until the learners have heard and hang up.
+// activate puts the pending config in force. That may end our lead.
 func (l *Leader) activate(now Now, otherwise error) {
 	before, next := l.members.Active, *l.members.Pending
 	l.setMembers(l.host, l.members.Activating(next))
 	if !keepsLeader(before, next, l.settings.Self) {
-		l.phase, l.deadline, l.retirement = retiring, now.Elapsed+l.settings.Tick, otherwise
+		l.retire(otherwise, now.Elapsed+l.settings.Tick, func(*learner) bool { return true })
 	}
 }
 

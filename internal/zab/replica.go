@@ -24,11 +24,18 @@ type Replica struct {
 	needsSnapshot bool
 	// tentative says that view came in a SNAP, and that no leader has vouched for it since.
 	tentative bool
-	// served is the last epoch that we know to have been established.
-	served wire.Epoch
+	// healing says that we have lost some of what we acknowledged, so that our word must not count.
+	healing bool
 	// refusedEpoch is the highest that a learner has turned out to have accepted above our own.
 	refusedEpoch wire.Epoch
-	forwarded    uint32
+	election     Outcome
+
+	// hasClients says that connections may be open, which have been shown all up to view.
+	hasClients bool
+	served     term
+	inFlight   inFlight
+	locals     locals
+	grace      grace
 
 	issued, durable Ticket
 	unsynced        []unsyncedWrite
@@ -56,13 +63,17 @@ type Stored struct {
 
 // NewReplica starts from what is durable.
 func NewReplica(settings Settings, stored Stored, now Now) *Replica {
-	r := &Replica{settings: settings, epochs: stored.Epochs, members: settings.Members, history: history{base: stored.Base}}
+	r := &Replica{
+		settings: settings, epochs: stored.Epochs, members: settings.Members, history: history{base: stored.Base},
+		healing: stored.Healing, locals: newLocals(settings),
+	}
 	for _, b := range stored.Log {
 		r.history.append(b)
 	}
 	r.view, r.synced = r.loaded(stored.View.Edit(), now), r.history.last()
 	// The leader may still hold requests that we forwarded before a restart, so do not start at 0.
-	r.forwarded = uint32(now.Wall) * 2654435761
+	r.inFlight.first = serial(now.Wall) * 2654435761
+	r.inFlight.answered = r.inFlight.first
 	return r
 }
 
@@ -81,8 +92,11 @@ func (r *Replica) withConfig(d *tree.Draft, now Now) *tree.View {
 	return d.Freeze()
 }
 
-// Position returns what the member votes with.
+// Position returns what the member votes with. While it heals that is no zxid, and it abstains.
 func (r *Replica) Position() (current wire.Epoch, last wire.Zxid) {
+	if r.healing {
+		return 0, wire.NoZxid
+	}
 	return r.epochs.Current, r.history.last()
 }
 
@@ -113,13 +127,8 @@ func (r *Replica) advance(to *tree.View) {
 	r.history.forget(to.Zxid(), r.settings.RecentBytes)
 }
 
-func (r *Replica) serve(host Host, epoch wire.Epoch) {
-	r.tentative, r.served = false, epoch
-	host.Serve(r.view, epoch)
-}
-
 // Readable reports whether the view may be shown to clients without a leader.
-func (r *Replica) Readable() bool { return !r.tentative && !r.needsSnapshot }
+func (r *Replica) Readable() bool { return !r.tentative && !r.needsSnapshot && !r.healing }
 
 // MarkDurable records the journal's progress. Between roles, the member calls it itself.
 func (r *Replica) MarkDurable(writes Ticket) {
@@ -135,7 +144,9 @@ func (r *Replica) MarkDurable(writes Ticket) {
 // Congested reports whether the disk has fallen too far behind.
 func (r *Replica) Congested() bool { return r.unsyncedBytes > maxUnsyncedBytes }
 
-func (r *Replica) checkDrained() {
+// beginRole drops what the last role worked out and did not show.
+func (r *Replica) beginRole() {
+	r.inFlight.answered = r.inFlight.first
 	r.dropDigestsAbove(r.view.Zxid())
 	if r.synced != r.history.last() {
 		invariant.Violated("zab: a role starts at %v, with the log synced to %v", r.history.last(), r.synced)

@@ -95,8 +95,7 @@ func (t *tally) noteApplied(d *tree.Draft, err error) {
 	}
 }
 
-func (r *Replica) noteCatchUp(f *learner, position wire.Zxid) {
-	f.joinedAt = position
+func (r *Replica) noteCatchUp(f *learner) {
 	if kind, _ := r.plan(f.last); kind == wire.PacketSnap {
 		r.counts.Snaps++
 	} else {

@@ -9,12 +9,12 @@ import (
 
 // stepper cuts the changes to a draft into steps.
 type stepper struct {
-	draft   *tree.Draft
-	frozen  *tree.View // the view of the last step
-	outcome tree.Outcome
-	results []Result
-	moved   []wire.SessionID
-	steps   []Step
+	draft            *tree.Draft
+	frozen           *tree.View // the view of the last step
+	outcome          tree.Outcome
+	results          []Result
+	moved, elsewhere []wire.SessionID
+	steps            []Step
 }
 
 func newStepper(from *tree.View) *stepper { return &stepper{draft: from.Edit(), frozen: from} }
@@ -57,10 +57,22 @@ func (s *stepper) result(conn ConnID, code wire.Code, body []byte) {
 	s.results = append(withRoom(s.results, 1, 256), Result{conn, s.draft.Zxid(), code, body})
 }
 
+func (s *stepper) seenElsewhere(id wire.SessionID) {
+	if last := len(s.elsewhere) - 1; last < 0 || s.elsewhere[last] != id {
+		s.elsewhere = append(withRoom(s.elsewhere, 1, 256), id)
+	}
+}
+
+// resumedElsewhere ends the step, so that it cannot be taken to mean a connection that is welcomed later.
+func (s *stepper) resumedElsewhere(id wire.SessionID) {
+	s.seenElsewhere(id)
+	s.cut()
+}
+
 func (s *stepper) changed() bool { return s.draft.Zxid() != s.frozen.Zxid() }
 
 func (s *stepper) uncut() bool {
-	return s.changed() || len(s.results)+len(s.moved)+len(s.outcome.Closed) > 0
+	return s.changed() || len(s.results)+len(s.moved)+len(s.elsewhere)+len(s.outcome.Closed) > 0
 }
 
 func (s *stepper) cut() {
@@ -70,7 +82,9 @@ func (s *stepper) cut() {
 	if s.changed() {
 		s.frozen = s.draft.Freeze()
 	}
-	s.steps = append(s.steps, Step{s.frozen, detach(&s.outcome.Changes), detach(&s.results), detach(&s.outcome.Closed), detach(&s.moved)})
+	s.steps = append(s.steps, Step{
+		s.frozen, detach(&s.outcome.Changes), detach(&s.results), detach(&s.outcome.Closed), detach(&s.moved), detach(&s.elsewhere),
+	})
 }
 
 // take ends the last step and returns them all.

@@ -9,7 +9,7 @@ import (
 // Ticket counts the writes that a replica has handed to its journal.
 type Ticket uint64
 
-// Write is a change to what is on disk: an Append, SetEpochs, Truncate, Install or SaveMembership.
+// Write is a change to what is on disk: an Append, SetEpochs, Truncate, Install, SaveMembership or ClearMark.
 type Write interface{ To(Storage) error }
 
 // Storage is what a journal writes to. Nothing counts as durable until the journal has synced it.
@@ -20,6 +20,7 @@ type Storage interface {
 	Install(*tree.View) error
 	// SaveMembership is durable on return.
 	SaveMembership(membership.Known) error
+	ClearMark() error
 }
 
 // Append adds transactions to the log.
@@ -41,6 +42,12 @@ type Install struct{ View *tree.View }
 
 // SaveMembership records the active and the pending config.
 type SaveMembership struct{ Known membership.Known }
+
+// ClearMark records that a member which lost its files has healed, after everything before it.
+type ClearMark struct{}
+
+// To implements Write.
+func (ClearMark) To(s Storage) error { return s.ClearMark() }
 
 // To implements Write.
 func (w SaveMembership) To(s Storage) error { return s.SaveMembership(w.Known) }

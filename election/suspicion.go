@@ -1,0 +1,44 @@
+package election
+
+import (
+	"time"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Suspect says whether the leader that we follow has gone silent. While it has, call this several times
+// a second. Only troupe members are told, since Java would take it for a vote.
+func (c *Core) Suspect(now time.Duration, silent bool) Effects {
+	var out Effects
+	if c.ours.State == Looking || !silent && !c.ours.Suspects {
+		return out
+	}
+	c.ours.Suspects = silent
+	for _, id := range c.voters {
+		if c.kin[id] && id != c.ours.Leader {
+			c.tell(id, &out)
+		}
+	}
+	out.Depose = c.suspicionIsShared(now)
+	return out
+}
+
+func (c *Core) weighSuspicion(now time.Duration, from wire.ServerID, n Notification, out *Effects) {
+	if n.Suspects && !c.ours.Suspects && !c.sharesTerm(n) {
+		c.tell(from, out) // It has missed an election, and would wait for us to join in its suspicion.
+	}
+	out.Depose = c.suspicionIsShared(now)
+}
+
+func (c *Core) sharesTerm(n Notification) bool {
+	return n.Leader == c.ours.Leader && n.Epoch == c.ours.Epoch
+}
+
+// suspicionIsShared counts the voters that suspect our leader too, or have left it.
+func (c *Core) suspicionIsShared(now time.Duration) bool {
+	return c.ours.Suspects && c.known.Active.IsQuorum(func(id wire.ServerID) bool {
+		r, heard := c.heard[id]
+		left := r.State == Looking || r.Epoch > c.ours.Epoch || r.Round > c.ours.Round && !c.sharesTerm(r.Notification)
+		return id == c.self || heard && now-r.at <= freshFor && (left || r.Suspects && c.sharesTerm(r.Notification))
+	})
+}

@@ -1,0 +1,113 @@
+package zab
+
+import (
+	"math"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// inFlight is the writes and syncs that this member's clients have been shown no result for, in the
+// order in which the leader takes them. It outlives a role, so that the next history can answer them.
+type inFlight struct {
+	requests []asked
+	// first is the serial of requests[0]. Those below answered have a result in a step that is not shown yet.
+	first, answered serial
+}
+
+// serial numbers a member's requests. It may wrap.
+type serial uint32
+
+type asked struct {
+	conn    ConnID
+	session wire.SessionID
+	// upgrade is the timeout of the local session that this request makes global, or 0.
+	upgrade         int32
+	sync, cutBefore bool
+}
+
+const (
+	serialBits = 23
+	serialMask = 1<<serialBits - 1
+	// resumeCxid marks the error transaction by which a troupe leader logs that a client has moved.
+	// Java's client skips this xid, and ours are negative.
+	resumeCxid wire.Xid = math.MaxInt32
+)
+
+func (q *inFlight) next() serial { return q.first + serial(len(q.requests)) }
+
+func (q *inFlight) add(r *Request) serial {
+	a := asked{conn: r.Conn, session: r.Session, sync: r.Op == wire.OpSync, cutBefore: r.CutBefore}
+	if r.Op == wire.OpCreateSession && r.Conn == noConn {
+		a.upgrade = int32(timeoutIn(r.Body))
+	}
+	q.requests = append(q.requests, a)
+	return q.next() - 1
+}
+
+// forget drops the requests below n.
+func (q *inFlight) forget(n serial) {
+	q.requests, q.first, q.answered = q.requests[n-q.first:], n, n
+}
+
+// cxid is how a request is recognised in its transaction. A client's xid would not do: it may start
+// again on each connection. Ours are negative and name the member, so they differ from what a
+// session's earlier connections, to Java or to us, still have under way.
+func (r *Replica) cxid(n serial) wire.Xid {
+	return wire.Xid(1<<31 | uint32(r.settings.Self)<<serialBits | uint32(n)&serialMask)
+}
+
+// awaits returns request n, if it has no result yet.
+func (q *inFlight) awaits(n serial) *asked {
+	if n-q.answered >= q.next()-q.answered {
+		return nil
+	}
+	return &q.requests[n-q.first]
+}
+
+// passTo ends the requests ahead of n, which the leader has answered. A write among them was dropped.
+// A sync has done its work: n was sent after it, so all that was acknowledged before it comes before n.
+func (q *inFlight) passTo(n serial, s *stepper) {
+	for ; q.answered != n; q.answered++ {
+		if passed := q.awaits(q.answered); passed.sync {
+			s.result(passed.conn, wire.OK, nil)
+		} else {
+			s.result(passed.conn, Lost, nil)
+		}
+	}
+	q.answered++
+}
+
+// claim returns the request that txn came from, if it is one of ours.
+func (r *Replica) claim(txn wire.Txn, s *stepper) *asked {
+	q := &r.inFlight
+	n := q.answered + (serial(txn.Cxid())-q.answered)&serialMask
+	request := q.awaits(n)
+	if request == nil || request.sync || r.cxid(n) != txn.Cxid() || request.session != txn.Session() {
+		return nil
+	}
+	q.passTo(n, s)
+	return request
+}
+
+// replay applies a transaction that another role has made, and notes what it means to our clients.
+// Unless its leader logged resumes, any write that came another way is taken as a sign of a move.
+func (r *Replica) replay(txn wire.Txn, s *stepper, resumesLogged bool) error {
+	if !r.hasClients {
+		return s.draft.Apply(txn, nil)
+	}
+	request := r.claim(txn, s)
+	err := s.draft.Apply(txn, s.begin(request != nil, request != nil && request.cutBefore))
+	switch o := &s.outcome; {
+	case request != nil:
+		// A Java leader takes a local session that creates an ephemeral node for an expired one.
+		if o.Code == wire.SessionExpired && r.locals.has(request.session) {
+			o.Code = wire.EphemeralOnLocalSession
+		}
+		s.answer(request.conn)
+	case txn.Cxid() == resumeCxid:
+		s.resumedElsewhere(txn.Session())
+	case !resumesLogged && o.Code != wire.SessionMoved:
+		s.seenElsewhere(txn.Session())
+	}
+	return err
+}

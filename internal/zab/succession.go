@@ -1,0 +1,170 @@
+package zab
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Anyone in place of a member's id leaves the choice of an heir to the leader.
+const Anyone wire.ServerID = math.MinInt64
+
+const (
+	// heirWait is how long writes are held back for an heir that does not catch up.
+	heirWait = 2 * time.Second
+	// farewellWait is how long the links stay open for the name of the heir to get through.
+	farewellWait = 100 * time.Millisecond
+)
+
+func (s *Settings) lastCounter() uint32 { return cmp.Or(s.LastCounter, wire.LastCounter) }
+
+// rolloverCounter is where a leader begins a new epoch. The rest is room for what is admitted meanwhile.
+func (s *Settings) rolloverCounter() uint32 { return s.lastCounter() - s.lastCounter()/16 }
+
+// Succession ends a role because the leader has passed on its lead. An election follows, in which every
+// troupe member starts with a vote for the heir that is better than any honest one. That does no harm,
+// since the heir has all that the leader ever proposed.
+type Succession struct {
+	Heir  wire.ServerID
+	Epoch wire.Epoch
+	Zxid  wire.Zxid
+}
+
+func (s Succession) Error() string { return fmt.Sprintf("the lead passes to member %d", s.Heir) }
+
+// handing is a hand-over under way. No round is sealed meanwhile, so it can be called off.
+type handing struct {
+	to       wire.ServerID
+	askedBy  LinkID
+	deadline time.Duration
+	// after is the probe that an heir must echo, to show that it is alive.
+	after probe
+}
+
+var errNoLeader = errors.New("the ensemble has no leader at the moment")
+
+// HandOver implements Replicator.
+func (l *Leader) HandOver(now Now, to wire.ServerID) { l.handOver(now, to, noLink) }
+
+func (l *Leader) handOver(now Now, to wire.ServerID, askedBy LinkID) {
+	h := &handing{to: to, askedBy: askedBy, deadline: now.Elapsed + heirWait}
+	switch {
+	case l.phase != established:
+		l.decline(h, errNoLeader)
+	case l.handing != nil:
+		l.decline(h, errors.New("a hand-over is under way already"))
+	case to != Anyone && !l.members.Active.CanLead(to):
+		l.decline(h, fmt.Errorf("server %d cannot lead: it is no member, an observer, or of weight 0", to))
+	case to == Anyone && len(l.heirs(to)) == 0:
+		l.decline(h, errors.New("no other member that can lead is up to date"))
+	case to != l.settings.Self && len(l.heirs(to)) == 0:
+		l.decline(h, fmt.Errorf("member %d is down, or has not caught up", to))
+	default:
+		l.seal(now)
+		h.after, l.handing = l.nextProbe(), h
+	}
+}
+
+func (l *Leader) decline(h *handing, reason error) {
+	if h.askedBy == noLink {
+		l.host.Decline(reason)
+	} else if l.learners.on(h.askedBy) != nil {
+		l.host.Send(h.askedBy, packet(wire.PacketDecline, wire.NoZxid, []byte(reason.Error())))
+	}
+}
+
+func (l *Leader) callOff(reason error) {
+	if l.handing != nil {
+		l.decline(l.handing, reason)
+		l.handing = nil
+	}
+}
+
+// heirs returns the followers that may take over. Given the choice, they are troupe members if any is.
+func (l *Leader) heirs(to wire.ServerID) learners {
+	heirs := slices.DeleteFunc(slices.Clone(l.learners), func(f *learner) bool {
+		return f.stage != caughtUp || f.observer || !l.members.Active.CanLead(f.id) || to != Anyone && to != f.id
+	})
+	if slices.ContainsFunc(heirs, func(f *learner) bool { return f.kin }) {
+		return slices.DeleteFunc(heirs, func(f *learner) bool { return !f.kin })
+	}
+	return heirs
+}
+
+// passOn completes a hand-over once all is committed and an heir has all of it.
+func (l *Leader) passOn(now Now) {
+	if l.handing == nil && l.proposed.Counter() >= l.settings.rolloverCounter() {
+		l.handOver(now, l.settings.Self, noLink)
+	}
+	h := l.handing
+	if h == nil {
+		return
+	}
+	heirs := l.heirs(h.to)
+	ready := slices.IndexFunc(heirs, func(f *learner) bool { return f.echoed >= h.after && max(f.acked, f.joinedAt) >= l.history.last() })
+	switch drained := len(l.rounds) == 0; {
+	case drained && h.to == l.settings.Self:
+		l.abdicate(now, h.to)
+	case drained && ready >= 0:
+		l.abdicate(now, heirs[ready].id)
+	case now.Elapsed > h.deadline && h.to != l.settings.Self:
+		l.callOff(fmt.Errorf("the next leader did not catch up within %v", heirWait))
+	}
+}
+
+// abdicate tells the troupe members. Java learns of it when the links close, with the role.
+func (l *Leader) abdicate(now Now, heir wire.ServerID) {
+	s := Succession{heir, l.epoch, l.position() + 1}
+	l.handing = nil
+	l.retire(s, now.Elapsed+farewellWait, func(f *learner) bool { return f.kin })
+	for _, f := range l.learners {
+		if f.lingers {
+			l.host.Send(f.link, packet(wire.PacketHandOver, s.Zxid, wire.AppendLong(nil, heir)))
+		}
+	}
+	l.endIfAlone()
+}
+
+// retire stops committing, but keeps the links until the chosen learners have heard why and hang up.
+func (l *Leader) retire(cause error, deadline time.Duration, chosen func(*learner) bool) {
+	l.phase, l.deadline, l.retirement = retiring, deadline, cause
+	for _, f := range l.learners {
+		f.lingers = f.stage == caughtUp && chosen(f)
+	}
+}
+
+func (l *Leader) endIfAlone() {
+	if !slices.ContainsFunc(l.learners, func(f *learner) bool { return f.lingers }) {
+		l.end(l.retirement)
+	}
+}
+
+// HandOver implements Replicator.
+func (f *Follower) HandOver(_ Now, to wire.ServerID) {
+	switch {
+	case f.phase != following:
+		f.host.Decline(errNoLeader)
+	case !f.kin:
+		f.host.Decline(fmt.Errorf("the leader, member %d, is a Java server and cannot hand over; restart it instead", f.leader))
+	default:
+		f.host.Send(LeaderLink, packet(wire.PacketHandOver, wire.NoZxid, wire.AppendLong(nil, to)))
+	}
+}
+
+func (f *Follower) onHandOver(p *wire.Packet) error {
+	d := wire.NewDecoder(p.Data)
+	heir := wire.ServerID(d.Long())
+	if d.Err() != nil {
+		return d.Err()
+	}
+	if f.logArrived(); f.phase == following {
+		f.publish()
+	}
+	f.end(Succession{heir, f.epoch, p.Zxid})
+	return nil
+}
