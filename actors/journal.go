@@ -77,6 +77,8 @@ const (
 
 func (j *journal) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
+	case takeSnapshot:
+		j.takeSnapshot(ctx, message)
 	case lookForRoom:
 		j.retry(ctx)
 	case record, flush, roleEnded:

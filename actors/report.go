@@ -20,7 +20,7 @@ func (m *Member) Report(ctx context.Context, with report.Detail) (*report.Report
 		m.meters.reset()
 	}
 	r.Taken, r.Connections = time.Now(), m.clients.Connections()
-	r.Uptime = r.Taken.Sub(m.began)
+	r.Uptime, r.DiskFull = r.Taken.Sub(m.began), m.diskFull.Load()
 	if serving := m.meters.addTo(r); r.Mode != report.NotServing && with&(report.WithRole|report.WithExpiry|report.ResetServer) != 0 {
 		if err := serving.addTo(ctx, r, with); err != nil {
 			return nil, err
@@ -99,7 +99,7 @@ func (l *loop) addTo(r *report.Report, with report.Detail) {
 func (s *session) describe() report.Client {
 	began := s.loop.member.began
 	return report.Client{
-		Address: s.conn.Remote(), Asking: s.stage == asking, Session: s.caller.Session, Timeout: s.hello.Timeout,
+		Address: s.conn.Remote(), Asking: s.stage == asking, Secure: s.conn.Secure(), Session: s.caller.Session, Timeout: s.hello.Timeout,
 		Established: began.Add(s.openedAt), Queued: s.queue.len(), Received: s.received, Sent: s.sent, Latency: s.latency,
 		Answered: s.lastAnswered != 0, LastOp: s.lastOp, LastXid: s.lastXid - 1, LastZxid: s.lastZxid, LastAnswered: began.Add(s.lastAnswered),
 	}

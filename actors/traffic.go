@@ -46,7 +46,7 @@ func (s *session) countSent() {
 // countReply takes the length of a reply's frame.
 func (s *session) countReply(bytes int) {
 	s.loop.traffic.Replies.Add(int64(bytes - 4))
-	s.loop.traffic.ReplyBytes += int64(bytes)
+	s.loop.traffic.ReplyBytes += int64(bytes - 4)
 }
 
 func (s *session) countAnswer(request *pending) {

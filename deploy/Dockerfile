@@ -13,11 +13,11 @@ RUN groupadd --gid 1000 zookeeper \
  && install -d -o zookeeper -g zookeeper /conf /data /datalog /logs
 COPY --from=build /out/troupe /opt/troupe/bin/
 COPY bin/ /opt/troupe/bin/
-COPY deploy/docker-entrypoint.sh /
+COPY deploy/docker-entrypoint.sh deploy/healthcheck.sh /
 # `docker exec` and probes do not pass through the entry point, so they need these too.
 ENV PATH=/opt/troupe/bin:$PATH ZOOCFGDIR=/conf ZOO_LOG_DIR=/logs
 WORKDIR /opt/troupe
 VOLUME ["/data", "/datalog", "/logs"]
-EXPOSE 2181 2888 3888
+EXPOSE 2181 2888 3888 8080
 ENTRYPOINT ["/docker-entrypoint.sh"]
 CMD ["zkServer.sh", "start-foreground"]

@@ -8,7 +8,7 @@ x-member: &member
     dockerfile: deploy/Dockerfile
   restart: unless-stopped
   healthcheck:
-    test: [CMD, troupe, status]
+    test: [CMD, /healthcheck.sh]
     interval: 10s
     timeout: 10s
 

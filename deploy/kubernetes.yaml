@@ -33,6 +33,7 @@ spec:
     matchLabels: { app: troupe }
 ---
 # Members do not authenticate each other, so only they may reach the ports between them.
+# The admin port is left to the probes and to kubectl port-forward.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -41,7 +42,7 @@ spec:
   podSelector:
     matchLabels: { app: troupe }
   ingress:
-    - ports: [{ port: 2181 }]
+    - ports: [{ port: 2181 }, { port: 7000 }]
     - ports: [{ port: 2888 }, { port: 3888 }]
       from:
         - podSelector:
@@ -88,7 +89,9 @@ spec:
                 server.2=troupe-2.troupe-members:2888:3888;2181
             # A new pod's own name may not resolve yet, or still lead to its former address.
             - name: ZOO_CFG_EXTRA
-              value: quorumListenOnAllIPs=true
+              value: >-
+                quorumListenOnAllIPs=true
+                metricsProvider.className=org.apache.zookeeper.metrics.prometheus.PrometheusMetricsProvider
             - name: ZOO_DATA_LOG_DIR
               value: /data
             - name: ZOO_AUTOPURGE_PURGEINTERVAL
@@ -97,14 +100,21 @@ spec:
             - { name: client, containerPort: 2181 }
             - { name: quorum, containerPort: 2888 }
             - { name: election, containerPort: 3888 }
+            - { name: admin, containerPort: 8080 }
+            - { name: metrics, containerPort: 7000 }
           # Ready means part of a quorum. Alive does not: a restart cannot bring the others back.
           readinessProbe:
-            exec:
-              command: [troupe, status]
+            httpGet: { path: /readyz, port: admin }
             periodSeconds: 5
             timeoutSeconds: 10
           livenessProbe:
-            tcpSocket: { port: client }
+            httpGet: { path: /healthz, port: admin }
+            timeoutSeconds: 15
+          # The admin port opens once the data has been recovered or imported.
+          startupProbe:
+            httpGet: { path: /healthz, port: admin }
+            periodSeconds: 2
+            failureThreshold: 900
           volumeMounts:
             - { name: data, mountPath: /data }
   volumeClaimTemplates:

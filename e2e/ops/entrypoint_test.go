@@ -65,15 +65,23 @@ func TestEntryPointRunsAnEnsemble(t *testing.T) {
 	}
 	var sites []*Site
 	var processes []*harness.Process
+	var adminPorts []int
+	healthcheck := func(id int) string { return fmt.Sprintf(`"$CHECKOUT/deploy/healthcheck.sh" %d`, adminPorts[id]) }
 	for id := range 3 {
 		s := container(t)
-		s.Env = append(s.Env, "ZOO_SERVERS="+servers, "ZOO_MY_ID="+strconv.Itoa(id))
+		adminPorts = append(adminPorts, harness.ClaimPort(t))
+		s.Env = append(s.Env, "ZOO_SERVERS="+servers, "ZOO_MY_ID="+strconv.Itoa(id),
+			fmt.Sprint("ZOO_CFG_EXTRA=admin.serverAddress=127.0.0.1 admin.serverPort=", adminPorts[id]))
 		sites = append(sites, s)
 		processes = append(processes, harness.Spawn(t, "container", s.Command("exec docker-entrypoint.sh "+strings.ReplaceAll(command, ",", ""))))
+		if id == 0 {
+			processes[0].WaitLog("admin port open")
+			Contains(t, s.Exits(1, healthcheck(0)).Out, "not part of a quorum")
+		}
 	}
 	var modes string
-	for _, s := range sites {
-		harness.Eventually(t, func() error { return s.Command("troupe status").Run() })
+	for id, s := range sites {
+		harness.Eventually(t, func() error { return s.Command(healthcheck(id)).Run() })
 		modes += s.Run("troupe status")
 		info, err := os.Stat(s.Path("datalog/troupe"))
 		harness.Check(t, err)

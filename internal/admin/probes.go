@@ -20,6 +20,8 @@ func (s *Server) readiness(w http.ResponseWriter, r *http.Request) {
 	switch now, err := s.report(r, report.WithRole); {
 	case err != nil:
 		http.Error(w, "not ready: "+err.Error(), http.StatusServiceUnavailable)
+	case now.DiskFull:
+		http.Error(w, "not ready: the disk is full", http.StatusServiceUnavailable)
 	case now.Mode == report.ReadOnly:
 		http.Error(w, "not ready: no quorum, and serving only reads", http.StatusServiceUnavailable)
 	case now.Mode == report.NotServing:

@@ -18,12 +18,22 @@ import (
 	"github.com/troupe/troupe/configs"
 	"github.com/troupe/troupe/internal/figures"
 	"github.com/troupe/troupe/internal/report"
+	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/words"
 )
+
+// Member is the server that is administered.
+type Member interface {
+	report.Source
+	Words() *words.Desk
+	CountBackup(report.BackupEvent)
+	SaveSnapshot(context.Context, *tree.View) error
+}
 
 // Options is what a Server serves.
 type Options struct {
 	Config configs.Config
-	Member report.Source
+	Member Member
 	// Dashboard gets the requests under /dashboard/, with their paths unchanged. It may be nil.
 	Dashboard http.Handler
 	// Wrap may put TLS on the admin port's listener. It may be nil.
@@ -38,7 +48,8 @@ type Server struct {
 	servers []*http.Server
 	serving sync.WaitGroup
 
-	exporter figures.Exporter
+	exporter            figures.Exporter
+	snapshots, restores limiter
 }
 
 // Start opens the ports. One that cannot be bound costs a warning: clients matter more than graphs.
@@ -57,6 +68,10 @@ func Start(options Options) *Server {
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
+	commands := s.options.Config.Admin.CommandURL
+	mux.HandleFunc(commands, s.listCommands)
+	mux.HandleFunc(commands+"/{$}", s.listCommands)
+	mux.HandleFunc(commands+"/{name...}", s.runCommand)
 	mux.HandleFunc("GET /healthz", s.health)
 	mux.HandleFunc("GET /readyz", s.readiness)
 	mux.HandleFunc("GET /metrics", s.metrics)

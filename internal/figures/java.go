@@ -88,6 +88,10 @@ func javaFigures(r *report.Report, to sink) {
 	to.counter("diff_count", "Learners caught up from the log.", c.Diffs)
 	to.counter("snap_count", "Learners caught up by a snapshot.", c.Snaps)
 	to.counter("digest_mismatches_count", "Transactions after which the tree's digest was not the leader's.", c.DigestMismatches)
+	to.counter("snapshot_error_count", "Snapshot commands that failed.", r.Backups[report.SnapshotFailed])
+	to.counter("snapshot_rate_limited_count", "Snapshot commands that came too soon.", r.Backups[report.SnapshotLimited])
+	to.counter("restore_error_count", "Restore commands that failed.", r.Backups[report.RestoreFailed])
+	to.counter("restore_rate_limited_count", "Restore commands that came too soon.", r.Backups[report.RestoreLimited])
 	for _, s := range []series{
 		{"fsynctime", "Time to sync the log, in ms.", &r.FsyncTime, microsPerMilli, false},
 		{"sync_processor_batch_size", "Transactions in one sync of the log.", &r.FsyncBatch, 1, false},
@@ -105,8 +109,8 @@ func servingFigures(r *report.Report, to sink) {
 	to.gauge("uptime", "Time in the present role, in ms.", r.ServingFor.Milliseconds())
 	to.gauge("znode_count", "Nodes.", int64(NodeCount(r)))
 	to.gauge("watch_count", "Watches of this member's clients.", int64(r.WatchCount()))
-	to.gauge("ephemerals_count", "Ephemeral nodes.", int64(r.Survey.Ephemerals))
-	to.gauge("approximate_data_size", "Bytes of all paths and data.", r.Survey.DataBytes)
+	to.gauge("ephemerals_count", "Ephemeral nodes.", int64(r.View.EphemeralCount()))
+	to.gauge("approximate_data_size", "Bytes of all paths and data.", r.View.DataBytes()+int64(len("/")))
 	to.gauge("global_sessions", "Sessions of the whole ensemble.", int64(r.View.SessionCount()))
 	to.gauge("local_sessions", "Sessions that only this member knows.", int64(r.Replication.LocalSessions))
 	if r.Mode == report.Standalone || r.Mode == report.ReadOnly {
@@ -166,7 +170,7 @@ type Entry struct {
 
 type entries []Entry
 
-// Monitor lists what mntr shows of a report WithFigures.
+// Monitor lists what mntr shows of a report WithRole.
 func Monitor(r *report.Report) []Entry {
 	list := entries{{"version", version.Banner()}}
 	if r.Mode != report.NotServing {

@@ -171,6 +171,7 @@ func (s *scrape) dangers(r *report.Report) {
 		s.labelled("troupe_disk_size_bytes", "Size of the file system.", float64(d.TotalBytes), labels)
 		s.labelled("troupe_files_bytes", "Size of troupe's files in the directory.", float64(d.UsedBytes), labels)
 	}
+	s.labelled("troupe_disk_full", "Whether the member waits for room to write its log.", flag(r.DiskFull), nil)
 	if at := r.Data.SnapshotTime; !at.IsZero() {
 		s.gauge("troupe_last_snapshot_timestamp_seconds", "When the newest snapshot was written.", at.Unix())
 	}
@@ -179,9 +180,9 @@ func (s *scrape) dangers(r *report.Report) {
 		s.gauge("troupe_sequence_max", "The highest sequence counter of any node.", r.Survey.Sequences.Greatest())
 	}
 	s.gauge("troupe_child_list_limit_bytes", "jute.maxbuffer.", int64(r.Config.MaxFrameBytes))
-	active, named := map[report.WarningKind]int{report.ChildList: 0, report.Sequence: 0, report.DiskFull: 0}, map[string]bool{}
+	active, named := map[report.WarningKind]int{report.ChildList: 0, report.Sequence: 0, report.DiskFilling: 0}, map[string]bool{}
 	for _, w := range r.Warnings() {
-		if active[w.Kind]++; w.Kind == report.DiskFull {
+		if active[w.Kind]++; w.Kind == report.DiskFilling {
 			continue
 		}
 		// The greatest comes first, and stands for those that show the same path.

@@ -18,7 +18,7 @@ func publicPart(r *report.Report, path string) string {
 		if name == "" {
 			break
 		}
-		if !r.View.Get([]byte(shown), &n) || !anybody.May(wire.PermRead, r.View.ACL(n.ACL)) {
+		if len(r.Config.Auth.RequiredSchemes) > 0 || !r.View.Get([]byte(shown), &n) || !anybody.May(wire.PermRead, r.View.ACL(n.ACL)) {
 			shown += "/..."
 			break
 		}

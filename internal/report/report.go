@@ -38,7 +38,7 @@ const (
 	ResetServer
 	ResetClients
 
-	// WithFigures is what mntr and the metrics need.
+	// WithFigures is what the metrics need.
 	WithFigures = WithRole | WithSurvey | WithDisks
 )
 
@@ -67,6 +67,8 @@ type Report struct {
 	// Uptime is the member's, and ServingFor its present role's.
 	Uptime, ServingFor time.Duration
 	Connections        int
+	// DiskFull says that the member waits for room to write its log.
+	DiskFull bool
 	// Members is the membership that was last served under, or else the configured one.
 	Members membership.Config
 
@@ -112,7 +114,20 @@ type Meters struct {
 	// the stretches from the end of one role to the serving of the next.
 	Elections                     int64
 	ElectionTime, UnavailableTime measure.Histogram
+	Backups                       [BackupEvents]int64
 }
+
+// BackupEvent is a way in which a snapshot or restore command can come to nothing.
+type BackupEvent int
+
+// The events. BackupEvents is their number.
+const (
+	SnapshotFailed BackupEvent = iota
+	SnapshotLimited
+	RestoreFailed
+	RestoreLimited
+	BackupEvents
+)
 
 // Client is one connection. Its figures start anew with crst.
 type Client struct {

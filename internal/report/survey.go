@@ -13,9 +13,6 @@ import (
 
 // Survey is what only a pass over all nodes can tell. Keeping it up to date would cost every write.
 type Survey struct {
-	// DataBytes is the length of all paths and data.
-	DataBytes  int64
-	Ephemerals int
 	// ChildLists has the longest replies to getChildren, in bytes, and Sequences the highest counters
 	// of sequential nodes. The first of each is the greatest.
 	ChildLists, Sequences Extremes
@@ -53,13 +50,10 @@ func (e Extremes) Greatest() int64 {
 const emptyListBytes = 16 + 4 + 68
 
 func survey(v *tree.View) Survey {
-	s := Survey{DataBytes: int64(len("/"))} // Java has the root under both its names.
+	var s Survey
 	var parent []byte
 	listBytes := int64(emptyListBytes)
 	for n := range v.Nodes() {
-		if s.DataBytes += int64(len(n.Path) + len(n.Data)); n.Owner != 0 && v.HasSession(wire.SessionID(n.Owner)) {
-			s.Ephemerals++
-		}
 		if n.Cversion != 0 {
 			s.Sequences.offer(n.Path, int64(uint32(n.Cversion)))
 		}

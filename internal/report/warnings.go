@@ -10,15 +10,15 @@ type WarningKind string
 
 // The kinds, as the metrics label them.
 const (
-	ChildList WarningKind = "child_list"
-	Sequence  WarningKind = "sequence"
-	DiskFull  WarningKind = "disk"
+	ChildList   WarningKind = "child_list"
+	Sequence    WarningKind = "sequence"
+	DiskFilling WarningKind = "disk"
 )
 
 // Warning is an outage that can still be averted.
 type Warning struct {
 	Kind WarningKind
-	// Path is a node's, or a directory for DiskFull.
+	// Path is a node's, or a directory for DiskFilling.
 	Path string
 	// Share is how much of the limit is used up.
 	Share float64
@@ -52,12 +52,12 @@ func (r *Report) Warnings() (list []Warning) {
 	}
 	for i, d := range []Disk{r.Data, r.Log} {
 		need := min(d.TotalBytes/10, ampleFreeBytes)
-		if i == 0 {
-			need = max(need, 2*r.Survey.DataBytes) // For the next snapshot.
+		if i == 0 && r.View != nil {
+			need = max(need, 2*r.View.DataBytes()) // For the next snapshot.
 		}
 		if d.TotalBytes > 0 && d.FreeBytes < need && (i == 0 || d.Dir != r.Data.Dir) {
-			list = append(list, Warning{DiskFull, d.Dir, 1 - float64(d.FreeBytes)/float64(d.TotalBytes), fmt.Sprintf(
-				"a disk has %d MiB left, and the member stops when it cannot write its log; "+
+			list = append(list, Warning{DiskFilling, d.Dir, 1 - float64(d.FreeBytes)/float64(d.TotalBytes), fmt.Sprintf(
+				"a disk has %d MiB left, and the member stops serving when it cannot write its log; "+
 					"free some room, and check autopurge.purgeInterval", d.FreeBytes>>20)})
 		}
 	}

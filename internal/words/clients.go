@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
+	"github.com/troupe/troupe/internal/auth"
 	"github.com/troupe/troupe/internal/figures"
 	"github.com/troupe/troupe/internal/report"
 	"github.com/troupe/troupe/internal/wire"
@@ -13,14 +13,10 @@ import (
 
 // Host spells an address as Java does, which never shortens one of IPv6.
 func Host(address netip.Addr) string {
-	if address = address.Unmap(); address.Is4() {
-		return address.String()
+	if address.Unmap().Is4() {
+		return auth.ForAddress(address).ID
 	}
-	bytes, groups := address.As16(), make([]string, 8)
-	for i := range groups {
-		groups[i] = fmt.Sprintf("%x", int(bytes[2*i])<<8|int(bytes[2*i+1]))
-	}
-	return "[" + strings.Join(groups, ":") + "]"
+	return "[" + auth.ForAddress(address).ID + "]"
 }
 
 // Operation is the lop of cons.

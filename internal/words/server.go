@@ -71,11 +71,11 @@ func status(text []byte, r *report.Report) []byte {
 	return text
 }
 
-// ClientPort is the port that is bound, which a reconfig or a clientPort of 0 may have chosen.
-func ClientPort(r *report.Report) int {
+// ClientPorts are those that are bound, which a reconfig or a port of 0 may have chosen. None is -1.
+func ClientPorts(r *report.Report) (plain, secure int) {
 	_, digits, _ := net.SplitHostPort(r.ClientAddress) // It is a listener's.
 	port, _ := strconv.Atoi(digits)
-	return port
+	return port, -1
 }
 
 // Folder is where the files are, as Java names its version-2.
@@ -90,8 +90,9 @@ func Folder(d report.Disk) string {
 func configuration(text []byte, r *report.Report) []byte {
 	c := r.Config
 	least, most := c.SessionTimeouts()
+	plain, secure := ClientPorts(r)
 	text = fmt.Appendf(text, "clientPort=%d\nsecureClientPort=%d\ndataDir=%s\ndataDirSize=%d\ndataLogDir=%s\ndataLogSize=%d\n",
-		ClientPort(r), -1, Folder(r.Data), r.Data.UsedBytes, Folder(r.Log), r.Log.UsedBytes)
+		plain, secure, Folder(r.Data), r.Data.UsedBytes, Folder(r.Log), r.Log.UsedBytes)
 	text = fmt.Appendf(text, "tickTime=%d\nmaxClientCnxns=%d\nminSessionTimeout=%d\nmaxSessionTimeout=%d\nclientPortListenBacklog=%d\nserverId=%d\n",
 		c.TickTime.Milliseconds(), c.MaxClientCnxns, least.Milliseconds(), most.Milliseconds(), cmp.Or(c.ListenBacklog, -1), ServerID(r))
 	self, isMember := r.Self()

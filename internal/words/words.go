@@ -62,7 +62,7 @@ func lookUp(name string) (w word, known bool) {
 	case "hash":
 		w = word{report.WithRole, digests}
 	case "mntr":
-		w = word{report.WithRole | report.WithSurvey, monitor}
+		w = word{report.WithRole, monitor}
 	case "srst":
 		w = word{report.ResetServer, saying("Server stats reset.\n")}
 	case "srvr":

@@ -1,0 +1,117 @@
+package admin
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/troupe/troupe/internal/javadata"
+	"github.com/troupe/troupe/internal/report"
+	"github.com/troupe/troupe/internal/words"
+)
+
+// limiter admits one piece of work at a time, and one in each interval.
+type limiter struct {
+	mu   sync.Mutex
+	busy bool
+	next time.Time
+}
+
+func (l *limiter) begin(interval time.Duration) (wait time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if wait = time.Until(l.next); wait > 0 || l.busy {
+		return max(wait, time.Millisecond)
+	}
+	l.busy, l.next = true, time.Now().Add(interval)
+	return 0
+}
+
+// end gives the turn back unless the work was done, so that a mistake does not cost an operator minutes.
+func (l *limiter) end(done bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.busy = false; !done {
+		l.next = time.Time{}
+	}
+}
+
+// guarded is a command that reads or replaces all data.
+type guarded struct {
+	name, key string
+	enabled   bool
+	limiter   *limiter
+	interval  time.Duration
+	limited   report.BackupEvent
+}
+
+// admit makes Java's checks in Java's order. It returns nil if it has answered, and else holds the limiter.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, c guarded) *report.Report {
+	now, err := s.report(r, 0)
+	switch {
+	case err != nil:
+		refuse(w, http.StatusServiceUnavailable, c.name, err.Error())
+		return nil
+	case now.Mode == report.NotServing:
+		// Not Java's 200, with which a script would keep this text as its backup.
+		refuse(w, http.StatusServiceUnavailable, c.name, words.NotServing)
+		return nil
+	}
+	if status, reason := authorize(r, now); status != http.StatusOK {
+		refuse(w, status, c.name, reason)
+		return nil
+	}
+	if !c.enabled {
+		refuse(w, http.StatusServiceUnavailable, c.name, c.key+" is false")
+		return nil
+	}
+	if wait := c.limiter.begin(c.interval); wait > 0 {
+		s.options.Member.CountBackup(c.limited)
+		w.Header().Set("Retry-After", strconv.Itoa(int(wait/time.Second)+1))
+		refuse(w, http.StatusTooManyRequests, c.name, "The last one is under way or too recent; see admin.rateLimiterIntervalInMS")
+		return nil
+	}
+	return now
+}
+
+type byteCounter int64
+
+func (c *byteCounter) Write(b []byte) (int, error) {
+	*c += byteCounter(len(b))
+	return len(b), nil
+}
+
+func (s *Server) snapshot(w http.ResponseWriter, r *http.Request) {
+	const name = "snapshot"
+	c, member := s.options.Config.Admin, s.options.Member
+	// Java 3.9 takes the setting for microseconds here, and backup schedules have come to rely on that.
+	now := s.admit(w, r, guarded{name, "admin.snapshot.enabled", c.SnapshotEnabled, &s.snapshots, c.RateLimiterInterval / 1000, report.SnapshotLimited})
+	if now == nil {
+		return
+	}
+	defer s.snapshots.end(true)
+	// A view does not change, so a first pass gives the exact size, and no file is needed.
+	var size byteCounter
+	_ = javadata.WriteBackup(&size, now.View) // The counter does not fail.
+	// Not through Set, which would change the case of the names.
+	w.Header()["last_zxid"], w.Header()["snapshot_size"] = []string{now.View.Zxid().String()}, []string{decimal(size)}
+	if query := r.URL.Query(); query.Has("streaming") && !strings.EqualFold(query.Get("streaming"), "true") {
+		if err := member.SaveSnapshot(r.Context(), now.View); err != nil {
+			member.CountBackup(report.SnapshotFailed)
+			refuse(w, http.StatusInternalServerError, name, err.Error())
+			return
+		}
+		send(w, http.StatusOK, spell(name, nil))
+		return
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Length", decimal(size))
+	if err := javadata.WriteBackup(w, now.View); err != nil {
+		member.CountBackup(report.SnapshotFailed)
+		s.options.Log.Warn().Err(err).Str("caller", r.RemoteAddr).Msg("a snapshot was not fetched to its end")
+		return
+	}
+	s.options.Log.Info().Stringer("zxid", now.View.Zxid()).Str("caller", r.RemoteAddr).Msg("sent a snapshot")
+}

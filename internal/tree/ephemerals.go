@@ -1,0 +1,30 @@
+package tree
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// EphemeralCount returns the number of nodes that end with a session.
+func (v *View) EphemeralCount() int {
+	count := v.owned.entries.Len()
+	for _, prefix := range []string{ownedKey(containerOwner, nil), ownedKey(ttlOwner, nil)[:3]} {
+		for range v.ownedBy(prefix) {
+			count--
+		}
+	}
+	return count
+}
+
+// EndAllSessions closes every session as of the draft's zxid, also one of which a fuzzy snapshot has only nodes.
+func (d *Draft) EndAllSessions() {
+	sessions := d.EphemeralCounts()
+	for id := range d.Sessions() {
+		sessions[id] = 0
+	}
+	for _, id := range slices.Sorted(maps.Keys(sessions)) {
+		d.closeSession(wire.TxnHeader{Session: id, Zxid: d.zxid}, nil, nil)
+	}
+}
