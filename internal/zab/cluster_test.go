@@ -50,6 +50,7 @@ type member struct {
 	out      map[zab.LinkID]*pipe
 	unsynced []zab.Write
 	writes   zab.Ticket
+	mute     bool
 	// view is what its clients see, or nil.
 	view  *tree.View
 	ended error
@@ -100,7 +101,7 @@ func (m *member) boot() {
 		SnapCount: 20, Purge: true, SegmentBytes: 4096, Go: func(work func()) { work() },
 	})
 	m.must(err)
-	m.store, m.unsynced, m.writes, m.ended = st, nil, 0, nil
+	m.store, m.unsynced, m.writes, m.ended, m.mute = st, nil, 0, nil, false
 	m.replica = zab.NewReplica(zab.Settings{
 		Self: m.id, Members: m.known, ReconfigEnabled: m.reconfigEnabled, LeastVoters: 1,
 		Tick: tick, InitLimit: 10 * tick, SyncLimit: 5 * tick,
@@ -229,7 +230,7 @@ func (m *member) Send(link zab.LinkID, message zab.Message) {
 	var encoded bytes.Buffer
 	w := bufio.NewWriter(&encoded)
 	m.must(errors.Join(message.Encode(w), w.Flush()))
-	if p := m.out[link]; !p.closed {
+	if p := m.out[link]; !p.closed && !m.mute {
 		p.sent = append(p.sent, encoded.Bytes())
 	}
 }

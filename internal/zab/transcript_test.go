@@ -121,6 +121,18 @@ func (s *story) act(m *member, verb string, args []string) {
 		s.slowDisks[m] = true
 	case "syncs": // and goes on doing so
 		s.slowDisks[m] = false
+	case "hands": // hands over to N, or to anyone
+		to := zab.Anyone
+		if args[2] != "anyone" {
+			to = s.member(args[2]).id
+		}
+		m.role.HandOver(s.now, to)
+		m.afterCall()
+	case "renews":
+		m.role.Touch(s.now, zab.Report{Touches: []zab.Touch{{Session: 7, Timeout: 3000}}})
+		m.afterCall()
+	case "mutes", "speaks": // all that it sends in between is lost
+		m.mute = verb == "mutes"
 	case "asks": // asks REQUEST..., all of one session
 		var requests []zab.Request
 		for _, word := range args {
