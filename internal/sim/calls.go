@@ -16,10 +16,13 @@ type call struct {
 	// write is set if the call must succeed, and doomed if it must fail.
 	write  *referee.Write
 	doomed bool
+	// seen is the least zxid that may answer a handshake or a sync.
+	seen wire.Zxid
 	// These are for a handshake.
 	session wire.SessionID
 	timeout wire.Millis
-	seen    wire.Zxid
+	// cutBefore is the member's note that reads wait ahead of it.
+	cutBefore bool
 
 	zxid wire.Zxid
 	code wire.Code
@@ -50,7 +53,7 @@ func (c *client) anyCall() *call {
 	case 0, 1:
 		return &call{op: wire.OpGetData}
 	case 2, 3:
-		return &call{op: wire.OpSync, body: wire.AppendString(nil, "/")}
+		return &call{op: wire.OpSync, body: wire.AppendString(nil, "/"), seen: c.referee.Now()}
 	case 4:
 		return &call{op: wire.OpSetData, body: appendSet(nil, nil, 1<<30), doomed: true}
 	}
@@ -58,8 +61,7 @@ func (c *client) anyCall() *call {
 }
 
 func (c *client) anyWrite() *call {
-	w := c.referee.NewWrite(c.session, c.lastWrite, c.observerMasters)
-	c.lastWrite = w
+	w := c.referee.NewWrite(c.connection)
 	path := "/n" + strconv.Itoa(w.Number())
 	switch c.random.IntN(10) {
 	case 0:

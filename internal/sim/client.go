@@ -24,7 +24,7 @@ type client struct {
 	socket          *socket[[]*call]
 	open, leaving   bool
 	unanswered      []*call
-	lastWrite       *referee.Write
+	connection      *referee.Connection
 	heardAt, sentAt time.Duration
 	// hasWritten says that a write has been acknowledged.
 	hasWritten bool
@@ -33,11 +33,25 @@ type client struct {
 func (w *world) newClient(home *member) *client {
 	c := &client{world: w, home: home, timeout: time.Duration(pick(&w.agenda, 2, 2, 4, 6, 10)) * w.tick}
 	c.endpoint = endpoint{place: firstClientPlace + place(len(w.clients)), offUntil: new(time.Duration)}
+	if w.gentle {
+		c.timeout = 10 * w.tick
+	}
 	w.clients = append(w.clients, c)
 	if c.connectSoon(); home == nil {
 		c.work()
 	}
 	return c
+}
+
+// connected returns the member on which both ends have the session's connection open. A member that is
+// frozen can close nothing, but must not answer when it wakes.
+func (w *world) connected(session wire.SessionID) (wire.ServerID, bool) {
+	for _, c := range w.clients {
+		if c.session == session && c.open && !c.socket.peer.closed && w.now > c.socket.peer.owner.pausedUntil+time.Millisecond {
+			return c.server().id, true
+		}
+	}
+	return 0, false
 }
 
 func (c *client) name() int { return int(c.place - firstClientPlace) }
@@ -94,10 +108,15 @@ func (c *client) hangUp() {
 	if c.socket.close(); c.leaving {
 		c.session = 0
 	}
-	c.socket, c.open, c.leaving, c.unanswered, c.lastWrite = nil, false, false, nil, nil
+	c.socket, c.open, c.leaving, c.unanswered, c.connection = nil, false, false, nil, nil
 }
 
+func (c *client) server() *member { return c.member(wire.ServerID(c.socket.peer.owner.place)) }
+
 func (c *client) disconnect() {
+	if c.steady && c.ready() && !c.server().excused {
+		referee.Fail(referee.Unnoticed, "client %d loses its connection to member %d, which is well", c.name(), c.server().id)
+	}
 	c.hangUp()
 	c.connectSoon()
 }
@@ -157,6 +176,9 @@ func (c *client) receive(answers []*call) {
 			c.events["writes acknowledged"]++
 			c.hasWritten = true
 		}
+	case answer.op == wire.OpSync:
+		c.referee.Synchronised(answer.zxid, answer.seen)
+		c.events["syncs answered"]++
 	case answer.doomed && answer.code != wire.BadVersion && answer.code != wire.SessionExpired:
 		referee.Fail(referee.TrueReplies, "a write with a wrong version gets code %d", answer.code)
 	}
@@ -180,6 +202,7 @@ func (c *client) onWelcome(hello *call) {
 		c.events["sessions resumed"]++
 	}
 	c.say("client %d has session %v", c.name(), hello.session)
+	c.connection = c.referee.Welcomed(hello.session, c.server().id)
 	if c.session, c.open = hello.session, true; c.home != nil && !c.hasWritten {
 		c.send(c.anyWrite())
 	} else if c.now < c.calmAt && c.oneIn(2) {

@@ -25,13 +25,17 @@ type elector struct {
 	port    *port
 	alarmAt time.Duration
 
-	leader     wire.ServerID
-	role       *role
-	roleBegan  time.Duration
-	next       func()
-	resumeAt   time.Duration
-	early      []earlyLearner
-	masterTurn int
+	leader      wire.ServerID
+	leaderEpoch wire.Epoch
+	served      bool
+	parting     election.Parting
+	succession  *succession
+	role        *role
+	roleBegan   time.Duration
+	next        func()
+	resumeAt    time.Duration
+	early       []earlyLearner
+	masterTurn  int
 }
 
 type earlyLearner struct {
@@ -48,8 +52,6 @@ func newElector(p *process, replica *zab.Replica) *elector {
 	return e
 }
 
-func (e *elector) elapsed() time.Duration { return e.now - e.began }
-
 func (e *elector) onVote(from wire.ServerID, n election.Notification) {
 	if e.trace != nil {
 		e.say("%d hears from %d: %s", e.id, from, describeVote(n))
@@ -65,7 +67,13 @@ func (e *elector) onLearner(s *socket[*burst]) {
 	e.placeLearners()
 }
 
-func (e *elector) onServing(epoch wire.Epoch) { e.core.Synced(epoch) }
+func (e *elector) onServing(epoch wire.Epoch) {
+	e.core.Synced(epoch)
+	e.served = true
+	e.endSuccession(nil)
+}
+
+func (e *elector) onSuspicion(silent bool) { e.carryOut(e.core.Suspect(e.elapsed(), silent)) }
 
 func (e *elector) onMembership(known membership.Known) {
 	e.port.reconfigure(known)
@@ -79,7 +87,7 @@ func (e *elector) candidacy() election.Candidacy {
 
 func (e *elector) look() {
 	e.say("%d looks for a leader", e.id)
-	e.carryOut(e.core.Look(e.elapsed(), e.candidacy()))
+	e.carryOut(e.core.LookAfter(e.elapsed(), e.candidacy(), e.parting))
 }
 
 func (e *elector) carryOut(effects election.Effects) {
@@ -101,13 +109,19 @@ func (e *elector) carryOut(effects election.Effects) {
 			}
 		})
 	}
+	if effects.Depose && e.role != nil {
+		e.role.abandon(errDeposed)
+	}
 	if effects.Decided {
-		e.leader = effects.Leader
+		e.leader, e.leaderEpoch = effects.Leader, effects.Epoch
 		e.startRole()
 	}
 }
 
+var errDeposed = errors.New("a quorum has not heard from the leader")
+
 func (e *elector) startRole() {
+	e.replica.Elected(zab.Outcome{Epoch: e.leaderEpoch, AllKin: e.core.AllKin()})
 	if e.role, e.roleBegan = newRole(e.process, e.replica), e.elapsed(); e.leader == e.id {
 		e.role.lead()
 	} else {
@@ -124,6 +138,7 @@ func (e *elector) source() (id wire.ServerID, isMaster bool) {
 		return e.leader, false
 	}
 	e.masterTurn++
+	e.referee.Relayed(e.id)
 	return masters[(int(e.id)+e.masterTurn)%len(masters)], true
 }
 
@@ -151,6 +166,9 @@ func (e *elector) onPulse() {
 func (e *elector) onRoleEnded(cause error, writes zab.Ticket) {
 	e.replica.MarkDurable(writes)
 	e.role, e.next, e.resumeAt = nil, e.look, e.roleBegan+restPeriod
+	if e.parting, e.served = e.partingAfter(cause), false; e.parting.Reason == election.HandedOver {
+		e.resumeAt = 0
+	}
 	if handover, is := errors.AsType[zab.Handover](cause); is {
 		e.leader, e.next, e.resumeAt = handover.Leader, e.startRole, 0
 		e.carryOut(e.core.Appoint(e.elapsed(), e.leader, e.candidacy()))
@@ -159,6 +177,21 @@ func (e *elector) onRoleEnded(cause error, writes zab.Ticket) {
 		e.next = e.startRole
 	}
 	e.resume()
+}
+
+func (e *elector) partingAfter(cause error) election.Parting {
+	s, handedOver := errors.AsType[zab.Succession](cause)
+	switch {
+	case handedOver:
+		heir := election.Vote{Leader: s.Heir, Candidacy: election.Candidacy{Epoch: s.Epoch, Zxid: s.Zxid}}
+		return election.Parting{Reason: election.HandedOver, Leader: e.leader, Heir: heir}
+	case errors.Is(cause, errDeposed):
+		e.events["silent leaders left"]++
+		return election.Parting{Reason: election.Deposed, Leader: e.leader}
+	case e.served && e.leader != e.id:
+		return election.Parting{Reason: election.Lost, Leader: e.leader}
+	}
+	return election.Parting{}
 }
 
 func (e *elector) resume() {

@@ -1,6 +1,10 @@
 package sim
 
-import "time"
+import (
+	"time"
+
+	"github.com/troupe/troupe/internal/zab"
+)
 
 // fault is one kind of mishap.
 type fault struct {
@@ -14,15 +18,18 @@ func allFaults() []*fault {
 	always := func(*shape) bool { return true }
 	ensemble := func(s *shape) bool { return s.servers > 1 }
 	return []*fault{
-		{"kill", always, func(p *process, until time.Duration) bool { p.crash(false, until-p.now); return true }},
+		{"kill", always, (*process).kill},
 		{"power cut", always, func(p *process, until time.Duration) bool { p.crash(true, until-p.now); return true }},
 		{"power cut of all members", ensemble, (*process).blackOut},
 		{"crash inside a file operation", always, (*process).tearWrite},
 		{"crash during recovery", always, (*process).crashTwice},
 		{"I/O error", always, (*process).failDisk},
 		{"full disk", always, (*process).fillDisk},
+		{"damaged disk", func(s *shape) bool { return s.servers > 1 && !s.reconfigEnabled }, (*process).damageDisk},
+		{"hand-over", ensemble, (*process).askForHandOver},
+		{"SIGTERM", always, (*process).terminate},
 		{"slow disk", always, func(p *process, until time.Duration) bool { p.slowDiskUntil = until; return true }},
-		{"pause", always, func(p *process, until time.Duration) bool { p.pausedUntil = max(p.pausedUntil, until); return true }},
+		{"pause", always, (*process).freeze},
 		{"delays", always, (*process).delay},
 		{"broken connection", always, (*process).breakConnection},
 		{"cut link", ensemble, (*process).cutLink},
@@ -34,18 +41,30 @@ func allFaults() []*fault {
 	}
 }
 
+func (w *world) writeTime() time.Duration { return 3*w.latency + w.syncTime }
+
+// fillPipelines returns a wait after which some of the calls are under way.
+func (w *world) fillPipelines() time.Duration {
+	for _, c := range w.clients {
+		w.after(w.upTo(w.writeTime()), c.pipeline)
+	}
+	return w.upTo(2 * w.writeTime())
+}
+
 // nextFault lets the clients fill their pipelines, and strikes while those writes are under way.
 func (w *world) nextFault() {
 	w.after(w.upTo(2*w.faultGap), func() {
 		if w.now >= w.calmAt {
 			return
 		}
-		moment := 3*w.latency + w.syncTime
-		for _, c := range w.clients {
-			w.after(w.upTo(moment), c.pipeline)
-		}
+		w.fillPipelines()
+		moment := w.writeTime()
 		for range pick(&w.agenda, 1, 1, 2, 3) {
 			w.after(w.upTo(2*moment), func() { w.strike(w.victim()) })
+		}
+		if w.oneIn(4) {
+			// About now an election is under way.
+			w.after(w.upTo(2*moment+20*time.Millisecond), func() { w.inflict(&fault{name: "client moves", strike: (*process).moveClient}, w.victim()) })
 		}
 		if w.reconfigEnabled && w.oneIn(2) {
 			w.after(w.upTo(moment), func() { w.inflict(&fault{name: "reconfig", strike: (*process).askForReconfig}, w.victim()) })
@@ -85,6 +104,16 @@ func (w *world) inflict(f *fault, m *member) {
 		w.say("FAULT %s at %d until %.6f", f.name, m.id, until.Seconds())
 		w.faults[f.name]++
 	}
+}
+
+func (p *process) kill(until time.Duration) bool {
+	p.crash(false, until-p.now)
+	return true
+}
+
+func (p *process) freeze(until time.Duration) bool {
+	p.pausedUntil = max(p.pausedUntil, until)
+	return true
 }
 
 func (p *process) blackOut(until time.Duration) bool {
@@ -210,6 +239,16 @@ func (p *process) moveClient(time.Duration) bool {
 		return false
 	}
 	c.move()
+	return true
+}
+
+func (p *process) askForHandOver(time.Duration) bool {
+	p.handOver(pick(&p.agenda, zab.Anyone, pick(&p.agenda, p.members...).id), func(error) {})
+	return true
+}
+
+func (p *process) terminate(until time.Duration) bool {
+	p.retire(until-p.now, func(error) {})
 	return true
 }
 

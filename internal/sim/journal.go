@@ -40,6 +40,11 @@ func (s storage) SaveMembership(known membership.Known) error {
 	return nil
 }
 
+func (s storage) ClearMark() error {
+	s.member.events["members healed"]++
+	return s.Store.ClearMark()
+}
+
 // record asks for a write. From is nil between roles.
 func (j *journal) record(w zab.Write, from *role) {
 	if j.trace != nil {

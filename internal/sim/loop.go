@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"time"
 
 	"github.com/troupe/troupe/internal/sim/referee"
 	"github.com/troupe/troupe/internal/tree"
@@ -12,24 +13,39 @@ import (
 // loop mirrors actors/loop.go, handshake.go and pipeline.go, for one loop and without watches.
 type loop struct {
 	*process
-	// role and view are nil while the member does not serve.
+	// role is nil while the member does not serve, and view while it keeps no clients either.
 	role        *role
 	view        *tree.View
 	epoch       wire.Epoch
 	conns       []*conn
 	lastConn    zab.ConnID
 	lastSession wire.SessionID
+	outgoing    []zab.Request
+
+	ledger                zab.Ledger
+	holdUntil, nextReview time.Duration
+	draining              bool
 }
+
+type stage int
+
+const (
+	stranger stage = iota
+	opening
+	open
+)
 
 // conn is a client's connection, as the member sees it.
 type conn struct {
 	id      zab.ConnID
 	socket  *socket[[]*call]
+	stage   stage
 	session wire.SessionID
-	timeout wire.Millis
-	// queue holds the calls that cannot be answered yet. Its head is with the leader.
-	queue                                 []*call
-	opening, touched, moved, exposedReads bool
+	askedAt time.Duration
+	tenure  zab.Tenure
+	// unread calls have not been taken, and those in queue cannot be answered yet. Its head is with the leader.
+	unread, queue                  []*call
+	moved, elsewhere, exposedReads bool
 }
 
 func newLoop(p *process) *loop {
@@ -39,12 +55,22 @@ func newLoop(p *process) *loop {
 func (l *loop) accept(s *socket[[]*call]) {
 	l.lastConn++
 	c := &conn{id: l.lastConn, socket: s}
-	s.listen(func(calls []*call) { l.take(c, calls) }, func(error) { l.close(c) })
+	l.conns = append(l.conns, c)
+	s.listen(func(calls []*call) {
+		l.review()
+		c.unread = append(c.unread, calls...)
+		l.takeRequests(c)
+		l.endTurn()
+	}, func(error) { l.close(c, "the client has left") })
 }
 
-func (l *loop) close(c *conn) {
+// close makes a new list, since callers may be ranging over the old.
+func (l *loop) close(c *conn, reason string) {
+	if l.trace != nil && c.stage > stranger {
+		l.say("%d closes a connection of session %v: %s", l.id, c.session, reason)
+	}
 	c.socket.close()
-	l.conns = slices.DeleteFunc(l.conns, func(other *conn) bool { return other == c })
+	l.conns = slices.DeleteFunc(slices.Clone(l.conns), func(other *conn) bool { return other == c })
 }
 
 func (l *loop) find(matches func(*conn) bool) *conn {
@@ -54,55 +80,56 @@ func (l *loop) find(matches func(*conn) bool) *conn {
 	return nil
 }
 
-func (l *loop) connOf(id wire.SessionID) *conn {
-	return l.find(func(c *conn) bool { return c.session == id })
+func (l *loop) endTurn() {
+	if len(l.outgoing) > 0 && l.role != nil {
+		l.role.submit(l.outgoing)
+	}
+	l.outgoing = nil
 }
 
-func (l *loop) take(c *conn, calls []*call) {
-	var outgoing []zab.Request
-	for _, call := range calls {
-		if call.isHandshake() && !l.greet(c, call) {
-			l.close(c)
-		}
-		if c.socket.closed {
-			break
-		}
-		c.touched = c.touched || !c.opening
-		if c.queue = append(c.queue, call); call.isLocal() {
+func (l *loop) takeRequests(c *conn) {
+	if c.stage == stranger && len(c.unread) > 0 && l.holdUntil == 0 {
+		l.greet(c, c.unread[0])
+	}
+	for c.stage == open && len(c.unread) > 0 && l.role != nil && !l.draining && !c.socket.closed {
+		next := c.unread[0]
+		c.unread, c.queue = c.unread[1:], append(c.queue, next)
+		if l.ledger.Heard(&c.tenure); next.isLocal() {
 			c.exposedReads = true
 			l.answerDue(c)
 			continue
 		}
-		outgoing = append(outgoing, zab.Request{
-			Conn: c.id, Session: c.session, Op: call.op, CutBefore: c.exposedReads && call.op != wire.OpSync, Body: call.body, Caller: l.superUser,
-		})
-		c.exposedReads = call.op == wire.OpSync
-	}
-	if len(outgoing) > 0 {
-		l.role.submit(outgoing)
+		next.cutBefore, c.exposedReads = c.exposedReads && next.op != wire.OpSync, next.op == wire.OpSync
+		l.submit(c, next)
 	}
 }
 
-func (l *loop) greet(c *conn, hello *call) bool {
-	if l.role == nil || hello.seen > max(l.view.Zxid(), l.epoch.Start()) {
-		return false
+func (l *loop) submit(c *conn, request *call) {
+	l.outgoing = append(l.outgoing, zab.Request{
+		Conn: c.id, Session: c.session, Op: request.op, CutBefore: request.cutBefore, Body: request.body, Caller: l.superUser,
+	})
+}
+
+func (l *loop) greet(c *conn, hello *call) {
+	if l.role == nil || l.draining || hello.seen > max(l.view.Zxid(), l.epoch.Start()) {
+		l.close(c, "not serving, or behind the client")
+		return
 	}
 	if hello.op == wire.OpCreateSession {
 		l.lastSession++
 		hello.session = l.lastSession
-	} else if old := l.connOf(hello.session); old != nil {
-		l.close(old)
+	} else if old := l.find(func(other *conn) bool { return other.session == hello.session }); old != nil {
+		l.close(old, "resumed on another connection")
 	}
-	c.session, c.timeout, c.opening = hello.session, hello.timeout, true
-	l.conns = append(l.conns, c)
-	return true
+	c.session, c.stage, c.askedAt, c.unread, c.queue = hello.session, opening, l.elapsed(), nil, []*call{hello}
+	l.submit(c, hello)
 }
 
 // answerDue answers the reads and pings at the head of the queue.
 func (l *loop) answerDue(c *conn) {
 	for len(c.queue) > 0 && c.queue[0].isLocal() && !c.socket.closed {
 		if c.moved {
-			l.close(c)
+			l.close(c, "the session has moved")
 		}
 		l.answer(c, l.view.Zxid(), wire.OK)
 	}
@@ -110,6 +137,9 @@ func (l *loop) answerDue(c *conn) {
 }
 
 func (l *loop) answer(c *conn, z wire.Zxid, code wire.Code) {
+	if code == wire.OK && !c.socket.closed && !c.socket.peer.closed {
+		l.referee.Reassures(l.id, c.session)
+	}
 	c.queue[0].zxid, c.queue[0].code = z, code
 	c.socket.send(c.queue[:1])
 	c.queue = c.queue[1:]
@@ -119,59 +149,61 @@ func (l *loop) onResult(c *conn, result zab.Result) {
 	if len(c.queue) == 0 {
 		referee.Fail(referee.OnceInOrder, "member %d has a result that session %v did not ask for", l.id, c.session)
 	}
-	op := c.queue[0].op
-	if op == wire.OpSync {
+	request := c.queue[0]
+	if request.op == wire.OpSync {
 		result.Zxid = l.view.Zxid()
 	}
-	if result.Code == wire.SessionMoved || result.Code == zab.Lost || op == wire.OpSync && c.moved {
-		l.close(c)
-		return
+	switch {
+	case result.Code == zab.Lost:
+		l.close(c, "the leader dropped a request")
+	case result.Code == wire.SessionMoved || request.op == wire.OpSync && c.moved:
+		l.close(c, "the session has moved")
+	case c.stage == opening && result.Code == wire.OK && !l.beginTenure(c, request.timeout):
+		l.close(c, "the welcome is overdue")
+	case request.op == wire.OpCloseSession || c.stage == opening && result.Code != wire.OK:
+		l.answer(c, result.Zxid, result.Code)
+		l.close(c, "the session has ended")
+	default:
+		l.answer(c, result.Zxid, result.Code)
+		l.answerDue(c)
+		l.takeRequests(c)
 	}
-	if l.answer(c, result.Zxid, result.Code); op == wire.OpCloseSession || c.opening && result.Code != wire.OK {
-		l.close(c)
-	}
-	c.opening = false
-	l.answerDue(c)
-}
-
-func (l *loop) serve(r *role, view *tree.View, epoch wire.Epoch) {
-	l.role, l.view, l.epoch = r, view, epoch
-}
-
-func (l *loop) halt() {
-	for len(l.conns) > 0 {
-		l.close(l.conns[0])
-	}
-	l.role, l.view = nil, nil
 }
 
 func (l *loop) advance(step *zab.Step) {
+	if l.view == nil {
+		l.referee.Shows(l.id, step.View)
+		return
+	}
+	l.review()
+	l.referee.Steps(l.id, l.view, step.View, step.Changes)
 	l.view = step.View
 	for _, result := range step.Results {
 		if c := l.find(func(c *conn) bool { return c.id == result.Conn }); c != nil {
 			l.onResult(c, result)
 		}
 	}
-	for _, id := range step.Moved {
-		if c := l.connOf(id); c != nil {
-			c.moved = !c.opening
+	for _, c := range l.conns {
+		if c.stage != open {
+			continue
+		}
+		c.moved = c.moved || slices.Contains(step.Moved, c.session)
+		c.elsewhere = c.elsewhere || slices.Contains(step.Elsewhere, c.session)
+		if slices.Contains(step.Closed, c.session) {
+			l.close(c, "the session has ended")
 		}
 	}
-	for _, id := range step.Closed {
-		if c := l.connOf(id); c != nil && !c.opening {
-			l.close(c)
-		}
-	}
+	l.endTurn()
 }
 
 func (l *loop) pulse() {
-	var alive []zab.Touch
-	for _, c := range l.conns {
-		if c.touched {
-			alive, c.touched = append(alive, zab.Touch{Session: c.session, Timeout: c.timeout}), false
-		}
+	if l.review(); l.holdUntil != 0 && l.elapsed() >= l.holdUntil {
+		l.endHold()
 	}
-	if len(alive) > 0 {
-		l.role.touch(alive)
+	if l.role == nil || l.find(func(c *conn) bool { return c.stage > stranger }) == nil {
+		return
+	}
+	if report, due := l.ledger.Report(l.elapsed()); due {
+		l.role.touch(report)
 	}
 }

@@ -20,8 +20,10 @@ type member struct {
 	id   wire.ServerID
 	disk *simdisk.Disk
 	// known is what its membership files say.
-	known                                  membership.Known
-	recentBytes, snapCount                 int
+	known                  membership.Known
+	recentBytes, snapCount int
+	// frail says that its disk may be damaged, and excused that it is the target of a lone fault.
+	frail, excused                         bool
 	clockError                             time.Duration
 	offUntil, slowDiskUntil, fullDiskUntil time.Duration
 	// process is nil while the member is down.
@@ -44,6 +46,9 @@ func (w *world) newMember(id wire.ServerID) *member {
 		world: w, id: id, disk: simdisk.New(w.random.Uint64()), known: membership.Known{Active: w.firstMembers},
 		recentBytes: pick(&w.agenda, 0, 500, 3000, 1<<20, 1<<20), snapCount: pick(&w.agenda, 15, 40, 200), clockError: w.upTo(time.Second),
 	}
+	if w.gentle {
+		m.recentBytes = 1 << 20
+	}
 	if w.firstView.Zxid() != 0 {
 		st, _, err := store.Open(m.storeOptions(func(func()) {}))
 		must(err)
@@ -61,6 +66,7 @@ func (m *member) storeOptions(background func(func())) store.Options {
 	return store.Options{
 		FS: m.disk, DataDir: "/d", LogDir: "/d", SnapCount: m.snapCount, Purge: true, RecentBytes: m.recentBytes,
 		Log: zerolog.Nop(), SegmentBytes: 2048, Go: background, Now: m.wall,
+		Heal: m.known.IsQuorum(func(id wire.ServerID) bool { return id != m.id }),
 	}
 }
 
@@ -86,14 +92,19 @@ func (m *member) boot() {
 		return
 	}
 	m.say("%d starts with epochs %v and a tree at %v", m.id, found.Epochs, found.View.Zxid())
+	if found.Healing {
+		m.events["starts with the mark of damage"]++
+	}
 	p.journal, p.loop = newJournal(p, st), newLoop(p)
 	p.elector = newElector(p, zab.NewReplica(p.settings, zab.Stored(found), p.clock()))
 	p.elector.tell(p.elector.look)
 	p.beat()
 }
 
+func (p *process) elapsed() time.Duration { return p.now - p.began }
+
 func (p *process) clock() zab.Now {
-	return zab.Now{Elapsed: p.now - p.began, Wall: wire.Millis(p.wall().UnixMilli())}
+	return zab.Now{Elapsed: p.elapsed(), Wall: wire.Millis(p.wall().UnixMilli())}
 }
 
 func (p *process) later(d time.Duration, work func()) {
@@ -106,7 +117,7 @@ func (p *process) beat() {
 	pulse = func() {
 		p.loop.pulse()
 		p.elector.onPulse()
-		p.after(min(p.tick/8, 100*time.Millisecond), due)
+		p.after(p.pulsePeriod(), due)
 	}
 	p.after(p.upTo(p.tick/8), due)
 }

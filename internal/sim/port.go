@@ -40,6 +40,9 @@ func (p *port) reconfigure(known membership.Known) {
 
 func (p *port) send(to wire.ServerID, n election.Notification) {
 	l := &p.links[to]
+	if n.State == election.Looking {
+		p.referee.Votes(p.id, n.Zxid)
+	}
 	if !l.known {
 		return
 	}

@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"github.com/troupe/troupe/internal/sim/referee"
+	"github.com/troupe/troupe/internal/wire"
 )
 
 // expectProgress runs on after the last fault until the ensemble is whole, and then cuts the power
 // to see what the disks hold.
 func (w *world) expectProgress() {
 	w.say("the faults are over")
+	w.steady = false
 	for _, m := range w.members {
 		// Disarms a fault that has not been reached.
 		m.disk.FailAt(1 << 40).CrashAt(1 << 40)
@@ -39,6 +41,8 @@ func (w *world) missing() string {
 	for _, listed := range members.Members {
 		if p := w.member(listed.ID).process; p == nil || p.loop.role == nil {
 			return fmt.Sprintf("member %d does not serve", listed.ID)
+		} else if _, last := p.elector.replica.Position(); last == wire.NoZxid {
+			return fmt.Sprintf("member %d has not healed", listed.ID)
 		}
 	}
 	for _, listed := range members.Members {

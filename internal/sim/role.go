@@ -8,7 +8,6 @@ import (
 
 	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/sim/referee"
-	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 )
@@ -99,7 +98,9 @@ func (r *role) submit(requests []zab.Request) {
 	r.post(func(now zab.Now) { r.core.Submit(now, requests) })
 }
 
-func (r *role) touch(touches []zab.Touch) { r.post(func(now zab.Now) { r.core.Touch(now, touches) }) }
+func (r *role) touch(report zab.Report) { r.post(func(now zab.Now) { r.core.Touch(now, report) }) }
+
+func (r *role) handOver(to wire.ServerID) { r.post(func(now zab.Now) { r.core.HandOver(now, to) }) }
 
 func (r *role) durable(writes zab.Ticket) { r.post(func(now zab.Now) { r.core.Durable(now, writes) }) }
 
@@ -144,13 +145,14 @@ func (r *role) Drop(link zab.LinkID, cause error) {
 
 func (r *role) Write(w zab.Write) { r.journal.record(w, r) }
 
-func (r *role) Serve(view *tree.View, epoch wire.Epoch) {
+func (r *role) Serve(from zab.Service) {
+	view, epoch := from.View, from.Epoch
 	r.say("%d serves epoch %d from %v", r.id, epoch, view.Zxid())
 	if r.referee.Serves(r.id, r.leading, epoch, view); r.leading {
 		r.events["leaders established"]++
 	}
 	r.isMaster = !r.leading && r.observerMasters && r.replica.Members().Active.IsVoter(r.id)
-	r.loop.serve(r, view, epoch)
+	r.loop.serve(r, from)
 	r.elector.tell(func() { r.elector.onServing(epoch) })
 	r.ambush(r.member)
 }
@@ -160,10 +162,17 @@ func (r *role) Publish(steps []zab.Step) {
 		if r.trace != nil {
 			r.say("%d shows %v", r.id, steps[i].View.Zxid())
 		}
-		r.referee.Shows(r.id, steps[i].View)
 		r.loop.advance(&steps[i])
 	}
 }
+
+func (r *role) Dismiss() { r.loop.dismiss() }
+
+func (r *role) Confirm(receipt zab.Receipt) { r.loop.ledger.Confirm(receipt.At) }
+
+func (r *role) Suspect(silent bool) { r.elector.tell(func() { r.elector.onSuspicion(silent) }) }
+
+func (r *role) Decline(reason error) { r.elector.tell(func() { r.elector.endSuccession(reason) }) }
 
 func (r *role) Reconfigure(known membership.Known) {
 	r.isMaster = r.loop.role == r && !r.leading && r.observerMasters && known.Active.IsVoter(r.id)
@@ -185,6 +194,13 @@ func (r *role) End(cause error) {
 	for _, link := range slices.Sorted(maps.Keys(r.peers)) {
 		r.peers[link].socket.close()
 	}
-	r.loop.halt()
+	if r.loop.role == r && r.leading {
+		r.leaderEnds(cause)
+	}
+	if errors.Is(cause, errDiskFull) {
+		r.loop.dismiss()
+	} else {
+		r.loop.pause()
+	}
 	r.journal.roleEnded(cause)
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -18,6 +19,10 @@ type shape struct {
 	superUser                                    wire.RawIdentities
 	firstView                                    *tree.View
 	tick, initLimit, syncLimit                   time.Duration
+	leaderTimeout                                time.Duration
+	lastCounter                                  uint32
+	// gentle runs have one fault at a time, which clients of the other members must not notice.
+	gentle bool
 	// latency and syncTime are the most that a packet and an fsync take while nothing is wrong.
 	latency, syncTime time.Duration
 	// Faults come about faultGap apart, and all have ended at calmAt.
@@ -44,10 +49,17 @@ func (w *world) drawShape() shape {
 	s.observerMasters = s.servers > s.voters && a.oneIn(3)
 	s.initLimit, s.syncLimit = pick(a, 5*s.tick, 10*s.tick), pick(a, 2*s.tick, 5*s.tick)
 	s.calmAt = 4*s.faultGap + 4*s.tick + 3*time.Second
+	s.leaderTimeout = pick(a, 0, 400*ms, 1500*ms)
+	s.lastCounter = pick[uint32](a, 20, 60, wire.LastCounter, wire.LastCounter, wire.LastCounter)
+	if s.gentle = s.voters >= 3 && a.oneIn(6); s.gentle {
+		s.reconfigEnabled, s.observerMasters, s.ambushes = false, false, 0
+		s.tick, s.initLimit, s.syncLimit, s.leaderTimeout = 800*ms, 8*time.Second, 4*time.Second, pick(a, 800*ms, 1500*ms)
+		s.calmAt, s.lastCounter = 10*time.Second, max(s.lastCounter, 60)
+	}
 	for id := range wire.ServerID(s.servers) {
 		must(s.firstMembers.Set(fmt.Sprint("server.", id+1), serverLine(id+1, int(id) >= s.voters)))
 	}
-	if s.standalone && a.oneIn(2) {
+	if s.standalone && s.lastCounter == wire.LastCounter && a.oneIn(2) {
 		d := s.firstView.Edit()
 		d.SetZxid(wire.Zxid(wire.LastCounter - a.random.Int64N(60)))
 		s.firstView = d.Freeze()
@@ -79,10 +91,14 @@ func serverLine(id wire.ServerID, observer bool) string {
 func (s *shape) settingsFor(m *member) zab.Settings {
 	return zab.Settings{
 		Self: m.id, Members: m.known, Standalone: s.standalone, ReconfigEnabled: s.reconfigEnabled, LeastVoters: 1,
-		Tick: s.tick, InitLimit: s.initLimit, SyncLimit: s.syncLimit,
+		Tick: s.tick, InitLimit: s.initLimit, SyncLimit: s.syncLimit, LeaderTimeout: s.leaderTimeout, LastCounter: s.lastCounter,
 		Rules: tree.Rules{MaxTxnBytes: maxFieldBytes}, RecentBytes: m.recentBytes,
 		Reaping: zab.Reaping{Interval: 4 * s.tick, MaxPerMinute: 1000},
 	}
+}
+
+func (s *shape) pulsePeriod() time.Duration {
+	return min(100*time.Millisecond, s.tick/8, cmp.Or(s.leaderTimeout, never)/8)
 }
 
 func (s *shape) kind() string {
@@ -96,6 +112,6 @@ func (s *shape) kind() string {
 }
 
 func (s shape) String() string {
-	return fmt.Sprintf("%d voters of %d servers, standalone %t, reconfig %t, observer masters %t, tick %v, initLimit %v, syncLimit %v, calm at %v",
-		s.voters, s.servers, s.standalone, s.reconfigEnabled, s.observerMasters, s.tick, s.initLimit, s.syncLimit, s.calmAt)
+	return fmt.Sprintf("%d voters of %d servers, standalone %t, reconfig %t, observer masters %t, tick %v, initLimit %v, syncLimit %v, leaderTimeout %v, last counter %d, gentle %t, calm at %v",
+		s.voters, s.servers, s.standalone, s.reconfigEnabled, s.observerMasters, s.tick, s.initLimit, s.syncLimit, s.leaderTimeout, s.lastCounter, s.gentle, s.calmAt)
 }

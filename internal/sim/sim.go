@@ -46,6 +46,8 @@ type world struct {
 	members        []*member
 	clients        []*client
 	faults, events Counts
+	// steady is set while no client and no leader may notice anything but a lone fault.
+	steady, leaderMayEnd bool
 	// trace is nil unless somebody wants to read it.
 	trace io.Writer
 }
@@ -66,7 +68,11 @@ func Run(seed uint64, trace io.Writer) (outcome Outcome) {
 		w.say("FAILED %v", outcome.Violation)
 	}()
 	w.build()
-	w.nextFault()
+	if w.gentle {
+		w.injectOneAtATime()
+	} else {
+		w.nextFault()
+	}
 	w.runUntil(w.calmAt)
 	w.expectProgress()
 	w.events["transactions committed"] += w.referee.Transactions()
@@ -78,11 +84,18 @@ func (w *world) build() {
 	w.shape = w.drawShape()
 	w.say("%v", w.shape)
 	w.events[w.kind()]++
-	w.referee = referee.New(w.firstView, w.firstMembers, w.standalone)
+	w.referee = referee.New(referee.Terms{
+		View: w.firstView, Members: w.firstMembers, Standalone: w.standalone, LastCounter: w.lastCounter, Connected: w.connected,
+	})
 	for id := range wire.ServerID(w.servers) {
 		w.members = append(w.members, w.newMember(id+1))
 	}
+	// Half of the voters or more that had lost their data would wait for each other for ever.
+	for i, m := range w.random.Perm(w.voters) {
+		w.members[m].frail = i < (w.voters-1)/2
+	}
 	for _, m := range w.members {
+		m.frail = m.frail || int(m.id) > w.voters
 		w.after(w.upTo(w.tick), m.boot)
 	}
 	for range w.clientCount {

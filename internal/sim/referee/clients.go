@@ -7,17 +7,21 @@ import (
 	"github.com/troupe/troupe/internal/wire"
 )
 
+// Connection is a client's, once its handshake is answered.
+type Connection struct {
+	session   wire.SessionID
+	member    wire.ServerID
+	lastWrite *Write
+}
+
 // Write is a client's write. Its data starts with its mark, by which it is found in history.
 type Write struct {
-	number  int
-	session wire.SessionID
+	number int
+	via    *Connection
 	// previous is the write before it on the same connection.
 	previous *Write
-	// relayed says that it went through an observer master or may have, which a leader cannot tell
-	// from that master's other clients.
-	relayed bool
-	applied *entry
-	refused bool
+	applied  *entry
+	refused  bool
 }
 
 const markPrefix = "mark"
@@ -31,13 +35,16 @@ func (w *Write) Mark() []byte {
 func (w *Write) Number() int { return w.number }
 
 type session struct {
-	lastApplied *Write
-	closed      *entry
+	newest  *Connection
+	closed  *entry
+	expired bool
 }
 
 type clients struct {
 	writes   []*Write
 	sessions map[wire.SessionID]*session
+	// relayed members have had an observer master, which a leader cannot tell from its observers.
+	relayed map[wire.ServerID]bool
 }
 
 func (r *Referee) session(id wire.SessionID) *session {
@@ -47,17 +54,38 @@ func (r *Referee) session(id wire.SessionID) *session {
 	return r.sessions[id]
 }
 
+// Relayed says that a member reaches its leader by way of an observer master.
+func (r *Referee) Relayed(id wire.ServerID) { r.relayed[id] = true }
+
+// Welcomed says that a member has told a client that it has the session.
+func (r *Referee) Welcomed(id wire.SessionID, by wire.ServerID) *Connection {
+	s := r.session(id)
+	s.newest = &Connection{session: id, member: by}
+	return s.newest
+}
+
 // NewWrite announces a write that succeeds as long as its session is in good standing.
-func (r *Referee) NewWrite(id wire.SessionID, previous *Write, relayed bool) *Write {
-	r.writes = append(r.writes, &Write{number: len(r.writes), session: id, previous: previous, relayed: relayed})
-	return r.writes[len(r.writes)-1]
+func (r *Referee) NewWrite(via *Connection) *Write {
+	via.lastWrite = &Write{number: len(r.writes), via: via, previous: via.lastWrite}
+	r.writes = append(r.writes, via.lastWrite)
+	return via.lastWrite
+}
+
+// Reassures says that a member sends a client something from which it concludes that its session lives.
+func (r *Referee) Reassures(id wire.ServerID, session wire.SessionID) {
+	if s := r.session(session); s.expired {
+		Fail(LockSafety, "member %d answers session %v, which has expired at %v", id, session, s.closed.zxid)
+	}
 }
 
 // applied takes each transaction as it is committed.
 func (r *Referee) applied(e *entry) {
 	s := r.session(e.txn.Session())
 	if e.txn.Op() == wire.OpCloseSession && s.closed == nil {
-		s.closed = e
+		s.closed, s.expired = e, e.txn.Cxid() == 0
+		if id, connected := r.Connected(e.txn.Session()); connected && s.expired {
+			Fail(LockSafety, "session %v expires at %v while its client is connected to member %d", e.txn.Session(), e.zxid, id)
+		}
 	}
 	parts := r.decode(e.txn)
 	if len(parts) == 0 || parts[len(parts)-1].Op == wire.OpError {
@@ -73,14 +101,25 @@ func (r *Referee) applied(e *entry) {
 		Fail(OnceInOrder, "write %d is applied at %v and again at %v", w.number, w.applied.zxid, e.zxid)
 	case w.refused:
 		Fail(OnceInOrder, "write %d was refused, and is applied at %v", w.number, e.zxid)
-	case w.session != e.txn.Session() || s.closed != nil:
-		Fail(OnceInOrder, "write %d of session %v is applied at %v, outside that session", w.number, w.session, e.zxid)
+	case w.via.session != e.txn.Session() || s.closed != nil:
+		Fail(OnceInOrder, "write %d of session %v is applied at %v, outside that session", w.number, w.via.session, e.zxid)
 	case w.previous != nil && w.previous.applied == nil:
 		Fail(OnceInOrder, "write %d is applied at %v without write %d of the same connection", w.number, e.zxid, w.previous.number)
-	case s.lastApplied != nil && s.lastApplied.number > w.number && (!w.relayed || !s.lastApplied.relayed):
-		Fail(OnceInOrder, "write %d is applied at %v, after write %d of the same session", w.number, e.zxid, s.lastApplied.number)
+	case w.via != s.newest && !r.relayed[w.via.member] && !r.relayed[s.newest.member]:
+		Fail(NoLateWrite, "write %d through member %d is applied at %v, after its client has connected to member %d",
+			w.number, w.via.member, e.zxid, s.newest.member)
 	}
-	w.applied, s.lastApplied = e, w
+	w.applied = e
+}
+
+// Now returns the end of the committed history, for Synchronised.
+func (r *Referee) Now() wire.Zxid { return r.head.zxid }
+
+// Synchronised says that a sync which was sent when history ended at due has been answered at z.
+func (r *Referee) Synchronised(z, due wire.Zxid) {
+	if r.at(z).depth < r.at(due).depth {
+		Fail(FreshSync, "a sync is answered at %v, though %v was committed before it was sent", z, due)
+	}
 }
 
 // Answered says that a client has the result of a write.
@@ -91,8 +130,8 @@ func (r *Referee) Answered(w *Write, z wire.Zxid, code wire.Code) {
 	case code == wire.OK:
 	case w.applied != nil:
 		Fail(TrueReplies, "write %d is applied at %v, and refused with code %d", w.number, w.applied.zxid, code)
-	case code != wire.SessionExpired || r.session(w.session).closed == nil:
-		Fail(TrueReplies, "write %d of the open session %v is refused with code %d", w.number, w.session, code)
+	case code != wire.SessionExpired || r.session(w.via.session).closed == nil:
+		Fail(TrueReplies, "write %d of the open session %v is refused with code %d", w.number, w.via.session, code)
 	default:
 		w.refused = true
 	}

@@ -24,6 +24,7 @@ type entry struct {
 	syncedBy  uint64
 	committed bool
 	view      *tree.View
+	changes   []tree.Change
 }
 
 // holds reports whether other is on the path to e.
@@ -38,10 +39,11 @@ func (e *entry) holds(other *entry) bool {
 func (e *entry) tree() *tree.View {
 	if e.view == nil {
 		d := e.parent.tree().Edit()
-		if err := d.Apply(e.txn, nil); err != nil {
+		var outcome tree.Outcome
+		if err := d.Apply(e.txn, &outcome); err != nil {
 			Fail(EqualTrees, "the leader made %v from another tree than its log gives: %v", e.zxid, err)
 		}
-		e.view = d.Freeze()
+		e.view, e.changes = d.Freeze(), outcome.Changes
 	}
 	return e.view
 }
@@ -69,18 +71,18 @@ func (r *Referee) at(z wire.Zxid) *entry {
 
 func (r *Referee) propose(id wire.ServerID, parent *entry, txn wire.Txn) {
 	z := txn.Zxid()
-	if z.Counter() == 0 || z.Counter() > wire.LastCounter {
+	if z.Counter() == 0 || z.Counter() > r.LastCounter {
 		Fail(OneHistory, "member %d proposes %v, whose counter is not allowed", id, z)
 	}
 	// A standalone server keeps its epoch, and uses the zxids again that a crash has taken from it.
-	if old := r.entries[z]; old != nil && (!r.standalone || old.syncedBy != 0) {
+	if old := r.entries[z]; old != nil && (!r.Standalone || old.syncedBy != 0) {
 		Fail(OneHistory, "member %d proposes %v, which is taken", id, z)
 	}
-	if !r.standalone && r.reigns[z.Epoch()].leader != id {
+	if !r.Standalone && r.reigns[z.Epoch()].leader != id {
 		Fail(OneLeader, "member %d proposes %v in an epoch that is not its own", id, z)
 	}
 	e := &entry{zxid: z, txn: txn, parent: parent, depth: parent.depth + 1, members: parent.members}
-	if parent.zxid.Epoch() < z.Epoch() && !r.standalone {
+	if parent.zxid.Epoch() < z.Epoch() && !r.Standalone {
 		e.members = new(r.reigns[z.Epoch()].members.Newest())
 	}
 	e.voters = membership.Known{Active: *e.members}
@@ -105,7 +107,7 @@ func (r *Referee) decode(txn wire.Txn) []wire.Mutation {
 func (r *Referee) Serves(id wire.ServerID, leading bool, epoch wire.Epoch, v *tree.View) {
 	e, reign := r.at(v.Zxid()), r.reigns[epoch]
 	switch {
-	case leading && !r.standalone && reign.leader != id:
+	case leading && !r.Standalone && reign.leader != id:
 		Fail(OneLeader, "member %d serves as the leader of epoch %d, which is not its own", id, epoch)
 	// A leader that was held up may learn of its quorum when a later one has long taken over.
 	case leading && epoch >= r.established && !e.holds(r.head):
@@ -113,17 +115,37 @@ func (r *Referee) Serves(id wire.ServerID, leading bool, epoch wire.Epoch, v *tr
 	case reign.inherited != nil && !e.holds(reign.inherited):
 		Fail(NothingLost, "member %d serves epoch %d from %v, though it began at %v", id, epoch, v.Zxid(), reign.inherited.zxid)
 	}
-	r.established = max(r.established, epoch)
 	r.Shows(id, v)
 }
 
 // Shows says that a member takes v for committed.
 func (r *Referee) Shows(id wire.ServerID, v *tree.View) {
+	// A member shows what it has inherited just before it says that it serves.
+	r.established = max(r.established, r.logs[id].newest().epochs.Current)
 	e := r.at(v.Zxid())
 	if !e.committed {
 		r.commit(id, e)
 	}
 	compare(id, v, e.tree())
+}
+
+// Steps says that a member takes its clients from one view to the next, and tells them of these changes.
+func (r *Referee) Steps(id wire.ServerID, from, to *tree.View, changes []tree.Change) {
+	r.Shows(id, to)
+	first, e := r.at(from.Zxid()), r.at(to.Zxid())
+	same := func(a, b tree.Change) bool {
+		return a.Zxid == b.Zxid && a.Type == b.Type && bytes.Equal(a.Path, b.Path)
+	}
+	for ; e.depth > first.depth; e = e.parent {
+		earlier := max(0, len(changes)-len(e.changes))
+		if !slices.EqualFunc(changes[earlier:], e.changes, same) {
+			Fail(AllEvents, "member %d steps from %v to %v without the events of %v in their place", id, from.Zxid(), to.Zxid(), e.zxid)
+		}
+		changes = changes[:earlier]
+	}
+	if e != first || len(changes) > 0 {
+		Fail(AllEvents, "member %d steps from %v to %v, and goes back or repeats events", id, from.Zxid(), to.Zxid())
+	}
 }
 
 func (r *Referee) commit(id wire.ServerID, last *entry) {
@@ -132,7 +154,7 @@ func (r *Referee) commit(id wire.ServerID, last *entry) {
 	}
 	synced := func(id wire.ServerID) bool { return last.syncedBy&(1<<id) != 0 }
 	voters := last.voters
-	if last.zxid.Epoch() < r.established && !r.standalone {
+	if last.zxid.Epoch() < r.established && !r.Standalone {
 		voters = r.reigns[r.established].members
 	}
 	if !voters.IsQuorum(synced) {

@@ -2,6 +2,7 @@ package referee
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/troupe/troupe/internal/membership"
@@ -21,6 +22,21 @@ type log struct {
 	positions []position
 	durable   zab.Ticket
 	members   membership.Known
+	// forgotten is where the log ended before a damage, until the member has healed.
+	forgotten *entry
+	damaged   bool
+}
+
+func (l *log) newest() position { return l.positions[len(l.positions)-1] }
+
+// Damaged says that synced data of a member has been spoiled.
+func (r *Referee) Damaged(id wire.ServerID) { r.logs[id].damaged = true }
+
+// Votes says that a member looks for a leader with a vote for the given history.
+func (r *Referee) Votes(id wire.ServerID, z wire.Zxid) {
+	if r.logs[id].forgotten != nil && z >= 0 {
+		Fail(Healing, "member %d votes for %v, though it has not healed", id, z)
+	}
 }
 
 // Recovered says what a member has found on its disk at a start.
@@ -30,7 +46,18 @@ func (r *Referee) Recovered(id wire.ServerID, members membership.Known, state st
 	for _, b := range state.Log {
 		found.end = r.extend(id, found.end, b)
 	}
-	if l := r.logs[id]; l != nil && !slices.Contains(l.positions, found) {
+	l := r.logs[id]
+	switch {
+	case l == nil:
+		l = &log{}
+		r.logs[id] = l
+	case state.Healing && !l.damaged:
+		Fail(Recovery, "member %d takes its sound disk for damaged", id)
+	case state.Healing:
+		l.forgotten = cmp.Or(l.forgotten, l.positions[0].end)
+	case l.forgotten != nil:
+		Fail(Healing, "member %d restarts without its mark, which it has not cleared", id)
+	case !slices.Contains(l.positions, found):
 		Fail(Recovery, "member %d restarts at %v with epochs %v, but had synced %v with epochs %v",
 			id, found.end.zxid, epochs, l.positions[0].end.zxid, l.positions[0].epochs)
 	}
@@ -38,14 +65,17 @@ func (r *Referee) Recovered(id wire.ServerID, members membership.Known, state st
 		Fail(Recovery, "member %d restarts with a tree at %v, which is not in its log", id, v.Zxid())
 	}
 	compare(id, v, r.at(v.Zxid()).tree())
-	r.logs[id] = &log{positions: []position{found}, members: members}
+	l.positions, l.durable, l.members = []position{found}, 0, members
 	r.Synced(id, 0)
 }
 
 // Writes says that a member has handed w to its journal.
 func (r *Referee) Writes(id wire.ServerID, leading bool, w zab.Write) {
 	l := r.logs[id]
-	p := l.positions[len(l.positions)-1]
+	p := l.newest()
+	if leading && l.forgotten != nil {
+		Fail(Healing, "member %d leads, though it has not healed", id)
+	}
 	switch w := w.(type) {
 	case zab.Append:
 		if leading {
@@ -68,6 +98,13 @@ func (r *Referee) Writes(id wire.ServerID, leading bool, w zab.Write) {
 		p.end = r.at(w.Keep)
 	case zab.SaveMembership:
 		l.members = w.Known
+	case zab.ClearMark:
+		for e := l.forgotten; e != nil && !p.end.holds(e); e = e.parent {
+			if e.committed {
+				Fail(Healing, "member %d clears its mark at %v, without %v, which it had acknowledged", id, p.end.zxid, e.zxid)
+			}
+		}
+		l.forgotten = nil
 	case zab.Install:
 		p.end = r.at(w.View.Zxid())
 		compare(id, w.View, p.end.tree())
@@ -95,7 +132,7 @@ func (r *Referee) setEpochs(id wire.ServerID, leading bool, before position, nex
 	case next.Accepted < before.epochs.Accepted || next.Current < before.epochs.Current:
 		Fail(OneLeader, "member %d goes back from epochs %v to %v", id, before.epochs, next)
 	case next.Current == before.epochs.Current:
-	case leading && taken && !r.standalone:
+	case leading && taken && !r.Standalone:
 		Fail(OneLeader, "members %d and %d both lead epoch %d", old.leader, id, next.Current)
 	case leading:
 		r.reigns[next.Current] = reign{id, before.end, r.logs[id].members}

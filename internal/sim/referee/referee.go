@@ -25,6 +25,15 @@ const (
 	EqualTrees   Check = "equal trees at equal zxids"
 	OnceInOrder  Check = "each write once and in order"
 	TrueReplies  Check = "true replies"
+	FreshSync    Check = "a sync sees every commit"
+	NoLateWrite  Check = "no write after a move"
+	AllEvents    Check = "every event in order"
+	LockSafety   Check = "disconnected before expiry"
+	Healing      Check = "healing"
+	Unnoticed    Check = "connections stay"
+	StableLeader Check = "a healthy leader stays"
+	Failover     Check = "fast failover"
+	HandOver     Check = "hand-over"
 	Progress     Check = "progress"
 	NoPanic      Check = "no panic"
 )
@@ -44,8 +53,8 @@ func Fail(check Check, format string, args ...any) {
 
 // Referee holds all that has ever been proposed, and which of it is committed.
 type Referee struct {
-	standalone bool
-	entries    map[wire.Zxid]*entry
+	Terms
+	entries map[wire.Zxid]*entry
 	// head is the last committed entry.
 	head   *entry
 	reigns map[wire.Epoch]reign
@@ -56,13 +65,23 @@ type Referee struct {
 	clients
 }
 
-// New starts from the tree and the membership that every member has at first.
-func New(first *tree.View, members membership.Config, standalone bool) *Referee {
-	root := &entry{zxid: first.Zxid(), view: first, members: &members, committed: true}
+// Terms are what a run starts from.
+type Terms struct {
+	View        *tree.View
+	Members     membership.Config
+	Standalone  bool
+	LastCounter uint32
+	// Connected returns a running member on which a session's client has an open connection.
+	Connected func(wire.SessionID) (wire.ServerID, bool)
+}
+
+// New starts a record.
+func New(terms Terms) *Referee {
+	root := &entry{zxid: terms.View.Zxid(), view: terms.View, members: &terms.Members, committed: true}
 	return &Referee{
-		standalone: standalone, entries: map[wire.Zxid]*entry{root.zxid: root}, head: root,
+		Terms: terms, entries: map[wire.Zxid]*entry{root.zxid: root}, head: root,
 		reigns: map[wire.Epoch]reign{}, logs: map[wire.ServerID]*log{},
-		clients: clients{sessions: map[wire.SessionID]*session{}},
+		clients: clients{sessions: map[wire.SessionID]*session{}, relayed: map[wire.ServerID]bool{}},
 	}
 }
 

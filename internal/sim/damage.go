@@ -1,0 +1,59 @@
+package sim
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/troupe/troupe/internal/store"
+)
+
+// damageDisk stops the member and spoils or removes a file. It spares the end of the log, where
+// damage looks like a torn write and is trimmed.
+func (p *process) damageDisk(until time.Duration) bool {
+	const folder, preambleBytes = "/d/" + store.FolderName, 20
+	if !p.frail {
+		return false
+	}
+	p.crash(true, until-p.now)
+	names, err := p.disk.List(folder)
+	must(err)
+	isSegment := func(name string) bool { return strings.HasPrefix(name, "log.0") }
+	var lastSegment string
+	names = slices.DeleteFunc(names, func(name string) bool {
+		if isSegment(name) {
+			lastSegment = name
+		}
+		return !isSegment(name) && (!strings.HasPrefix(name, "snapshot.") || strings.Count(name, ".") != 2)
+	})
+	if len(names) == 0 {
+		return false
+	}
+	p.referee.Damaged(p.id)
+	name := pick(&p.agenda, pick(&p.agenda, names...), names[len(names)-1], lastSegment)
+	if name == "" {
+		return false
+	}
+	if name != lastSegment && isSegment(name) && p.oneIn(3) {
+		must(p.disk.Remove(path.Join(folder, name)))
+		must(p.disk.SyncDir(folder))
+		return true
+	}
+	file, err := p.disk.Open(path.Join(folder, name))
+	must(err)
+	size, err := file.Size()
+	must(err)
+	if name == lastSegment {
+		size = preambleBytes
+	}
+	b, offset := make([]byte, 1), p.random.Int64N(size)
+	_, err = file.ReadAt(b, offset)
+	must(err)
+	b[0] ^= byte(1 + p.random.IntN(255))
+	_, err = file.WriteAt(b, offset)
+	must(err)
+	must(file.Sync())
+	must(file.Close())
+	return true
+}

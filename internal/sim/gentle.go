@@ -1,0 +1,166 @@
+package sim
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/troupe/troupe/internal/sim/referee"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+// loneFault is one that an otherwise healthy ensemble must hide from the clients of its other members.
+type loneFault struct {
+	name string
+	// hitsLeader says whom it strikes. Only then may the lead change.
+	hitsLeader bool
+	// harmless says that not even that member's own clients may notice.
+	harmless bool
+	strike   func(p *process, until time.Duration) bool
+}
+
+func allLoneFaults() []loneFault {
+	return []loneFault{
+		{"kill of the leader", true, false, (*process).killLeader},
+		{"frozen leader", true, false, func(p *process, _ time.Duration) bool { return p.silenceLeader((*process).freeze) }},
+		{"leader cut off", true, false, func(p *process, _ time.Duration) bool { return p.silenceLeader((*process).isolate) }},
+		{"hand-over", true, true, (*process).demandHandOver},
+		{"SIGTERM of the leader", true, false, (*process).terminateLeader},
+		{"kill of a follower", false, false, (*process).kill},
+		{"frozen follower", false, false, (*process).freeze},
+		{"follower's bad link", false, false, (*process).cutFromLeader},
+		{"slow disks", false, true, (*process).slowAllDisks},
+	}
+}
+
+// injectOneAtATime lets the ensemble recover from each fault before the next.
+func (w *world) injectOneAtATime() {
+	for w.awaitWhole(); w.now < w.calmAt; w.awaitWhole() {
+		f, leader := pick(&w.agenda, allLoneFaults()...), w.leader()
+		target := leader
+		for !f.hitsLeader && target == leader {
+			target = pick(&w.agenda, w.members...)
+		}
+		w.steady = true
+		w.runUntil(w.now + w.fillPipelines())
+		if w.leader() != leader || !w.isWhole() {
+			continue // The zxids have run out.
+		}
+		until := w.now + w.upTo(2*w.leaderTimeout)
+		w.leaderMayEnd, target.excused = f.hitsLeader, !f.harmless
+		w.say("FAULT %s at %d", f.name, target.id)
+		w.faults["alone: "+f.name]++
+		f.strike(target.process, until)
+		for range 4 {
+			w.after(w.spread(w.leaderTimeout, 8), pick(&w.agenda, w.clients...).pipeline)
+		}
+		w.runUntil(max(until, w.now) + w.pulsePeriod())
+		w.awaitWhole()
+		// Its clients may hear late that it has closed their connections.
+		w.runUntil(w.now + w.tick/2)
+		w.leaderMayEnd, target.excused = false, false
+	}
+	w.calmAt = w.now
+}
+
+// leader returns the member that serves as leader in the highest epoch, or nil.
+func (w *world) leader() (leader *member) {
+	for _, m := range w.members {
+		if p := m.process; p != nil && p.loop.role != nil && p.loop.role.leading && (leader == nil || p.loop.epoch > leader.process.loop.epoch) {
+			leader = m
+		}
+	}
+	return leader
+}
+
+func (w *world) isWhole() bool {
+	leader := w.leader()
+	return leader != nil && !slices.ContainsFunc(w.members, func(m *member) bool {
+		p := m.process
+		return p == nil || p.loop.role == nil || p.loop.epoch != leader.process.loop.epoch || p.loop.draining || p.elector.succession != nil
+	}) && !slices.ContainsFunc(w.clients, func(c *client) bool { return c.open && c.socket.peer.closed })
+}
+
+func (w *world) await(check referee.Check, patience time.Duration, what string, done func() bool) {
+	for deadline := w.now + patience; !done(); w.runUntil(w.now + min(patience/20, w.pulsePeriod())) {
+		if w.now > deadline {
+			referee.Fail(check, "after %v there is still no %s", patience, what)
+		}
+	}
+}
+
+func (w *world) awaitWhole() { w.await(referee.Progress, 2*w.initLimit, "whole ensemble", w.isWhole) }
+
+// awaitSuccessor allows for an election and a catch-up of some twenty steps over network and disk.
+func (p *process) awaitSuccessor(noticing time.Duration) {
+	patience := noticing + 250*time.Millisecond + 10*(p.latency+p.syncTime)
+	p.await(referee.Failover, patience, "new leader", func() bool { return p.leader() != nil && p.leader() != p.member })
+}
+
+func (p *process) killLeader(until time.Duration) bool {
+	p.kill(max(until, p.now+time.Second))
+	p.awaitSuccessor(0)
+	return true
+}
+
+func (p *process) silenceLeader(silence func(*process, time.Duration) bool) bool {
+	noticing := p.leaderTimeout*9/8 + 3*p.pulsePeriod()
+	until := p.now + noticing + 500*time.Millisecond + p.upTo(time.Second)
+	silence(p, until)
+	p.awaitSuccessor(noticing)
+	p.runUntil(max(until, p.now))
+	return true
+}
+
+func (p *process) demandHandOver(time.Duration) bool {
+	to, over := pick(&p.agenda, zab.Anyone, pick(&p.agenda, p.members[:p.voters]...).id), false
+	pick(&p.agenda, p.members...).process.handOver(to, func(err error) { over = p.expectSmooth(err) })
+	p.await(referee.HandOver, time.Second, "answer", func() bool { return over })
+	return true
+}
+
+func (p *process) terminateLeader(until time.Duration) bool {
+	p.retire(until-p.now, func(err error) { p.expectSmooth(err) })
+	p.await(referee.HandOver, time.Second, "exit", func() bool { return p.dead })
+	return true
+}
+
+// expectSmooth fails unless the zxids ran out meanwhile, which is a hand-over of its own.
+func (w *world) expectSmooth(err error) bool {
+	if err != nil && w.lastCounter > 1000 {
+		referee.Fail(referee.HandOver, "in a healthy ensemble: %v", err)
+	}
+	return true
+}
+
+func (p *process) cutFromLeader(until time.Duration) bool {
+	own, leader := p.endpoint.place, p.leader().place()
+	ways := 1 + p.random.IntN(3)
+	if ways&1 != 0 {
+		p.cut(own, leader, until)
+	}
+	if ways&2 != 0 {
+		p.cut(leader, own, until)
+	}
+	return true
+}
+
+func (p *process) slowAllDisks(until time.Duration) bool {
+	for _, m := range p.members {
+		m.slowDiskUntil = until
+	}
+	return true
+}
+
+// leaderEnds is told why an established leader stops.
+func (r *role) leaderEnds(cause error) {
+	s, handedOver := errors.AsType[zab.Succession](cause)
+	switch {
+	case handedOver && s.Heir == r.id:
+		r.events["epochs that ran out of zxids"]++
+	case handedOver:
+		r.events["hand-overs completed"]++
+	case r.steady && !r.leaderMayEnd:
+		referee.Fail(referee.StableLeader, "member %d stops leading: %v", r.id, cause)
+	}
+}

@@ -1,0 +1,116 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/zab"
+)
+
+// This file mirrors actors/service.go: how a loop takes its clients from one role to the next.
+
+const handshakeHold = 500 * time.Millisecond
+
+func (l *loop) serve(r *role, from zab.Service) {
+	if l.view != nil {
+		l.referee.Steps(l.id, l.view, from.View, nil)
+	}
+	l.role, l.view, l.epoch, l.holdUntil = r, from.View, from.Epoch, 0
+	l.review()
+	for _, c := range l.conns {
+		if !c.socket.closed {
+			l.carryOn(c, from.Resend)
+		}
+	}
+	l.endTurn()
+}
+
+func (l *loop) pause() {
+	if l.role != nil {
+		l.holdUntil = l.elapsed() + handshakeHold
+	}
+	l.role, l.outgoing = nil, nil
+	l.ledger.Interrupt()
+}
+
+func (l *loop) dismiss() {
+	l.pause()
+	for _, c := range l.conns {
+		if c.stage > stranger {
+			l.close(c, "dismissed")
+		}
+	}
+	l.view = nil
+	l.endHold()
+}
+
+func (l *loop) endHold() {
+	l.holdUntil = 0
+	for _, c := range l.conns {
+		if c.stage == opening {
+			l.close(c, "not serving")
+		} else if c.stage == stranger {
+			l.takeRequests(c)
+		}
+	}
+}
+
+func (l *loop) review() {
+	now := l.elapsed()
+	if now < l.nextReview {
+		return
+	}
+	l.nextReview = never
+	for _, c := range l.conns {
+		if c.stage != open {
+			continue
+		}
+		if deadline := l.ledger.Deadline(&c.tenure); deadline <= now {
+			l.events["connections closed as overdue"]++
+			l.close(c, "overdue")
+		} else {
+			l.nextReview = min(l.nextReview, deadline)
+		}
+	}
+	l.nextReview = max(l.nextReview, now+l.pulsePeriod()/2)
+}
+
+// beginTenure reports false if it is over already.
+func (l *loop) beginTenure(c *conn, timeout wire.Millis) bool {
+	stored, global := l.view.SessionTimeout(c.session)
+	if !global {
+		stored = timeout
+	}
+	c.stage, c.tenure = open, zab.NewTenure(zab.Touch{Session: c.session, Timeout: timeout}, stored, c.askedAt)
+	l.nextReview = min(l.nextReview, l.ledger.Deadline(&c.tenure))
+	return true
+}
+
+func (l *loop) carryOn(c *conn, resend bool) {
+	isWrite := func(request *call) bool {
+		return !request.isLocal() && request.op != wire.OpSync && request.op != zab.OpResume
+	}
+	switch {
+	case c.elsewhere || c.moved:
+		l.events["connections closed for a move during an election"]++
+		l.close(c, "the session has been seen elsewhere")
+	case c.stage == open && !c.tenure.OutlastsLeader():
+		l.close(c, "the next leader has a shorter timeout")
+	case !resend && slices.ContainsFunc(c.queue, isWrite):
+		l.close(c, "a write is in doubt")
+	default:
+		if c.askedAt = l.elapsed(); c.stage == open {
+			l.events["connections kept through an election"]++
+		}
+		for _, request := range c.queue {
+			if isWrite(request) {
+				l.events["writes sent again"]++
+			}
+			if !request.isLocal() {
+				l.submit(c, request)
+			}
+		}
+		l.takeRequests(c)
+	}
+}
