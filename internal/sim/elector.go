@@ -25,17 +25,17 @@ type elector struct {
 	port    *port
 	alarmAt time.Duration
 
-	leader      wire.ServerID
-	leaderEpoch wire.Epoch
-	served      bool
-	parting     election.Parting
-	succession  *succession
-	role        *role
-	roleBegan   time.Duration
-	next        func()
-	resumeAt    time.Duration
-	early       []earlyLearner
-	masterTurn  int
+	leader         wire.ServerID
+	leaderEpoch    wire.Epoch
+	served, ending bool
+	parting        election.Parting
+	succession     *succession
+	role           *role
+	roleBegan      time.Duration
+	next           func()
+	resumeAt       time.Duration
+	early          []earlyLearner
+	masterTurn     int
 }
 
 type earlyLearner struct {
@@ -96,7 +96,7 @@ func (e *elector) carryOut(effects election.Effects) {
 		e.port.reconfigure(e.replica.Members())
 	}
 	for _, send := range effects.Sends {
-		if !e.journal.full {
+		if !e.ending && !e.journal.full {
 			e.port.send(send.To, send.Notification)
 		}
 	}
@@ -165,6 +165,7 @@ func (e *elector) onPulse() {
 
 func (e *elector) onRoleEnded(cause error, writes zab.Ticket) {
 	e.replica.MarkDurable(writes)
+	e.ending = false
 	e.role, e.next, e.resumeAt = nil, e.look, e.roleBegan+restPeriod
 	if e.parting, e.served = e.partingAfter(cause), false; e.parting.Reason == election.HandedOver {
 		e.resumeAt = 0

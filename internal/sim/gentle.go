@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/troupe/troupe/internal/sim/referee"
+	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 )
 
@@ -35,6 +36,9 @@ func allLoneFaults() []loneFault {
 
 // injectOneAtATime lets the ensemble recover from each fault before the next.
 func (w *world) injectOneAtATime() {
+	if w.lastCounter < wire.LastCounter {
+		w.runOutOfZxids()
+	}
 	for w.awaitWhole(); w.now < w.calmAt; w.awaitWhole() {
 		f, leader := pick(&w.agenda, allLoneFaults()...), w.leader()
 		target := leader
@@ -43,9 +47,6 @@ func (w *world) injectOneAtATime() {
 		}
 		w.steady = true
 		w.runUntil(w.now + w.fillPipelines())
-		if w.leader() != leader || !w.isWhole() {
-			continue // The zxids have run out.
-		}
 		until := w.now + w.upTo(2*w.leaderTimeout)
 		w.leaderMayEnd, target.excused = f.hitsLeader, !f.harmless
 		w.say("FAULT %s at %d", f.name, target.id)
@@ -61,6 +62,20 @@ func (w *world) injectOneAtATime() {
 		w.leaderMayEnd, target.excused = false, false
 	}
 	w.calmAt = w.now
+}
+
+// runOutOfZxids keeps one client busy at a time, since the room above the early end is small in a short epoch.
+func (w *world) runOutOfZxids() {
+	w.awaitWhole()
+	w.steady = true
+	for first := w.leader().process.loop.epoch; w.leader() != nil && w.leader().process.loop.epoch == first; {
+		pick(&w.agenda, w.clients...).pipeline()
+		w.runUntil(w.now + 2*w.writeTime())
+	}
+	w.faults["alone: the zxids run out"]++
+	w.calmAt = w.now
+	w.awaitWhole()
+	w.runUntil(w.now + w.tick/2)
 }
 
 // leader returns the member that serves as leader in the highest epoch, or nil.
@@ -114,23 +129,24 @@ func (p *process) silenceLeader(silence func(*process, time.Duration) bool) bool
 
 func (p *process) demandHandOver(time.Duration) bool {
 	to, over := pick(&p.agenda, zab.Anyone, pick(&p.agenda, p.members[:p.voters]...).id), false
-	pick(&p.agenda, p.members...).process.handOver(to, func(err error) { over = p.expectSmooth(err) })
+	pick(&p.agenda, p.members...).process.handOver(to, func(err error) {
+		over = true
+		expectSmooth(err)
+	})
 	p.await(referee.HandOver, time.Second, "answer", func() bool { return over })
 	return true
 }
 
 func (p *process) terminateLeader(until time.Duration) bool {
-	p.retire(until-p.now, func(err error) { p.expectSmooth(err) })
+	p.retire(until-p.now, expectSmooth)
 	p.await(referee.HandOver, time.Second, "exit", func() bool { return p.dead })
 	return true
 }
 
-// expectSmooth fails unless the zxids ran out meanwhile, which is a hand-over of its own.
-func (w *world) expectSmooth(err error) bool {
-	if err != nil && w.lastCounter > 1000 {
+func expectSmooth(err error) {
+	if err != nil {
 		referee.Fail(referee.HandOver, "in a healthy ensemble: %v", err)
 	}
-	return true
 }
 
 func (p *process) cutFromLeader(until time.Duration) bool {

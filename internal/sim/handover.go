@@ -46,7 +46,7 @@ func (e *elector) endSuccession(err error) {
 
 // retire stops the process as SIGTERM does, and tells done what went wrong on the way, if anything.
 func (p *process) retire(downFor time.Duration, done func(error)) {
-	const patience, pause = 3 * time.Second, 5 * time.Millisecond
+	const patience, pause = 5 * time.Second, 5 * time.Millisecond
 	stop := func(err error) {
 		done(err)
 		if closing := p.journal.store.Close(); closing != nil {

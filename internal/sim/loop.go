@@ -158,12 +158,13 @@ func (l *loop) onResult(c *conn, result zab.Result) {
 		l.close(c, "the leader dropped a request")
 	case result.Code == wire.SessionMoved || request.op == wire.OpSync && c.moved:
 		l.close(c, "the session has moved")
-	case c.stage == opening && result.Code == wire.OK && !l.beginTenure(c, request.timeout):
-		l.close(c, "the welcome is overdue")
 	case request.op == wire.OpCloseSession || c.stage == opening && result.Code != wire.OK:
 		l.answer(c, result.Zxid, result.Code)
 		l.close(c, "the session has ended")
 	default:
+		if c.stage == opening {
+			l.beginTenure(c, request.timeout)
+		}
 		l.answer(c, result.Zxid, result.Code)
 		l.answerDue(c)
 		l.takeRequests(c)

@@ -202,5 +202,6 @@ func (r *role) End(cause error) {
 	} else {
 		r.loop.pause()
 	}
+	r.elector.tell(func() { r.elector.ending = true })
 	r.journal.roleEnded(cause)
 }

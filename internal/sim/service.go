@@ -76,15 +76,13 @@ func (l *loop) review() {
 	l.nextReview = max(l.nextReview, now+l.pulsePeriod()/2)
 }
 
-// beginTenure reports false if it is over already.
-func (l *loop) beginTenure(c *conn, timeout wire.Millis) bool {
+func (l *loop) beginTenure(c *conn, timeout wire.Millis) {
 	stored, global := l.view.SessionTimeout(c.session)
 	if !global {
 		stored = timeout
 	}
 	c.stage, c.tenure = open, zab.NewTenure(zab.Touch{Session: c.session, Timeout: timeout}, stored, c.askedAt)
 	l.nextReview = min(l.nextReview, l.ledger.Deadline(&c.tenure))
-	return true
 }
 
 func (l *loop) carryOn(c *conn, resend bool) {

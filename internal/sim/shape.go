@@ -54,7 +54,7 @@ func (w *world) drawShape() shape {
 	if s.gentle = s.voters >= 3 && a.oneIn(6); s.gentle {
 		s.reconfigEnabled, s.observerMasters, s.ambushes = false, false, 0
 		s.tick, s.initLimit, s.syncLimit, s.leaderTimeout = 800*ms, 8*time.Second, 4*time.Second, pick(a, 800*ms, 1500*ms)
-		s.calmAt, s.lastCounter = 10*time.Second, max(s.lastCounter, 60)
+		s.calmAt, s.lastCounter = 8*time.Second, pick[uint32](a, 320, wire.LastCounter, wire.LastCounter, wire.LastCounter, wire.LastCounter)
 	}
 	for id := range wire.ServerID(s.servers) {
 		must(s.firstMembers.Set(fmt.Sprint("server.", id+1), serverLine(id+1, int(id) >= s.voters)))

@@ -17,9 +17,16 @@ func TestSeeds(t *testing.T) {
 			t.Errorf("no seed had the fault %q", f.name)
 		}
 	}
+	for _, f := range allLoneFaults() {
+		if s.Faults["alone: "+f.name] == 0 {
+			t.Errorf("no seed had the lone fault %q", f.name)
+		}
+	}
 	for _, name := range []string{
 		"catch-ups by DIFF", "catch-ups by TRUNC", "catch-ups by SNAP", "reconfigs committed",
-		"sessions expired", "sessions resumed", "snapshots begun", "writes acknowledged",
+		"sessions expired", "sessions resumed", "snapshots begun", "writes acknowledged", "epochs that ran out of zxids",
+		"connections kept through an election", "connections closed for a move during an election", "connections closed as overdue",
+		"writes sent again", "hand-overs completed", "silent leaders left", "members healed", "waits for room on a disk",
 	} {
 		if s.Events[name] == 0 {
 			t.Errorf("no seed had any %s", name)

@@ -4,6 +4,7 @@
 package plants
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,16 +12,18 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
-	"strings"
 )
 
 // Plant is a bug, as a change to one file.
 type Plant struct {
 	// Name is the number of ZooKeeper's issue, if it has had the bug.
 	Name, Bug string
-	// File is relative to the module's root, and must hold Old exactly once.
-	File, Old, New string
+	// File is relative to the module's root.
+	File string
+	// Swaps are pairs: a text that the file must hold exactly once, and what takes its place.
+	Swaps []string
 }
 
 // Apply returns the file's text with the bug in it.
@@ -29,11 +32,14 @@ func (p Plant) Apply(root string) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("plant %s: %w", p.Name, err)
 	}
-	if count := strings.Count(string(text), p.Old); count != 1 {
-		return nil, fmt.Errorf("plant %s no longer applies: %s has %q %d times, not once; mend it in internal/sim/plants/bugs.go",
-			p.Name, p.File, p.Old, count)
+	for pair := range slices.Chunk(p.Swaps, 2) {
+		if count := bytes.Count(text, []byte(pair[0])); count != 1 {
+			return nil, fmt.Errorf("plant %s no longer applies: %s has %q %d times, not once; mend it in internal/sim/plants/bugs.go",
+				p.Name, p.File, pair[0], count)
+		}
+		text = bytes.Replace(text, []byte(pair[0]), []byte(pair[1]), 1)
 	}
-	return []byte(strings.Replace(string(text), p.Old, p.New, 1)), nil
+	return text, nil
 }
 
 // Catch is the first seed that fails with a plant, and the check that it fails.
