@@ -36,7 +36,7 @@ func settingsFor(config configs.Config) zab.Settings {
 	const txnOverheadBytes = 256
 	s := zab.Settings{
 		Self: config.ID, Members: config.Membership(), Standalone: len(config.Members) == 0,
-		ReconfigEnabled: config.ReconfigEnabled, LeastVoters: 1,
+		ReconfigEnabled: config.ReconfigEnabled, LeastVoters: 1, ObserverMasters: config.ObserverMasterPort != 0,
 		Tick:      config.TickTime,
 		InitLimit: time.Duration(config.InitLimit) * config.TickTime, SyncLimit: time.Duration(config.SyncLimit) * config.TickTime,
 		LeaderTimeout: config.LeaderTimeout,

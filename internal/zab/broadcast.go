@@ -66,7 +66,7 @@ func (l *Leader) Submit(now Now, requests []Request) {
 		case l.locals.take(now.Elapsed, r):
 			l.head.result(r.Conn, wire.OK, nil)
 		case r.Op == OpResume:
-			l.head.result(r.Conn, l.resume(now, self, r.Session, timeoutIn(r.Body)), nil)
+			l.head.result(r.Conn, l.resume(now, self, feedsNobody, r.Session, timeoutIn(r.Body)), nil)
 		default:
 			if upgrade := l.locals.upgrade(r); upgrade != nil {
 				l.propose(now, self, 0, upgrade)
@@ -109,19 +109,19 @@ func (l *Leader) onRevalidate(now Now, f *learner, p *wire.Packet) error {
 	}
 	// Behind the open proposals, so that the client finds the writes of its last connection settled.
 	// A Java observer master needs even receipts in this order.
-	valid := l.resume(now, f.id, session, timeout) == wire.OK
+	valid := l.resume(now, f.id, f.flags, session, timeout) == wire.OK
 	l.notices = append(l.notices, notice{f.link, l.proposed, revalidated(session, valid)})
 	return nil
 }
 
 // resume gives a session to a member. A move is logged, as a transaction that changes nothing, so that
 // the member which the client has left knows of it under any later leader.
-func (l *Leader) resume(now Now, member wire.ServerID, session wire.SessionID, timeout wire.Millis) wire.Code {
-	self := l.settings.Self
-	wasHere := l.leases.heldBy(session, self)
+func (l *Leader) resume(now Now, member wire.ServerID, flags kinFlags, session wire.SessionID, timeout wire.Millis) wire.Code {
+	wasHere := l.leases.heldBy(session, l.settings.Self)
+	stays := l.settings.Standalone || l.leases.heldBy(session, member) && flags&feedsNobody != 0
 	code := l.leases.resume(now.Elapsed, session, timeout, member)
 	l.unconfirmed = true
-	if code != wire.OK || l.settings.Standalone || wasHere && member == self || !l.mayPropose() {
+	if code != wire.OK || stays || !l.mayPropose() {
 		return code
 	}
 	l.proposed++

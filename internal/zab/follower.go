@@ -62,7 +62,11 @@ func NewFollower(r *Replica, host Host, leader wire.ServerID, now Now) *Follower
 		kind = wire.PacketObserverInfo
 	}
 	info := wire.AppendLong(wire.AppendInt(wire.AppendLong(nil, r.settings.Self), protocolVersion), r.members.Active.Version)
-	host.Send(LeaderLink, packet(kind, r.epochs.Accepted.Start(), appendKin(info, 0)))
+	var flags kinFlags
+	if f.observer || !r.settings.ObserverMasters {
+		flags = feedsNobody
+	}
+	host.Send(LeaderLink, packet(kind, r.epochs.Accepted.Start(), appendKin(info, flags)))
 	return f
 }
 

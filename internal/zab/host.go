@@ -24,6 +24,8 @@ type Settings struct {
 	// Members is the membership at start.
 	Members         membership.Known
 	ReconfigEnabled bool
+	// ObserverMasters says that followers may feed observers.
+	ObserverMasters bool
 	// LeastVoters is how few a reconfig may leave.
 	LeastVoters int
 	// Standalone keeps the epoch across restarts and /zookeeper/config empty, as Java does.

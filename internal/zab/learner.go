@@ -27,6 +27,7 @@ type learner struct {
 	id            wire.ServerID
 	stage         learnerStage
 	kin, observer bool
+	flags         kinFlags
 	accepted      wire.Epoch
 	// promised says that it accepted the epoch from us, not from a rival who chose the same number.
 	promised bool
@@ -56,7 +57,7 @@ func (f *learner) introduce(p *wire.Packet, ourVersion wire.Zxid) error {
 		return fmt.Errorf("server %d has membership version %v, which is newer than our %v", id, version, ourVersion)
 	}
 	f.id, f.stage, f.accepted = id, introduced, p.Zxid.Epoch()
-	_, f.kin = readKin(d.Rest())
+	f.flags, f.kin = readKin(d.Rest())
 	f.observer = p.Type == wire.PacketObserverInfo
 	return nil
 }

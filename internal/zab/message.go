@@ -110,8 +110,12 @@ const kinTag = "troupe"
 
 type kinFlags int32
 
-// logsResumes says that the leader behind this link logs each move of a client.
-const logsResumes kinFlags = 1
+const (
+	// logsResumes says that the leader behind this link logs each move of a client.
+	logsResumes kinFlags = 1 << iota
+	// feedsNobody says that all of a learner's clients are its own, since it is no observer master.
+	feedsNobody
+)
 
 func appendKin(b []byte, flags kinFlags) []byte { return wire.AppendInt(append(b, kinTag...), flags) }
 

@@ -35,6 +35,8 @@ type stage struct {
 	sessionEnds map[raw.Zxid]bool
 	sessions    []raw.SessionID
 	times       map[raw.Zxid]int64
+	// homes has the member that each session was last on.
+	homes map[raw.SessionID]int
 }
 
 // client is one connection.
@@ -49,7 +51,7 @@ type client struct {
 func newStage(t testing.TB, e *harness.Ensemble, expected []string) *stage {
 	return &stage{
 		t: t, ensemble: e, members: append([]*harness.Member{e.Leader()}, e.Followers()...), expected: expected,
-		covered: newCoverage(), sessionEnds: map[raw.Zxid]bool{}, times: map[raw.Zxid]int64{},
+		covered: newCoverage(), sessionEnds: map[raw.Zxid]bool{}, times: map[raw.Zxid]int64{}, homes: map[raw.SessionID]int{},
 	}
 }
 
@@ -84,9 +86,19 @@ func (s *stage) connect(name string, member int, hello raw.Hello) *client {
 		c.ExpectClose()
 	default:
 		c.open, s.clients = true, append(s.clients, c)
+		s.evenOutMove(c, member)
 		s.catchUp(c)
 	}
 	return c
+}
+
+// evenOutMove has Java use up a zxid where troupe logs a move, so that all later ones can be compared.
+func (s *stage) evenOutMove(c *client, member int) {
+	if home, known := s.homes[c.Session]; known && home != member && s.members[0].Kind != harness.Troupe {
+		frames, _ := c.Burst(raw.Delete("/never/created", raw.AnyVersion))
+		s.receive(c, frames)
+	}
+	s.homes[c.Session] = member
 }
 
 // drop closes a connection from our side.
