@@ -2,9 +2,14 @@ package e2e
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/troupe/troupe/e2e/harness"
 )
@@ -38,4 +43,50 @@ func TestStandaloneDropsATornTailAndRefusesOtherDamage(t *testing.T) {
 	server.Kill()
 	path := spoilLog(t, server, "/first")
 	requireFailure(t, harness.Spawn(t, "damaged server", server.Command()), 3, path+" offset ", "backup")
+}
+
+func TestADamagedMemberHealsAndDoesNotVoteMeanwhile(t *testing.T) {
+	t.Parallel()
+	e := startThree(t, harness.Options{})
+	followers := e.Followers()
+	holder, damaged, behind := e.Leader(), followers[0], followers[1]
+	behind.Kill()
+	client := harness.Connect(t, longSession, holder)
+	harness.Create(t, client, "/acknowledged", "by two", 0)
+	harness.Create(t, client, "/later", "", 0)
+	e.KillAll()
+	path := spoilLog(t, damaged, "/acknowledged")
+	spoilt := fileText(t, path)
+
+	// These two are a majority that lacks the write.
+	damaged.Start()
+	behind.Start()
+	damaged.Process.WaitLog(path + " offset ")
+	damaged.Process.WaitLog("set the damaged files aside")
+	behind.Process.WaitLog("looking for a leader")
+	time.Sleep(2 * time.Second) // Several elections long. On a slow machine this only shows less.
+	if strings.Contains(behind.Process.Log()+damaged.Process.Log(), "serving clients") {
+		t.Fatal("a member that has forgotten a write has helped to elect a leader")
+	}
+	damaged.Kill()
+	mark := filepath.Join(damaged.DataDir, "troupe", "healing")
+	requireFailure(t, harness.Spawn(t, "export", harness.Command(t, "export", damaged.ConfigPath)), 3, mark)
+
+	e.StartAll()
+	harness.Eventually(t, func() error {
+		if _, err := os.Stat(mark); !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s is still there (%w)", mark, err)
+		}
+		return nil
+	})
+	if fileText(t, filepath.Join(damaged.DataDir, "troupe", "aside.1."+filepath.Base(path))) != spoilt {
+		t.Error("the damaged file has not been kept as it was")
+	}
+	// Now its vote counts again.
+	holder.Kill()
+	damaged.Restart()
+	e.Leader()
+	if tree := harness.EqualTrees(t, damaged, behind); tree["/acknowledged"].Data != "by two" {
+		t.Errorf("the write is lost: %+v", tree)
+	}
 }

@@ -29,12 +29,14 @@ func seatOf(m *harness.Member) string {
 // restarts from that one. It returns with the survivor serving and the others down.
 func recoverAlone(t *testing.T, options harness.Options) (*harness.Ensemble, *harness.Member) {
 	e := startThree(t, options)
-	survivor, leader := e.Followers()[0], e.Leader()
+	followers := e.Followers()
+	leader, survivor, other := e.Leader(), followers[0], followers[1]
+	other.Kill() // So that the survivor has synced whatever is acknowledged.
 	holder := rawclient.Open(t, leader.Address, rawclient.Lasting())
 	const ephemeral = rawclient.Flags(zk.FlagEphemeral)
 	holder.Must(rawclient.Create("/kept", "before", 0))
 	holder.Must(rawclient.Create("/old-lock", "", ephemeral))
-	harness.Watch(t, harness.Connect(t, longSession, survivor), "/old-lock", true)
+	other.Restart()
 	troupeRecover := func(flags ...string) *harness.Process {
 		return harness.Spawn(t, "recover", harness.Command(t, append([]string{"recover", survivor.ConfigPath}, flags...)...))
 	}
@@ -44,7 +46,7 @@ func recoverAlone(t *testing.T, options harness.Options) (*harness.Ensemble, *ha
 	e.KillAll()
 
 	config := fileText(t, survivor.ConfigPath)
-	requireFailure(t, troupeRecover(), 1, "ends at zxid 0x", "every later write", "2 sessions, with their 1 ephemeral", "add --accept-data-loss")
+	requireFailure(t, troupeRecover(), 1, "ends at zxid 0x", "every later write", "sessions (1), with their ephemeral nodes (1)", "add --accept-data-loss")
 	if fileText(t, survivor.ConfigPath) != config {
 		t.Fatal("zoo.cfg has changed without the flag")
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"runtime"
 	"slices"
@@ -71,8 +72,11 @@ type block struct {
 	sessions map[wire.SessionID]wire.Millis
 	acls     map[tree.ACLID]wire.RawACLs
 	run      *tree.Run
-	last     bool
-	err      error
+	// kinship has each node's path added for each child that it claims, and its parent's path taken
+	// away once, as hashes. Over a whole tree that makes 0.
+	kinship uint64
+	last    bool
+	err     error
 }
 
 // readBlocks reads the file on this goroutine and decodes it on others.
@@ -85,6 +89,7 @@ func readBlocks(r *frame.Reader) ([]*block, error) {
 	var decoders sync.WaitGroup
 	defer decoders.Wait()
 	var blocks []*block
+	seed := maphash.MakeSeed()
 	for r.Offset() < r.FileBytes() {
 		b := &block{offset: r.Offset()}
 		payload, err := r.Next(<-buffers)
@@ -93,14 +98,14 @@ func readBlocks(r *frame.Reader) ([]*block, error) {
 		}
 		blocks = append(blocks, b)
 		decoders.Go(func() {
-			b.err = b.decode(frame.NewValues(payload))
+			b.err = b.decode(frame.NewValues(payload), seed)
 			buffers <- payload
 		})
 	}
 	return blocks, nil
 }
 
-func (b *block) decode(values *frame.Values) error {
+func (b *block) decode(values *frame.Values, seed maphash.Seed) error {
 	b.sessions, b.acls = map[wire.SessionID]wire.Millis{}, map[tree.ACLID]wire.RawACLs{}
 	var node tree.Node
 	for values.More() {
@@ -114,6 +119,12 @@ func (b *block) decode(values *frame.Values) error {
 			}
 			if err := b.run.Add(&node); err != nil {
 				return fmt.Errorf("%w: %w", frame.ErrDamaged, err)
+			}
+			if node.Children != 0 {
+				b.kinship += uint64(node.Children) * maphash.Bytes(seed, node.Path)
+			}
+			if slash := bytes.LastIndexByte(node.Path, '/'); slash >= 0 {
+				b.kinship -= maphash.Bytes(seed, node.Path[:slash])
 			}
 		case kind == kindSession && fields == 2:
 			id, timeout := wire.SessionID(values.Int()), wire.Millis(values.Int())
@@ -133,7 +144,9 @@ func (b *block) decode(values *frame.Values) error {
 func assemble(h header, blocks []*block) (*tree.View, error) {
 	sessions, acls := map[wire.SessionID]wire.Millis{}, map[tree.ACLID]wire.RawACLs{}
 	var runs []*tree.Run
+	var kinship uint64
 	for _, b := range blocks {
+		kinship += b.kinship
 		maps.Copy(sessions, b.sessions)
 		maps.Copy(acls, b.acls)
 		if b.run != nil {
@@ -146,6 +159,9 @@ func assemble(h header, blocks []*block) (*tree.View, error) {
 	view, err := tree.Assemble(h.Zxid, sessions, acls, runs)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", frame.ErrDamaged, err)
+	}
+	if kinship != 0 {
+		return nil, fmt.Errorf("%w: a node lacks its parent, or miscounts its children", frame.ErrDamaged)
 	}
 	if view.Digest() != h.Digest {
 		return nil, fmt.Errorf("%w: the nodes have digest %#x, not %#x", frame.ErrDamaged, view.Digest(), h.Digest)

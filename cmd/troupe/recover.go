@@ -67,8 +67,8 @@ func describePlan(out io.Writer, p survivor.Plan) {
 	fmt.Fprintf(out, `This member's history ends at zxid %v%s. Of several survivors, take the one with the highest.
 
   Lost:     every later write, even if it was acknowledged. Versions and sequence numbers may then repeat.
-  Kept:     all up to there, with %d transactions not known to be committed, whose clients may have seen an error.
-  Expired:  %d sessions, with their %d ephemeral nodes. Every client has to connect anew.
+  Kept:     all up to there, also the transactions not known to be committed (%d), whose clients may have seen an error.
+  Expired:  all sessions (%d), with their ephemeral nodes (%d). Every client has to connect anew.
   Removed:  members %v. They must never start on their old data: a majority of them would be a second ensemble.
 
 `, p.Last, when, p.Unconfirmed, p.Sessions, p.Ephemerals, p.Removed)

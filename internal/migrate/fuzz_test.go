@@ -83,6 +83,10 @@ func FuzzImport(f *testing.F) {
 		f.Add(pack(body, form), uint8(0), log, []byte("\x00\x00\x00\x00\x00\x00\x00\x01\x7f\xff\xff\xffB"), "3", "1")
 	}
 	f.Add(wire.AppendLong(written.Bytes(), h.views[first+4].Zxid()), uint8(sealed), log, make([]byte, 50), "2", "2")
+	for _, m := range []wire.Mutation{{Op: wire.OpDelete, Path: []byte{}}, {Op: wire.OpCreate, Path: []byte("//a"), ACLs: wire.RawACLs(wire.OpenACLs)}} {
+		txn := m.Append(wire.TxnHeader{Zxid: h.views[len(h.txns)].Zxid() + 1}.Append(nil, m.Op))
+		f.Add(body, uint8(sealed|standalone), slices.Concat(log, []byte(txnBorder), txn), []byte{}, "2", "2")
+	}
 
 	f.Fuzz(func(t *testing.T, snapshot []byte, form uint8, txns, logEnd []byte, accepted, current string) {
 		s := simulated(t)

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -74,6 +75,9 @@ func (r *replay) take(txn wire.Txn) error {
 	if err := javadata.Decode(txn, &r.body); err != nil {
 		return err
 	}
+	if err := checkPaths(r.body.Mutations); err != nil {
+		return fmt.Errorf("transaction %v: %w", z, err)
+	}
 	txn = r.mend(txn)
 	shown := z <= r.fuzzyUntil || (!r.endKnown || last == r.fuzzyUntil) && r.mayShow(txn)
 	if shown || r.standalone {
@@ -88,6 +92,23 @@ func (r *replay) take(txn wire.Txn) error {
 		r.mismatch = nil
 	case r.mismatch == nil:
 		r.mismatch = err
+	}
+	return nil
+}
+
+// checkPaths refuses what no version of ZooKeeper logs, and would leave us with something other than a tree.
+func checkPaths(mutations []wire.Mutation) error {
+	for _, m := range mutations {
+		paths := m.Paths
+		switch m.Op {
+		case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL, wire.OpDelete, wire.OpDeleteContainer:
+			paths = [][]byte{m.Path}
+		}
+		for _, path := range paths {
+			if len(path) == 0 || bytes.IndexByte(path, 0) >= 0 || bytes.HasPrefix(path, []byte("//")) {
+				return fmt.Errorf("%q is not a path", path)
+			}
+		}
 	}
 	return nil
 }

@@ -82,6 +82,8 @@ func FuzzOpen(f *testing.F) {
 	for _, end := range []string{"", fuzzTag + "\x7f\xff\xff\xff", "junk" + fuzzTag} {
 		f.Add(sound[0], sound[1], sound[2], []byte(end), uint8(0))
 	}
+	orphaned := bytes.Replace(sound[0], []byte("\xc4\x10/in-snapshot/ttl"), []byte("\xc4\x04/j/t"), 1)
+	f.Add(orphaned, sound[1], sound[2], []byte{}, uint8(0))
 	f.Add([]byte("\x81\xdb\x7f\xff\xff\xff"), []byte("\x81\xa1k\xc6\x7f\xff\xff\xff"), []byte("\x81\xa1k\xc9\x7f\xff\xff\xff\x01"), []byte{}, uint8(0))
 
 	f.Fuzz(func(t *testing.T, snapshot, older, newer, raw []byte, place uint8) {
