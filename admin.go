@@ -10,7 +10,7 @@ import (
 )
 
 func startAdmin(config Config, member *actors.Member, log zerolog.Logger) *admin.Server {
-	return admin.Start(admin.Options{Config: config, Member: member, Log: log})
+	return admin.Start(admin.Options{Config: config, Member: member, Wrap: member.SecureAdmin, Certified: member.Certified, Log: log})
 }
 
 // AdminAddr returns the address of the admin port, or nil if that is off or could not be bound.

@@ -2,6 +2,7 @@ package troupe
 
 import (
 	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/certs"
 	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -20,6 +21,21 @@ type Auth = configs.Auth
 
 // QuorumSASL is the settings for SASL between members.
 type QuorumSASL = configs.QuorumSASL
+
+// TLS is the settings for TLS, other than the secure client port's address.
+type TLS = configs.TLS
+
+// TLSSettings is the keys ssl.* or ssl.quorum.* of zoo.cfg.
+type TLSSettings = certs.Settings
+
+// TLSStore is a key store or a trust store.
+type TLSStore = certs.Store
+
+// ClientAuth is "need", "want" or "none".
+type ClientAuth = certs.ClientAuth
+
+// NoPort as Config.ClientPort or Config.SecureClientPort leaves that port closed.
+const NoPort = configs.NoPort
 
 // Member is one server of an ensemble, as a server.N line of zoo.cfg gives it.
 type Member = membership.Member

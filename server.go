@@ -31,7 +31,7 @@ import (
 // Server is a running server, standalone or a member of an ensemble.
 type Server struct {
 	member *actors.Member
-	client net.Listener
+	ports  actors.Ports
 	admin  *admin.Server
 	close  func() error
 }
@@ -66,7 +66,7 @@ func Start(config Config, log zerolog.Logger) (*Server, error) {
 		return nil, err
 	}
 	web := startAdmin(config, member, log)
-	return &Server{member, ports.Client, web, sync.OnceValue(func() error {
+	return &Server{member, ports, web, sync.OnceValue(func() error {
 		web.Close()
 		return member.Close()
 	})}, nil
@@ -75,7 +75,7 @@ func Start(config Config, log zerolog.Logger) (*Server, error) {
 func recoverData(config Config, ports actors.Ports, log zerolog.Logger) (*store.Store, store.State, error) {
 	// This can take seconds, which a member's clients should spend on another member.
 	if len(config.Members) > 0 {
-		defer ports.Client.TurnAway()()
+		defer ports.TurnAway()()
 	}
 	if err := migrate.Import(migrate.For(config, log)); err != nil {
 		return nil, store.State{}, err
@@ -89,8 +89,16 @@ func recoverData(config Config, ports actors.Ports, log zerolog.Logger) (*store.
 	})
 }
 
-// Addr returns the address of the client port.
-func (s *Server) Addr() net.Addr { return s.client.Addr() }
+// Addr returns the address of the client port, or of the secure one if that is the only one.
+func (s *Server) Addr() net.Addr { return s.ports.ClientAddr() }
+
+// SecureAddr returns the address of the secure client port, or nil if there is none.
+func (s *Server) SecureAddr() net.Addr {
+	if s.ports.Secure == nil {
+		return nil
+	}
+	return s.ports.Secure.Addr()
+}
 
 // WaitReady returns once the server has begun to serve clients, or with the reason why it has not.
 func (s *Server) WaitReady(ctx context.Context) error {

@@ -146,6 +146,7 @@ func (s *session) authenticate(xid wire.Xid, body []byte) {
 		return
 	}
 	ids, known := auth.Authenticate(scheme, credential, s.loop.member.config.SuperDigest)
+	known = known || scheme == auth.SchemeX509 && s.identifyCertificate()
 	if s.identify(ids...); !known || len(s.identities) > maxIdentityBytes {
 		s.reply(xid, 0, wire.AuthFailed, nil)
 		s.conn.Close(errAuthFailed)

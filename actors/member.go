@@ -99,7 +99,7 @@ func Start(config configs.Config, ports Ports, st *store.Store, stored store.Sta
 	m.elector = m.spawn(newElector(m, zab.NewReplica(m.settings, zab.Stored(stored), m.now())))
 	m.root.Send(m.elector, begin{})
 	m.beginAudit()
-	m.clients.Serve(ports.entrances()...)
+	m.serveClients()
 	m.running.Go(m.beat)
 	m.running.Go(m.watchOut)
 	return m, nil

@@ -1,10 +1,12 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -15,9 +17,10 @@ import (
 	"github.com/troupe/troupe/netio"
 )
 
-// Ports are where a member listens. A standalone server has only Client.
+// Ports are where a member listens. A standalone server has only client ports, and one of those may be nil.
 type Ports struct {
-	Client, Quorum, Election *netio.Port
+	Client, Secure, Quorum, Election *netio.Port
+	endpoints                        configs.Endpoints
 	// links opens every connection to another member, and admits every one from it.
 	links netio.Links
 }
@@ -32,6 +35,9 @@ func Listen(config configs.Config, log zerolog.Logger) (p Ports, err error) {
 			p.Close()
 		}
 	}()
+	if err := p.loadStores(config, log); err != nil {
+		return p, err
+	}
 	listen := netio.Listen
 	self, isMember := config.Self()
 	if isMember {
@@ -39,8 +45,16 @@ func Listen(config configs.Config, log zerolog.Logger) (p Ports, err error) {
 	}
 	self.ClientHost, self.ClientPort = config.ClientHost, config.ClientPort
 	self = bindable(config, self)
-	if p.Client, err = listen(self.ClientAddress(), config.ListenBacklog, log); err != nil {
-		return p, fmt.Errorf("cannot listen on the client port: %w", err)
+	if config.ServesPlainText() {
+		if p.Client, err = listen(self.ClientAddress(), config.ListenBacklog, log); err != nil {
+			return p, fmt.Errorf("cannot listen on the client port: %w", err)
+		}
+	}
+	if config.SecureClientPort != configs.NoPort {
+		address := net.JoinHostPort(config.SecureClientHost, strconv.Itoa(config.SecureClientPort))
+		if p.Secure, err = listen(address, config.ListenBacklog, log); err != nil {
+			return p, fmt.Errorf("cannot listen on the secure client port: %w", err)
+		}
 	}
 	if !isMember {
 		return p, nil
@@ -55,7 +69,23 @@ func Listen(config configs.Config, log zerolog.Logger) (p Ports, err error) {
 	return p, nil
 }
 
-func (p Ports) entrances() []netio.Entrance { return []netio.Entrance{{Listener: p.Client}} }
+// ClientAddr returns the address of the client port, or of the secure one if that is the only one.
+func (p Ports) ClientAddr() net.Addr { return cmp.Or(p.Client, p.Secure).Addr() }
+
+// TurnAway closes every client's connection until stop is called.
+func (p Ports) TurnAway() (stop func()) {
+	var stops []func()
+	for _, port := range []*netio.Port{p.Client, p.Secure} {
+		if port != nil {
+			stops = append(stops, port.TurnAway())
+		}
+	}
+	return func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}
+}
 
 // bindable turns our line of the membership into the addresses to bind.
 func bindable(config configs.Config, self membership.Member) membership.Member {
@@ -68,7 +98,8 @@ func bindable(config configs.Config, self membership.Member) membership.Member {
 	return self
 }
 
-// move follows a reconfig. A server that it has removed keeps its addresses.
+// move follows a reconfig. A server that it has removed keeps its addresses, and one without a plain
+// client port does not open one.
 func (p Ports) move(config configs.Config, active membership.Config) {
 	self, listed := active.Members.Find(config.ID)
 	if !listed {
@@ -76,14 +107,14 @@ func (p Ports) move(config configs.Config, active membership.Config) {
 	}
 	self = bindable(config, self)
 	p.Quorum.Move(self.QuorumAddress())
-	if p.Election.Move(self.ElectionAddress()); self.ClientPort != 0 {
+	if p.Election.Move(self.ElectionAddress()); self.ClientPort != 0 && p.Client != nil {
 		p.Client.Move(self.ClientAddress())
 	}
 }
 
 // Close closes those that are there.
 func (p Ports) Close() {
-	for _, port := range []*netio.Port{p.Client, p.Quorum, p.Election} {
+	for _, port := range []*netio.Port{p.Client, p.Secure, p.Quorum, p.Election} {
 		if port != nil {
 			port.Close()
 		}

@@ -12,7 +12,8 @@ import (
 
 // Report implements report.Source. The loops only copy their figures; the work is the caller's.
 func (m *Member) Report(ctx context.Context, with report.Detail) (*report.Report, error) {
-	r := &report.Report{Config: m.config, ClientAddress: m.ports.Client.Addr().String(), Members: m.config.Membership().Active}
+	r := &report.Report{Config: m.config, Members: m.config.Membership().Active}
+	m.addPortsTo(r)
 	if err := m.visitLoops(ctx, func(l *loop) { l.addTo(r, with) }); err != nil {
 		return nil, err
 	}

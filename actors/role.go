@@ -127,7 +127,7 @@ func (r *role) Serve(from zab.Service) {
 		m.noteServed()
 	}
 	m.log.Info().Str("mode", string(r.mode)).Int64("epoch", int64(from.Epoch)).Stringer("zxid", from.View.Zxid()).
-		Stringer("address", m.ports.Client.Addr()).Msg("serving clients")
+		Stringer("address", m.ports.ClientAddr()).Msg("serving clients")
 }
 
 func (r *role) Publish(steps []zab.Step) { r.member.announce(func(l *loop) { l.advance(steps) }) }

@@ -63,6 +63,7 @@ type session struct {
 func newSession(l *loop, conn *netio.Conn, id zab.ConnID) *session {
 	s := &session{loop: l, conn: conn, connID: id, openedAt: l.now, caller: query.Caller{SkipACL: l.member.config.SkipACL}}
 	s.identify(auth.ForAddress(conn.Remote().Addr()))
+	s.identifyCertificate()
 	return s
 }
 

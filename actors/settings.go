@@ -42,7 +42,7 @@ func settingsFor(config configs.Config) zab.Settings {
 		LeaderTimeout: config.LeaderTimeout,
 		Rules: tree.Rules{
 			SkipACL: config.SkipACL, ExtendedTypes: config.ExtendedTypes, EnforceQuota: config.EnforceQuota,
-			Providers:   auth.Providers{SASL: config.Auth.SASLProvider},
+			Providers:   auth.Providers{SASL: config.Auth.SASLProvider, X509: config.X509Scheme()},
 			MaxTxnBytes: maxFieldBytes(config) - txnOverheadBytes,
 		},
 		LocalSessions: config.LocalSessions, UpgradeLocalSessions: config.LocalSessionsUpgrading,

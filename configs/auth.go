@@ -159,16 +159,10 @@ func (r *reader) readRequiredSchemes(a *Auth) {
 
 // refuseMisplacedAuth stops at a request for security that ZooKeeper would pass over in silence.
 func (r *reader) refuseMisplacedAuth() {
-	keys := []string{requireSASLKey, enforceKey, sessionSecretKey, auditKey, quorumSASLKey, learnerRequiresKey, serverRequiresKey}
+	r.refuseMisplaced(requireSASLKey, enforceKey, sessionSecretKey, auditKey, quorumSASLKey, learnerRequiresKey, serverRequiresKey)
 	for _, s := range slices.Concat(r.file, r.flags) {
-		name := strings.TrimPrefix(strings.ToLower(s.name), propertyPrefix)
-		i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, name) })
-		switch {
-		case s.used || strings.EqualFold(s.value(), "false"):
-		case name == jaas.Property:
+		if !s.used && strings.TrimPrefix(strings.ToLower(s.name), propertyPrefix) == jaas.Property {
 			r.fail(s, "has no effect here, as in ZooKeeper; put -D%s=FILE in SERVER_JVMFLAGS", jaas.Property)
-		case i >= 0 && r.file.find(keys[i]) == nil && r.flags.usedProperty(keys[i]) == nil:
-			r.fail(s, "has no effect like this; write %s in %s, or remove it to run without", keys[i], r.path)
 		}
 	}
 }

@@ -26,8 +26,15 @@ type Config struct {
 
 	// ClientHost is the address on which clients are served. Empty means all interfaces (clientPortAddress).
 	ClientHost string
-	// ClientPort is the port on which clients are served. 0 means any free port (clientPort).
+	// ClientPort is the port on which clients are served. 0 means any free port, and NoPort that there is
+	// only the secure one (clientPort).
 	ClientPort int
+	// SecureClientHost is ClientHost for the port that takes only TLS (secureClientPortAddress).
+	SecureClientHost string
+	// SecureClientPort is that port. 0 means any free port, and NoPort none (secureClientPort).
+	SecureClientPort int
+	// TLS is the certificates, and the other ports that use them.
+	TLS TLS
 	// ListenBacklog is how many connections may wait to be accepted. 0 leaves that to the system
 	// (clientPortListenBacklog).
 	ListenBacklog int
@@ -143,6 +150,7 @@ func Default() Config {
 func fileDefaults() Config {
 	return Config{
 		TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5, LeaderTimeout: 1500 * time.Millisecond, StandaloneEnabled: true,
+		SecureClientPort: NoPort, TLS: defaultTLS(),
 		MaxClientCnxns: 60, MaxFrameBytes: 0xfffff,
 		Purge: true, RetainSnapshots: 3,
 		FourLetterWords:        []string{"srvr"},

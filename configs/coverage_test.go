@@ -16,7 +16,8 @@ const (
 		admin.idleTimeout=1 admin.snapshot.enabled=false admin.restore.enabled=false admin.rateLimiterIntervalInMS=1
 		4lw.commands.whitelist=* snapCount=9 maxCnxns=1 extendedTypesEnabled=true enforceQuota=true skipACL=yes
 		DigestAuthenticationProvider.superDigest=a:b reconfigEnabled=true observerMasterPort=1
-		quorum.auth.enableSasl=true audit.enable=true kerberos.removeHostFromPrincipal=true superUser=a`
+		quorum.auth.enableSasl=true audit.enable=true kerberos.removeHostFromPrincipal=true superUser=a
+		sslQuorum=true portUnification=true`
 	idleSettings = `syncEnabled=false peerType=observer sslQuorumReloadCertFiles=true
 		metricsProvider.className=a.OwnProvider metricsProvider.maxQueueSize=1 admin.httpVersion=10 snapSizeLimitInKb=1
 		preAllocSize=1 forceSync=no fsync.warningthresholdms=1 snapshot.compression.method=gz snapshot.trust.empty=true
@@ -25,8 +26,7 @@ const (
 		ssl.trustStore.passwordPath=a ssl.clientAuth=need ssl.hostnameVerification=true ssl.quorum.keyStore.type=PEM
 		multiAddress.enabled=true requireClientAuthScheme=sasl jaasLoginRenew=1 jute.maxbuffer=1 readonlymode.enabled=true
 		znode.container.checkIntervalMs=1 znode.container.maxPerMinute=1`
-	refusedSettings = `secureClientPort=1 secureClientPortAddress=a electionAlg=0 sslQuorum=true
-		portUnification=true oraclePath=a authProvider.1=a.X509AuthenticationProvider client.portUnification=true
+	refusedSettings = `electionAlg=0 oraclePath=a authProvider.1=a.X509AuthenticationProvider
 		audit.impl.class=a letAnySaslUserDoX=a`
 )
 

@@ -14,6 +14,7 @@ func Describe(c Config) string {
 	describeStorage(c, say)
 	describeClients(c, say)
 	describeAuth(c.Auth, say)
+	describeTLS(c, say)
 	describeEnsemble(c, say)
 	describeAdmin(c, say)
 	say("# -Djute.maxbuffer=%d", c.MaxFrameBytes)
@@ -44,8 +45,10 @@ func describeStorage(c Config, say sayLine) {
 
 func describeClients(c Config, say sayLine) {
 	least, most := c.SessionTimeouts()
-	say("clientPortAddress=%s", cmp.Or(c.ClientHost, "0.0.0.0"))
-	say("clientPort=%d", c.ClientPort)
+	if c.ServesPlainText() {
+		say("clientPortAddress=%s", cmp.Or(c.ClientHost, "0.0.0.0"))
+		say("clientPort=%d", c.ClientPort)
+	}
 	say("clientPortListenBacklog=%d", cmp.Or(c.ListenBacklog, -1))
 	say("maxClientCnxns=%d", c.MaxClientCnxns)
 	say("maxCnxns=%d", c.MaxCnxns)

@@ -12,7 +12,7 @@ import (
 // is ignored. The warnings name the settings that have no effect.
 func Load(path, jvmFlags string) (Config, []string, error) {
 	c, r := read(path, jvmFlags)
-	if r.err != nil {
+	if r.checkStores(c); r.err != nil {
 		return Config{}, r.warnings, r.err
 	}
 	return c, r.warnings, nil
@@ -23,6 +23,8 @@ type Location struct {
 	DataDir, ClientHost string
 	// ClientPort is 0 if zoo.cfg does not fix it.
 	ClientPort int
+	// Secure says that the server has only a secure port, which is then the one above.
+	Secure bool
 }
 
 // Locate reads as much of a zoo.cfg as it takes to find its server. It passes over other faults, so that
@@ -32,7 +34,10 @@ func Locate(path string) (Location, error) {
 	if c.DataDir == "" {
 		return Location{}, r.err
 	}
-	return Location{c.DataDir, c.ClientHost, c.ClientPort}, nil
+	if !c.ServesPlainText() {
+		return Location{c.DataDir, c.SecureClientHost, c.SecureClientPort, true}, nil
+	}
+	return Location{c.DataDir, c.ClientHost, c.ClientPort, false}, nil
 }
 
 // read goes on after a fault, which it leaves in the reader.
@@ -42,6 +47,7 @@ func read(path, jvmFlags string) (Config, *reader) {
 	c := fileDefaults()
 	c.File = path
 	r.readAuth(&c.Auth)
+	r.readX509Provider(&c)
 	r.refuseUnsupported()
 	r.readStorage(&c)
 	r.readTimes(&c)
@@ -50,7 +56,7 @@ func read(path, jvmFlags string) (Config, *reader) {
 	r.readFeatures(&c)
 	r.readAdmin(&c)
 	own := r.readEnsemble(&c)
-	hasClientPort := r.readClientAddress(&c, own)
+	hasClientPort := r.readTLS(&c, r.readClientAddress(&c, own))
 	r.warnOfComments()
 	r.warnOfUnused()
 	// A wrong myid also leaves a member without a client port, so it is reported first.

@@ -83,7 +83,7 @@ func TestKeysLeftOut(t *testing.T) {
 		DataDir: "data", ClientPort: 2181, TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5, LeaderTimeout: 1500 * time.Millisecond,
 		MaxClientCnxns: 60, MaxFrameBytes: 1048575, Purge: true, RetainSnapshots: 3, FourLetterWords: []string{"srvr"},
 		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
-		Admin: defaultAdmin(), Metrics: defaultMetrics(),
+		Admin: defaultAdmin(), Metrics: defaultMetrics(), SecureClientPort: NoPort, TLS: defaultTLS(),
 	})
 }
 
@@ -155,7 +155,7 @@ func TestEveryKey(t *testing.T) {
 		SkipACL:         true, SuperDigest: "super:aGFzaA==", ExtendedTypes: true, EnforceQuota: true,
 		ContainerCheckInterval: 21 * ms, ContainerMaxPerMinute: 22, ContainerMaxNeverUsed: 23 * ms,
 		LocalSessions: true, LocalSessionsUpgrading: true, ReadOnlyMode: true,
-		Admin: defaultAdmin(), Metrics: defaultMetrics(),
+		Admin: defaultAdmin(), Metrics: defaultMetrics(), SecureClientPort: NoPort, TLS: defaultTLS(),
 	})
 }
 
@@ -212,7 +212,7 @@ func TestLocateFindsAServerThatCouldNotStart(t *testing.T) {
 		t.Fatal("the file is valid")
 	}
 	got, err := Locate("zoo.cfg")
-	same(t, []any{got, err}, []any{Location{"data", "inner", 4}, nil})
+	same(t, []any{got, err}, []any{Location{"data", "inner", 4, false}, nil})
 	if _, err := Locate("absent.cfg"); !os.IsNotExist(err) {
 		t.Errorf("got %v", err)
 	}

@@ -87,8 +87,8 @@ func TestErrorsNameThePlaceAndTheFix(t *testing.T) {
 		{member("weight.1=-1"), "zoo.cfg: weight.1", "from 0 up"},
 		{member("oraclePath=/o"), "zoo.cfg: oraclePath", "not support a quorum oracle"},
 		{member("peerType=voter"), "zoo.cfg: peerType", "observer or participant"},
-		{member("sslquorum=True"), "zoo.cfg: sslquorum", "not support TLS"},
-		{install{cfg: "dataDir=data\nsecureClientPort=2281"}, "zoo.cfg: secureClientPort", "not support TLS"},
+		{member("sslquorum=True"), "zoo.cfg: sslquorum", "write sslQuorum"},
+		{install{cfg: "dataDir=data\nsecureClientPort=2281"}, "zoo.cfg: ssl.keyStore.location", "not set"},
 	} {
 		if _, _, err := m.load(t); err == nil || !m.matches(err.Error()) {
 			t.Errorf("%q\ngot %v", m, err)

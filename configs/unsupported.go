@@ -19,8 +19,6 @@ const authPackage = "org.apache.zookeeper.server.auth."
 
 // refused is what an operator relies on for safety or security. Running without it would be a trap.
 var refused = []gap{
-	{"secureClientPort secureClientPortAddress", "", "TLS"},
-	{"sslQuorum portUnification client.portUnification", "false", "TLS"},
 	{
 		"authProvider.*", authPackage + "DigestAuthenticationProvider " + authPackage + "IPAuthenticationProvider",
 		"authentication by Java classes",
@@ -29,7 +27,6 @@ var refused = []gap{
 	{"ensembleAuthName", "", "checking the ensemble's name"},
 	{"DigestAuthenticationProvider.enabled", "true", "turning digest authentication off"},
 	{"DigestAuthenticationProvider.digestAlg", "SHA1 SHA-1", "digests other than SHA-1"},
-	{"admin.portUnification admin.forceHttps admin.needClientAuth", "false", "HTTPS on the admin port"},
 	{"audit.impl.class", "org.apache.zookeeper.audit.Slf4jAuditLogger", "an audit log by a Java class"},
 	{"oraclePath", "", "a quorum oracle"},
 	{"electionAlg", "3", "any election algorithm but 3"},
@@ -47,7 +44,9 @@ var ignored = []gap{
 	{"multiAddress.*", "", "each member has one address"},
 	{"admin.httpVersion metricsProvider.numWorkerThreads metricsProvider.maxQueueSize metricsProvider.workerShutdownTimeoutMs", "", "it tunes the Java server"},
 	{"syncEnabled observer.syncEnabled", "true", "troupe's observers always write to disk"},
-	{"ssl.* sslQuorumReloadCertFiles client.certReload X509AuthenticationProvider.* fips-mode", "", "troupe has no TLS"},
+	{"fips-mode", "false", "troupe checks host names and offers DIGEST-MD5 in either mode"},
+	{"ssl.*handshakeDetectionTimeoutMillis", "", "it tunes the Java server"},
+	{"serverCnxnFactory", "org.apache.zookeeper.server.NettyServerCnxnFactory", "it tunes the Java server"},
 	{"jaasLoginRenew kerberos.minReLoginTimeMs kinit", "", "troupe gets a Kerberos ticket when it needs one"},
 	{"requireClientAuthScheme", "", "ZooKeeper 3.9 has no such key either; to refuse anonymous clients, set sessionRequireClientSASLAuth=true"},
 	{"enforce.auth.schemes", "", "it needs enforce.auth.enabled=true, and sessionRequireClientSASLAuth overrides it"},
@@ -57,7 +56,7 @@ var ignored = []gap{
 		"", "troupe's log and snapshots have a design of their own",
 	},
 	{
-		"serverCnxnFactory nio.* netty.* commitProcessor.* jvm.pause.* quorum.cnxn.* watchManagerName " +
+		"nio.* netty.* commitProcessor.* jvm.pause.* quorum.cnxn.* watchManagerName " +
 			"globalOutstandingLimit request_* connection_throttle_* largeRequest* max*ResponseCacheSize " +
 			"flushDelay maxBatchSize maxWriteQueuePollTime commitLogCount snapshotSizeFactor leader.* learner.* fastleader.* " +
 			"follower.* observer.* observerMaster.* enableEagerACLCheck pathStats.* messageTracker.* " +

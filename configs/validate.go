@@ -42,7 +42,7 @@ func (c Config) Validate() error {
 	}
 	return cmp.Or(
 		checkHost("clientPortAddress", c.ClientHost),
-		inRange("clientPort", c.ClientPort, 0, math.MaxUint16),
+		c.validateTLS(),
 		atLeast("clientPortListenBacklog", c.ListenBacklog, 0),
 		c.validateTimes(),
 		atLeast("leaderTimeout", c.LeaderTimeout, 0),
@@ -146,7 +146,7 @@ func (c Config) validatePorts() error {
 			host = m.Host
 		}
 		address := net.JoinHostPort(canonicalHost(host), strconv.Itoa(port))
-		if other, taken := users[address]; taken && port != 0 {
+		if other, taken := users[address]; taken && port > 0 {
 			return fault(serverKey(m.ID), "its %s port, %s, is also %s; give each a port of its own", use, address, other)
 		}
 		users[address] = fmt.Sprintf("the %s port of %s", use, serverKey(m.ID))

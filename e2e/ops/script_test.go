@@ -63,7 +63,7 @@ func TestFailedStartShowsItsReason(t *testing.T) {
 	Contains(t, s.Run("cat data/*.log"), "address already in use")
 	taken.Close()
 
-	fails("JVMFLAGS=-Dzookeeper.sslQuorum=true troupe start", "does not support TLS")
+	fails("JVMFLAGS=-Dzookeeper.sslQuorum=true troupe start", "write sslQuorum in")
 	fails("ZOO_LOG_DIR=conf/zoo.cfg troupe start", "set ZOO_LOG_DIR")
 	fails("ZOO_LOG_FILE=../conf/zoo.cfg/log troupe start", "cannot write to")
 	if reason := fails("touch data/troupe; troupe start", "cannot use the data directory"); strings.Contains(reason, "in use") {
@@ -98,7 +98,7 @@ func TestStalePidFileHarmsNobody(t *testing.T) {
 func TestBadEditLeavesTheServerInReach(t *testing.T) {
 	s, _ := standalone(t)
 	s.Run("troupe start; echo secureClientPort=2281 >> conf/zoo.cfg")
-	Contains(t, s.Exits(1, "troupe restart").Err, "nothing was stopped", "secureClientPort")
+	Contains(t, s.Exits(1, "troupe restart").Err, "nothing was stopped", "ssl.keyStore.location")
 	Contains(t, s.Run("troupe status"), "Mode: standalone")
 	Equal(t, s.Run("troupe stop"), stopped)
 }

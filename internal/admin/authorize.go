@@ -14,11 +14,11 @@ import (
 )
 
 // authorize requires every permission on the root, for the identity that the Authorization header names.
-func authorize(r *http.Request, now *report.Report) (status int, reason string) {
+func (s *Server) authorize(r *http.Request, now *report.Report) (status int, reason string) {
 	if len(r.Header.Values("Authorization")) == 0 {
 		return http.StatusUnauthorized, "Auth info is missing for the command"
 	}
-	caller := query.Caller{Identities: identities(r, now), SkipACL: now.Config.SkipACL}
+	caller := query.Caller{Identities: s.identities(r, now), SkipACL: now.Config.SkipACL}
 	if len(caller.Identities) == 0 {
 		return http.StatusUnauthorized, "Not authenticated"
 	}
@@ -48,12 +48,14 @@ func mayDoAll(caller *query.Caller, v *tree.View) bool {
 	return true
 }
 
-func identities(r *http.Request, now *report.Report) []wire.Identity {
+func (s *Server) identities(r *http.Request, now *report.Report) []wire.Identity {
 	switch scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " "); {
 	case scheme == auth.SchemeIP:
 		if address, err := netip.ParseAddrPort(r.RemoteAddr); err == nil {
 			return []wire.Identity{auth.ForAddress(address.Addr())}
 		}
+	case scheme == auth.SchemeX509:
+		return s.options.Certified(r.TLS)
 	case scheme == auth.SchemeDigest && credential != "":
 		ids, _ := auth.Authenticate(scheme, []byte(credential), now.Config.SuperDigest)
 		return ids

@@ -59,7 +59,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, c guarded) *repor
 		refuse(w, http.StatusServiceUnavailable, c.name, words.NotServing)
 		return nil
 	}
-	if status, reason := authorize(r, now); status != http.StatusOK {
+	if status, reason := s.authorize(r, now); status != http.StatusOK {
 		refuse(w, status, c.name, reason)
 		return nil
 	}

@@ -4,6 +4,7 @@ package admin
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	stdlog "log"
 	"net"
@@ -19,6 +20,7 @@ import (
 	"github.com/troupe/troupe/internal/figures"
 	"github.com/troupe/troupe/internal/report"
 	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/words"
 )
 
@@ -38,7 +40,9 @@ type Options struct {
 	Dashboard http.Handler
 	// Wrap may put TLS on the admin port's listener. It may be nil.
 	Wrap func(net.Listener) net.Listener
-	Log  zerolog.Logger
+	// Certified returns who a caller is by its certificate.
+	Certified func(*tls.ConnectionState) []wire.Identity
+	Log       zerolog.Logger
 }
 
 // Server is the admin port and the metrics port, as far as they are enabled and could be bound.

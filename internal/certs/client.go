@@ -31,7 +31,8 @@ func ClientDialer(properties map[string]string) (DialFunc, error) {
 		return nil, fmt.Errorf("%s: %q is no truth value; write true or false", secureProperty, secure)
 	}
 	for _, key := range slices.Sorted(maps.Keys(properties)) {
-		if strings.HasPrefix(key, propertyPrefix+string(Clients)) && !strings.HasPrefix(key, propertyPrefix+string(Members)) {
+		name, isOurs := strings.CutPrefix(key, propertyPrefix)
+		if f, found := FamilyOf(name); isOurs && found && f == Clients {
 			return nil, fmt.Errorf("%s is set, but TLS is not switched on; set %s to true, or to false for plain text", key, secureProperty)
 		}
 	}

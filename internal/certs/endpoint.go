@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -20,7 +21,7 @@ const (
 	Client Role = iota
 	// Server only accepts.
 	Server
-	// Peer does both.
+	// Peer accepts, and also checks the other side whatever ClientAuth says.
 	Peer
 )
 
@@ -124,16 +125,24 @@ func (e *Endpoint) Dial(ctx context.Context, conn net.Conn, host string) (*tls.C
 	// Go's check of the host is not Java's, and cannot be had apart from that of the chain. So both are below.
 	config.ServerName, config.InsecureSkipVerify = host, true
 	config.VerifyConnection = func(state tls.ConnectionState) error {
-		leaf := state.PeerCertificates[0] // A client refuses an empty chain before this.
-		options := x509.VerifyOptions{Roots: e.trust.current.Load().trusted, Intermediates: x509.NewCertPool()}
-		for _, issuer := range state.PeerCertificates[1:] {
-			options.Intermediates.AddCert(issuer)
-		}
-		if _, err := leaf.Verify(options); err != nil || !e.settings.HostnameVerification {
+		if err := e.Verify(state.PeerCertificates, x509.ExtKeyUsageServerAuth); err != nil || !e.settings.HostnameVerification {
 			return err
 		}
-		return e.checkHost(ctx, leaf, host, conn.RemoteAddr())
+		return e.checkHost(ctx, state.PeerCertificates[0], host, conn.RemoteAddr())
 	}
 	secured := tls.Client(conn, config)
 	return secured, secured.Handshake()
+}
+
+// Verify checks a peer's chain against the trust store.
+func (e *Endpoint) Verify(chain []*x509.Certificate, usage x509.ExtKeyUsage) error {
+	if len(chain) == 0 {
+		return errors.New("the peer has shown no certificate")
+	}
+	options := x509.VerifyOptions{Roots: e.trust.current.Load().trusted, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{usage}}
+	for _, issuer := range chain[1:] {
+		options.Intermediates.AddCert(issuer)
+	}
+	_, err := chain[0].Verify(options)
+	return err
 }

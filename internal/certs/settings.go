@@ -61,6 +61,14 @@ const (
 	Members Family = "ssl.quorum."
 )
 
+// FamilyOf returns the family that a key belongs to, if any.
+func FamilyOf(key string) (f Family, found bool) {
+	if strings.HasPrefix(key, string(Members)) {
+		return Members, true
+	}
+	return Clients, strings.HasPrefix(key, string(Clients))
+}
+
 // Defaults returns what holds for the keys that are not set.
 func Defaults(f Family) Settings {
 	return Settings{ClientAuth: Need, HostnameVerification: true, ClientHostnameVerification: f == Members, Reload: true}

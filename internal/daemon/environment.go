@@ -81,6 +81,9 @@ func pidFilePath(dataDir string) string {
 // hold the client port, because servers on one machine cannot share a file that rotates.
 func logPaths(config configs.Config) (log, output string) {
 	host, _ := os.Hostname() // Left empty if the system has none.
+	if !config.ServesPlainText() {
+		config.ClientHost, config.ClientPort = config.SecureClientHost, config.SecureClientPort
+	}
 	name := fmt.Sprintf("zookeeper-%s-server-%s-%d", os.Getenv("USER"), cmp.Or(config.ClientHost, host), config.ClientPort)
 	dir := cmp.Or(os.Getenv("ZOO_LOG_DIR"), config.DataDir)
 	return filepath.Join(dir, cmp.Or(os.Getenv("ZOO_LOG_FILE"), name+".log")), filepath.Join(dir, name+".out")

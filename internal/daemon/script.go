@@ -94,8 +94,8 @@ func (s Script) Status(ctx context.Context) error {
 		return fmt.Errorf("%s and myid name no client port for this server; run troupe check", s.ConfigPath)
 	}
 	host := cmp.Or(location.ClientHost, "localhost")
-	fmt.Fprintf(s.Out, "Client port found: %d. Client address: %s. Client SSL: false.\n", location.ClientPort, host)
-	mode, err := askMode(ctx, net.JoinHostPort(host, strconv.Itoa(location.ClientPort)))
+	fmt.Fprintf(s.Out, "Client port found: %d. Client address: %s. Client SSL: %t.\n", location.ClientPort, host, location.Secure)
+	mode, err := askMode(ctx, location.Secure, net.JoinHostPort(host, strconv.Itoa(location.ClientPort)))
 	if err != nil {
 		fmt.Fprintln(s.Out, "Error contacting service. It is probably not running.")
 		return err

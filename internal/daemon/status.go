@@ -6,17 +6,24 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 	"time"
+
+	"github.com/troupe/troupe/internal/certs"
 )
 
 // askMode returns the Mode line of the server at address. If the server is up but not serving, it asks again
 // for a moment: scripts that call status right after a start or a stop count on an election being over
 // by the time that a JVM has started.
-func askMode(ctx context.Context, address string) (string, error) {
+func askMode(ctx context.Context, secure bool, address string) (string, error) {
 	const electionPatience = 3 * time.Second
+	ask := askPlain
+	if secure {
+		ask = askSecurely
+	}
 	for began := time.Now(); ; time.Sleep(5 * pollInterval) {
-		answer, err := askSrvr(ctx, address)
+		answer, err := ask(ctx, address)
 		if err != nil {
 			return "", err
 		}
@@ -34,11 +41,36 @@ func askMode(ctx context.Context, address string) (string, error) {
 	}
 }
 
-func askSrvr(ctx context.Context, address string) (string, error) {
+func askPlain(ctx context.Context, address string) (string, error) {
+	return askSrvr(ctx, func(ctx context.Context, address string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}, address)
+}
+
+// askSecurely takes a client's certificates from the variables that zkServer.sh takes them from.
+func askSecurely(ctx context.Context, address string) (answer string, err error) {
+	properties := map[string]string{}
+	for word := range strings.FieldsSeq(os.Getenv("CLIENT_JVMFLAGS") + " " + os.Getenv("JVMFLAGS")) {
+		if property, is := strings.CutPrefix(word, "-D"); is {
+			key, value, _ := strings.Cut(property, "=")
+			properties[key] = value
+		}
+	}
+	dial, err := certs.SecureDialer(properties)
+	if err == nil {
+		answer, err = askSrvr(ctx, dial, address)
+	}
+	if err != nil {
+		err = fmt.Errorf("%w; the port needs a client's -Dzookeeper.ssl.* flags in CLIENT_JVMFLAGS", err)
+	}
+	return answer, err
+}
+
+func askSrvr(ctx context.Context, dial certs.DialFunc, address string) (string, error) {
 	const timeout, longestAnswerBytes = 5 * time.Second, 64 << 10
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	conn, err := dial(ctx, address)
 	if err != nil {
 		return "", err
 	}

@@ -82,6 +82,7 @@ func javaFigures(r *report.Report, to sink) {
 	c := &r.Replication.Counts
 	to.counter("bytes_received_count", "Bytes of clients' packets.", r.ReceivedBytes)
 	to.counter("response_bytes", "Bytes of replies to clients.", r.ReplyBytes)
+	to.counter("unsuccessful_handshake", "Clients that TLS has refused.", r.FailedHandshakes)
 	to.counter("looking_count", "Elections begun.", r.Elections)
 	to.counter("proposal_count", "Transactions proposed as leader.", c.Proposed)
 	to.counter("commit_count", "Transactions committed as leader.", c.Rounds.Sum)

@@ -172,6 +172,11 @@ func (s *scrape) dangers(r *report.Report) {
 		s.labelled("troupe_files_bytes", "Size of troupe's files in the directory.", float64(d.UsedBytes), labels)
 	}
 	s.labelled("troupe_disk_full", "Whether the member waits for room to write its log.", flag(r.DiskFull), nil)
+	for _, store := range r.Stores {
+		labels := prometheus.Labels{"store": store.Store}
+		s.labelled("troupe_certificate_expiry_timestamp_seconds", "When the first of a store's certificates ends.", float64(store.Expiry.Unix()), labels)
+		s.labelled("troupe_certificate_reload_failed", "Whether the store's file has changed and cannot be used.", flag(store.Stale), labels)
+	}
 	if at := r.Data.SnapshotTime; !at.IsZero() {
 		s.gauge("troupe_last_snapshot_timestamp_seconds", "When the newest snapshot was written.", at.Unix())
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/certs"
 	"github.com/troupe/troupe/internal/measure"
 	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/tree"
@@ -61,9 +62,10 @@ func (m Mode) InQuorum() bool { return m != NotServing && m != ReadOnly }
 // Report belongs to whoever asked for it.
 type Report struct {
 	// Config holds secrets. Pick from it, and never print it whole.
-	Config        configs.Config
-	ClientAddress string
-	Taken         time.Time
+	Config configs.Config
+	// The address of a port that is closed is empty.
+	ClientAddress, SecureClientAddress string
+	Taken                              time.Time
 	// Uptime is the member's, and ServingFor its present role's.
 	Uptime, ServingFor time.Duration
 	Connections        int
@@ -85,6 +87,10 @@ type Report struct {
 	Meters
 	// Mailboxes has the messages that wait for the elector, the journal and the role.
 	Mailboxes map[string]int
+
+	// Stores are the key stores and trust stores in use, and FailedHandshakes the clients that TLS has refused.
+	Stores           []certs.Status
+	FailedHandshakes int64
 
 	Clients   []Client
 	Watches   []Watch

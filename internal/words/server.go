@@ -73,9 +73,16 @@ func status(text []byte, r *report.Report) []byte {
 
 // ClientPorts are those that are bound, which a reconfig or a port of 0 may have chosen. None is -1.
 func ClientPorts(r *report.Report) (plain, secure int) {
-	_, digits, _ := net.SplitHostPort(r.ClientAddress) // It is a listener's.
-	port, _ := strconv.Atoi(digits)
-	return port, -1
+	return portOf(r.ClientAddress), portOf(r.SecureClientAddress)
+}
+
+func portOf(address string) int {
+	_, digits, err := net.SplitHostPort(address)
+	if err != nil {
+		return -1
+	}
+	port, _ := strconv.Atoi(digits) // It is a listener's.
+	return port
 }
 
 // Folder is where the files are, as Java names its version-2.

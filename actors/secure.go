@@ -1,0 +1,96 @@
+package actors
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/auth"
+	"github.com/troupe/troupe/internal/report"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/netio"
+)
+
+// loadStores reads the certificates, and sets up the links between members with them.
+func (p *Ports) loadStores(config configs.Config, log zerolog.Logger) error {
+	endpoints, warnings, err := configs.LoadEndpoints(config)
+	if err != nil {
+		return err
+	}
+	if config.File == "" { // Otherwise they came with the reading of that file.
+		for _, warning := range warnings {
+			log.Warn().Msg(warning)
+		}
+	}
+	p.endpoints = endpoints
+	if config.SecuresMembers() {
+		p.links.Incoming = netio.Transport{TLS: endpoints.Quorum.Accept, PlainToo: config.TLS.PortUnification}
+		if config.TLS.SSLQuorum {
+			p.links.DialTLS = endpoints.Quorum.Dial
+		}
+	}
+	return nil
+}
+
+// serveClients opens the client ports, and keeps their certificates and the members' up to date.
+func (m *Member) serveClients() {
+	p := m.ports
+	var entrances []netio.Entrance
+	if p.Client != nil {
+		entrances = append(entrances, netio.Entrance{Listener: p.Client})
+		if m.config.TLS.ClientPortUnification {
+			entrances[0].Transport = netio.Transport{TLS: p.endpoints.Client.Accept, PlainToo: true}
+		}
+	}
+	if p.Secure != nil {
+		entrances = append(entrances, netio.Entrance{Listener: p.Secure, Transport: netio.Transport{TLS: p.endpoints.Client.Accept}})
+	}
+	m.clients.Serve(entrances...)
+	for _, endpoint := range p.endpoints.All() {
+		m.running.Go(func() { endpoint.Watch(m.ctx, m.log) })
+	}
+}
+
+// SecureAdmin puts HTTPS on the admin port's listener, if the settings ask for that.
+func (m *Member) SecureAdmin(l net.Listener) net.Listener {
+	if !m.config.SecuresAdmin() {
+		return l
+	}
+	t := m.config.TLS
+	return netio.Transport{TLS: m.ports.endpoints.Quorum.AcceptHTTPS(t.AdminNeedClientAuth), PlainToo: !t.AdminForceHTTPS}.Listener(l, m.log)
+}
+
+// Certified returns the identities of a caller of the admin port. They count in ACLs, so the clients' trust
+// store must vouch for them too.
+func (m *Member) Certified(state *tls.ConnectionState) []wire.Identity {
+	clients := m.ports.endpoints.Client
+	if state == nil || clients == nil || clients.Verify(state.PeerCertificates, x509.ExtKeyUsageClientAuth) != nil {
+		return nil
+	}
+	return auth.ForCertificate(state.PeerCertificates[0], m.config.TLS.SuperUser)
+}
+
+func (m *Member) addPortsTo(r *report.Report) {
+	if m.ports.Client != nil {
+		r.ClientAddress = m.ports.Client.Addr().String()
+	}
+	if m.ports.Secure != nil {
+		r.SecureClientAddress = m.ports.Secure.Addr().String()
+	}
+	r.FailedHandshakes = m.clients.FailedHandshakes()
+	for _, endpoint := range m.ports.endpoints.All() {
+		r.Stores = append(r.Stores, endpoint.Status()...)
+	}
+}
+
+// identifyCertificate reports whether the client has shown one.
+func (s *session) identifyCertificate() bool {
+	certificate := s.conn.Certificate()
+	if certificate != nil {
+		s.identify(auth.ForCertificate(certificate, s.loop.member.config.TLS.SuperUser)...)
+	}
+	return certificate != nil
+}

@@ -1,0 +1,315 @@
+package configs
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/troupe/troupe/internal/auth"
+	"github.com/troupe/troupe/internal/certs"
+)
+
+// NoPort as Config.ClientPort or Config.SecureClientPort leaves that port closed.
+const NoPort = -1
+
+// TLS is where TLS is spoken, besides on Config.SecureClientPort, and with what.
+type TLS struct {
+	// Client is for the client ports (ssl.*).
+	Client certs.Settings
+	// ClientPortUnification lets the plain client port take TLS too (client.portUnification).
+	ClientPortUnification bool
+	// X509Provider lets ACLs name the scheme x509 on a server whose clients have no TLS (authProvider.N).
+	X509Provider bool
+	// SuperUser is the subject that passes every ACL. Empty means that there is none
+	// (X509AuthenticationProvider.superUser).
+	SuperUser string
+
+	// Quorum is for the links between members, and for the admin port (ssl.quorum.*).
+	Quorum certs.Settings
+	// SSLQuorum dials other members with TLS, and takes only TLS from them (sslQuorum).
+	SSLQuorum bool
+	// PortUnification takes both TLS and plain text from other members (portUnification).
+	PortUnification bool
+
+	// AdminForceHTTPS makes the admin port take only HTTPS (admin.forceHttps).
+	AdminForceHTTPS bool
+	// AdminPortUnification lets it take HTTPS beside HTTP (admin.portUnification).
+	AdminPortUnification bool
+	// AdminNeedClientAuth requires a certificate of those who use HTTPS there (admin.needClientAuth).
+	AdminNeedClientAuth bool
+}
+
+const (
+	x509ProviderClass = authPackage + "X509AuthenticationProvider"
+
+	securePortKey        = "secureClientPort"
+	secureHostKey        = "secureClientPortAddress"
+	clientUnificationKey = "client.portUnification"
+	clientReloadKey      = "client.certReload"
+	x509SuperUserKey     = "X509AuthenticationProvider.superUser"
+	sslQuorumKey         = "sslQuorum"
+	unificationKey       = "portUnification"
+	quorumReloadKey      = "sslQuorumReloadCertFiles"
+	adminForceKey        = "admin.forceHttps"
+	adminUnificationKey  = "admin.portUnification"
+	adminClientAuthKey   = "admin.needClientAuth"
+)
+
+func defaultTLS() TLS {
+	return TLS{Client: certs.Defaults(certs.Clients), Quorum: certs.Defaults(certs.Members)}
+}
+
+// ServesPlainText reports whether a client can do without TLS.
+func (c Config) ServesPlainText() bool { return c.ClientPort != NoPort }
+
+// RequiresClientCertificate reports whether no client is served without a certificate.
+func (c Config) RequiresClientCertificate() bool {
+	return !c.ServesPlainText() && cmp.Or(c.TLS.Client.ClientAuth, certs.Need) == certs.Need
+}
+
+// X509Scheme reports whether ACLs may name the scheme x509.
+func (c Config) X509Scheme() bool { return c.securesClients() || c.TLS.X509Provider }
+
+func (c Config) securesClients() bool {
+	return c.SecureClientPort != NoPort || c.TLS.ClientPortUnification
+}
+
+// SecuresAdmin reports whether the admin port takes HTTPS.
+func (c Config) SecuresAdmin() bool {
+	return c.Admin.Enabled && (c.TLS.AdminForceHTTPS || c.TLS.AdminPortUnification)
+}
+
+// SecuresMembers reports whether the ports between members take TLS.
+func (c Config) SecuresMembers() bool {
+	return len(c.Members) > 0 && (c.TLS.SSLQuorum || c.TLS.PortUnification)
+}
+
+// readX509Provider comes before the other providers are refused.
+func (r *reader) readX509Provider(c *Config) {
+	for _, s := range r.unused() {
+		if key := s.propertyName(); strings.HasPrefix(key, "authProvider.") && s.value() == x509ProviderClass {
+			r.property(key)
+			c.TLS.X509Provider = true
+		}
+	}
+}
+
+// readTLS follows readClientAddress, and reports whether there is a client port of either kind.
+func (r *reader) readTLS(c *Config, hasPlainPort bool) bool {
+	port, host := r.key(securePortKey), r.key(secureHostKey)
+	if r.number(port, decimal, &c.SecureClientPort); c.SecureClientPort == 0 {
+		c.SecureClientPort = NoPort // As in ZooKeeper.
+	}
+	r.text(host, &c.SecureClientHost)
+	if c.SecureClientHost = withoutBrackets(c.SecureClientHost); isWildcard(c.SecureClientHost) {
+		c.SecureClientHost = ""
+	}
+	if c.SecureClientPort != NoPort && c.ClientPort == 0 {
+		c.ClientPort, hasPlainPort = NoPort, true // Also for clientPort=0, with which ZooKeeper opens none.
+	} else if host != nil && host.value() != "" && c.SecureClientPort == NoPort {
+		r.fail(host, "needs %s; add that, or remove this setting", securePortKey)
+	}
+	t := &c.TLS
+	r.boolean(r.property(clientUnificationKey), &t.ClientPortUnification)
+	r.boolean(r.key(sslQuorumKey), &t.SSLQuorum)
+	r.boolean(r.key(unificationKey), &t.PortUnification)
+	r.boolean(r.property(adminForceKey), &t.AdminForceHTTPS)
+	r.boolean(r.property(adminUnificationKey), &t.AdminPortUnification)
+	r.boolean(r.property(adminClientAuthKey), &t.AdminNeedClientAuth)
+	r.refuseMisplaced(securePortKey, secureHostKey, clientUnificationKey, sslQuorumKey, unificationKey,
+		adminForceKey, adminUnificationKey, adminClientAuthKey)
+
+	if c.SecuresMembers() || c.SecuresAdmin() {
+		t.Quorum = r.readFamily(certs.Members)
+		r.boolean(r.key(quorumReloadKey), &t.Quorum.Reload)
+	} else {
+		r.warnOfIdle(certs.Members, "it is for an ensemble with sslQuorum or portUnification, and for HTTPS on the admin port", quorumReloadKey)
+	}
+	if c.securesClients() {
+		t.Client = r.readFamily(certs.Clients)
+		r.boolean(r.property(clientReloadKey), &t.Client.Reload)
+		r.readSuperUser(&t.SuperUser)
+	} else {
+		r.warnOfIdle(certs.Clients, "it needs secureClientPort or client.portUnification", clientReloadKey, x509SuperUserKey)
+	}
+	return hasPlainPort
+}
+
+func (r *reader) readFamily(f certs.Family) certs.Settings {
+	var keys []string
+	settings, err := certs.Read(f, func(key string) (value string) {
+		keys = append(keys, key)
+		switch s := r.property(key); {
+		case s == nil:
+		case strings.HasSuffix(key, ".password"):
+			// Whatever it looks like, Java takes it whole. No message may quote it.
+			value, s.raw = s.raw, ""
+		case strings.HasSuffix(key, ".location"), strings.HasSuffix(key, ".passwordPath"):
+			r.exact(s, &value)
+		default:
+			value = s.value()
+		}
+		return value
+	})
+	if err != nil && r.err == nil {
+		r.err = r.locate(keyed(err), "")
+	}
+	r.refuseMisplaced(keys...)
+	return settings
+}
+
+func (r *reader) readSuperUser(into *string) {
+	s := r.property(x509SuperUserKey)
+	if r.exact(s, into); *into != "" && !auth.IsSubject(*into) {
+		r.warn(s, "matches no certificate, as in ZooKeeper; spell the subject as whoami prints it, with no blank after a comma")
+	}
+}
+
+// refuseMisplaced stops at a request for security that ZooKeeper would pass over in silence: one in the wrong
+// letter case, or as a flag where only the file counts.
+func (r *reader) refuseMisplaced(keys ...string) {
+	for _, s := range slices.Concat(r.file, r.flags) {
+		name := strings.TrimPrefix(strings.ToLower(s.name), propertyPrefix)
+		i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, name) })
+		if i >= 0 && !s.used && !strings.EqualFold(s.value(), "false") && r.file.find(keys[i]) == nil && r.flags.usedProperty(keys[i]) == nil {
+			r.fail(s, "has no effect like this; write %s in %s, or remove it to run without", keys[i], r.path)
+		}
+	}
+}
+
+// warnOfIdle covers the keys of a family that nothing uses, and those that go with it.
+func (r *reader) warnOfIdle(f certs.Family, reason string, others ...string) {
+	for _, s := range r.unused() {
+		name := s.propertyName()
+		if own, is := certs.FamilyOf(name); is && own == f || slices.Contains(others, name) {
+			r.warn(s, "has no effect: %s", reason)
+			s.used, s.raw = true, ""
+		}
+	}
+}
+
+func keyed(err error) error {
+	if bad, is := errors.AsType[*certs.Fault](err); is {
+		return fault(bad.Key, "%v", bad.Err)
+	}
+	return err
+}
+
+// Endpoints are the loaded stores of each family. One that is not used is nil.
+type Endpoints struct{ Client, Quorum *certs.Endpoint }
+
+// All returns those that are there.
+func (e Endpoints) All() []*certs.Endpoint {
+	return slices.DeleteFunc([]*certs.Endpoint{e.Client, e.Quorum}, func(e *certs.Endpoint) bool { return e == nil })
+}
+
+// LoadEndpoints reads the key stores and trust stores that c needs.
+func LoadEndpoints(c Config) (loaded Endpoints, warnings []string, err error) {
+	if c.securesClients() {
+		if loaded.Client, warnings, err = certs.Open(certs.Clients, c.TLS.Client, certs.Server); err != nil {
+			return Endpoints{}, nil, keyed(err)
+		}
+	}
+	if c.SecuresMembers() || c.SecuresAdmin() {
+		settings, role := c.TLS.Quorum, certs.Server
+		if !c.SecuresMembers() {
+			settings.ClientAuth = certs.None // It is not for the admin port, and would call for a trust store.
+		}
+		if c.SecuresMembers() && c.TLS.SSLQuorum || c.SecuresAdmin() && c.TLS.AdminNeedClientAuth {
+			role = certs.Peer
+		}
+		var more []string
+		loaded.Quorum, more, err = certs.Open(certs.Members, settings, role)
+		warnings = append(warnings, more...)
+	}
+	return loaded, warnings, keyed(err)
+}
+
+// checkStores finds at the reading of zoo.cfg what would stop the start.
+func (r *reader) checkStores(c Config) {
+	if r.err != nil {
+		return
+	}
+	_, warnings, err := LoadEndpoints(c)
+	for _, warning := range warnings {
+		r.warnings = append(r.warnings, r.path+": "+warning)
+	}
+	if err != nil {
+		r.err = r.locate(err, "")
+	}
+}
+
+func (c Config) validateTLS() error {
+	if c.Admin.Enabled && c.TLS.AdminNeedClientAuth && !c.SecuresAdmin() {
+		return fault(adminClientAuthKey, "needs %s=true, since plain HTTP has no certificates", adminForceKey)
+	}
+	if slices.Contains(c.Auth.RequiredSchemes, auth.SchemeX509) && !c.X509Scheme() {
+		return fault(schemesKey, "x509 needs %s or %s", securePortKey, clientUnificationKey)
+	}
+	return c.validateClientPorts()
+}
+
+func (c Config) validateClientPorts() error {
+	if c.SecureClientPort == NoPort {
+		return inRange("clientPort", c.ClientPort, 0, math.MaxUint16)
+	}
+	shareHost := isWildcard(c.ClientHost) || isWildcard(c.SecureClientHost) || canonicalHost(c.ClientHost) == canonicalHost(c.SecureClientHost)
+	switch {
+	case c.ClientPort == NoPort && c.TLS.ClientPortUnification:
+		return fault(clientUnificationKey, "needs clientPort; add that, or remove this setting")
+	case c.SecureClientPort == c.ClientPort && c.ClientPort != 0 && shareHost:
+		return fault(securePortKey, "%d is also clientPort; give each a port of its own, or set %s=true instead", c.ClientPort, clientUnificationKey)
+	}
+	return cmp.Or(
+		inRange("clientPort", c.ClientPort, NoPort, math.MaxUint16),
+		inRange(securePortKey, c.SecureClientPort, 0, math.MaxUint16),
+		checkHost(secureHostKey, c.SecureClientHost),
+	)
+}
+
+func describeTLS(c Config, say sayLine) {
+	if c.SecureClientPort != NoPort {
+		say("%s=%s\n%s=%d", secureHostKey, cmp.Or(c.SecureClientHost, "0.0.0.0"), securePortKey, c.SecureClientPort)
+	}
+	if c.TLS.X509Provider {
+		say("authProvider.x509=%s", x509ProviderClass)
+	}
+	if c.securesClients() {
+		say("%s=%t\n%s=%t", clientUnificationKey, c.TLS.ClientPortUnification, clientReloadKey, c.TLS.Client.Reload)
+		describeFamily(certs.Clients, c.TLS.Client, say)
+	}
+	if c.TLS.SuperUser != "" {
+		say("%s=%s", x509SuperUserKey, strings.ReplaceAll(c.TLS.SuperUser, `\`, `\\`))
+	}
+	if c.SecuresAdmin() {
+		say("%s=%t\n%s=%t", adminForceKey, c.TLS.AdminForceHTTPS, adminUnificationKey, c.TLS.AdminPortUnification)
+		say("%s=%t", adminClientAuthKey, c.TLS.AdminNeedClientAuth)
+	}
+	if c.SecuresMembers() || c.SecuresAdmin() {
+		say("%s=%t\n%s=%t\n%s=%t", sslQuorumKey, c.TLS.SSLQuorum, unificationKey, c.TLS.PortUnification, quorumReloadKey, c.TLS.Quorum.Reload)
+		describeFamily(certs.Members, c.TLS.Quorum, say)
+	}
+}
+
+func describeFamily(f certs.Family, s certs.Settings, say sayLine) {
+	sayIfSet := func(key, value string) {
+		if value != "" {
+			say("%s%s=%s", f, key, value)
+		}
+	}
+	sayStore := func(name string, store certs.Store) {
+		sayIfSet(name+".location", store.Location)
+		if sayIfSet(name+".passwordPath", store.PasswordPath); store.Password != "" {
+			say("# %s%s.password: set, and hidden here", f, name)
+		}
+	}
+	sayStore("keyStore", s.KeyStore)
+	sayStore("trustStore", s.TrustStore)
+	sayIfSet("clientAuth", string(s.ClientAuth))
+	sayIfSet("enabledProtocols", strings.Join(s.Protocols, ","))
+	sayIfSet("ciphersuites", strings.Join(s.CipherSuites, ","))
+	say("%shostnameVerification=%t", f, s.HostnameVerification)
+	say("%sclientHostnameVerification=%t", f, s.ClientHostnameVerification)
+}

@@ -1,0 +1,26 @@
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import javax.security.auth.x500.X500Principal;
+
+/** Answers each line of a file, all in hex: "der NAME" with its spelling, and "text NAME" with whether it is valid. */
+public class Names {
+    public static void main(String[] args) throws Exception {
+        HexFormat hex = HexFormat.of();
+        for (String line : Files.readAllLines(Path.of(args[0]))) {
+            byte[] name = hex.parseHex(line.substring(line.indexOf(' ') + 1));
+            String answer = "true";
+            try {
+                if (line.startsWith("der")) {
+                    answer = new X500Principal(name).getName();
+                } else {
+                    new X500Principal(new String(name, StandardCharsets.UTF_8));
+                }
+            } catch (IllegalArgumentException e) {
+                answer = "false";
+            }
+            System.out.println("= " + hex.formatHex(answer.getBytes(StandardCharsets.UTF_8)));
+        }
+    }
+}
