@@ -12,10 +12,11 @@ import (
 type checker struct {
 	// view has the earlier parts of a multi, and before has not. Java holds each part against the
 	// quota as it stood before, so a multi can overshoot.
-	view, before *View
-	request      *Request
-	rules        *Rules
-	outcome      *Outcome
+	view    *Draft
+	before  *View
+	request *Request
+	rules   *Rules
+	outcome *Outcome
 }
 
 // check makes the mutation that w asks for, or a refusal. The order of the checks is Java's.

@@ -10,10 +10,11 @@ import (
 // Draft is a state that is being changed. What its View returns is valid until the next change.
 type Draft struct {
 	View
-	digester    digester
-	key, record []byte
-	body        wire.TxnBody
-	parts       []wire.Write
+	digester digester
+	record   []byte
+	routes   routes
+	body     wire.TxnBody
+	parts    []wire.Write
 }
 
 // Edit starts a draft that leaves v as it is. Drafts of one view share a generation, which is
@@ -34,15 +35,32 @@ func (d *Draft) Freeze() *View {
 	return &frozen
 }
 
+// Get is the view's, and remembers the way for a change that may follow.
+func (d *Draft) Get(path []byte, n *Node) bool {
+	path = canonical(path)
+	r := d.routes.to(path, d.nodes)
+	if r.found {
+		n.Path = path
+		d.unpack(d.nodes.at(&r.route), n)
+	}
+	return r.found
+}
+
 // SetZxid says which position a restored state stands for.
 func (d *Draft) SetZxid(z wire.Zxid) { d.zxid = z }
 
 // store writes n in the place of a node whose share in the digest was replaced.
 func (d *Draft) store(n *Node, replaced wire.Digest) {
 	d.digest += d.digester.of(n) - replaced
-	d.key = appendKey(d.key[:0], n.Path)
-	d.record = n.appendValue(appendRecord(d.record[:0], d.key, nil))
-	d.nodes.put(d.now, d.key, d.record)
+	r := d.routes.to(n.Path, d.nodes)
+	d.record = n.appendValue(appendRecord(d.record[:0], r.key, nil))
+	d.put(r, d.record)
+}
+
+func (d *Draft) put(r *knownRoute, record []byte) {
+	if !d.nodes.put(d.now, &r.route, record) {
+		d.routes.forget()
+	}
 }
 
 // replaceData changes n's data. The caller stores n.
@@ -84,8 +102,7 @@ func (d *Draft) remove(n *Node) {
 	}
 	d.nodeCount--
 	d.dataBytes -= int64(len(n.Path) + len(n.Data))
-	d.key = appendKey(d.key[:0], n.Path)
-	d.nodes.put(d.now, d.key, nil)
+	d.put(d.routes.to(n.Path, d.nodes), nil)
 }
 
 // OpenSession adds a session to a state that is being restored.

@@ -58,9 +58,14 @@ func (p *page) ascend(from []byte, visit func(key, value []byte) bool) bool {
 	return true
 }
 
-// put stores the record, which appendRecord made from key. A nil record removes the key.
-func (x *index) put(now generation, key, record []byte) {
-	left, right := x.root.put(now, key, record)
+// put stores a record at the end of its key's route. A nil record removes the key.
+// It reports whether routes still hold.
+func (x *index) put(now generation, r *route, record []byte) (sameShape bool) {
+	if !r.found && record == nil {
+		return true
+	}
+	e := edit{now: now, record: record, replaces: r.found}
+	left, right := x.root.put(&e, r.steps)
 	switch {
 	case right != nil:
 		left = branch(now, []*page{left, right})
@@ -71,24 +76,40 @@ func (x *index) put(now generation, key, record []byte) {
 		left = left.kids[0]
 	}
 	x.root = left
+	return r.found && record != nil && !e.hasSplit
+}
+
+// edit is one change on its way to a leaf.
+type edit struct {
+	now                generation
+	record             []byte
+	replaces, hasSplit bool
+}
+
+// growth returns by how many records it changes the index.
+func (e *edit) growth() int {
+	switch {
+	case !e.replaces:
+		return 1
+	case e.record == nil:
+		return -1
+	}
+	return 0
 }
 
 // put returns what takes the place of p: one page, perhaps empty, or two.
-func (p *page) put(now generation, key, record []byte) (left, right *page) {
+func (p *page) put(e *edit, steps []int) (left, right *page) {
+	now, i := e.now, steps[0]
 	own := p.born == now
 	if p.kids == nil {
-		i, found := p.search(0, key)
-		if !found && record == nil {
-			return p, nil
-		}
 		if !own {
 			p = &page{born: now, count: p.count, buf: p.buf}
 		}
 		j := i
-		if found {
+		if e.replaces {
 			j++
 		}
-		if p.splice(i, j, record, own); len(p.buf) <= maxLeafBytes || p.count == 1 {
+		if p.splice(i, j, e.record, own); len(p.buf) <= maxLeafBytes || p.count == 1 {
 			return p, nil
 		}
 	} else {
@@ -96,24 +117,23 @@ func (p *page) put(now generation, key, record []byte) (left, right *page) {
 			// Copies of a branch share their keys, which change far less often than the kids.
 			p = &page{born: now, count: p.count, buf: p.buf, kids: slices.Clone(p.kids), below: p.below}
 		}
-		i := p.kidFor(key)
-		p.below -= p.kids[i].weight()
-		kid, sibling := p.kids[i].put(now, key, record)
-		switch p.below += kid.weight(); {
+		kid, sibling := p.kids[i].put(e, steps[1:])
+		switch p.below += e.growth(); {
 		case kid.count == 0:
 			p.kids = slices.Delete(p.kids, i, i+1)
 			p.splice(i, i+1, nil, false)
 		case sibling != nil:
 			lowest, _ := sibling.keyAt(0)
-			p.kids, p.below = slices.Replace(p.kids, i, i+1, kid, sibling), p.below+sibling.weight()
+			p.kids = slices.Replace(p.kids, i, i+1, kid, sibling)
 			p.splice(i+1, i+1, appendRecord(nil, lowest, nil), false)
-		default:
+		case kid != p.kids[i]:
 			p.kids[i] = kid
 		}
 		if p.count <= maxKids && (len(p.buf) <= maxBranchBytes || p.count < 2*leastKids) {
 			return p, nil
 		}
 	}
+	e.hasSplit = true
 	return p.slice(0, p.count/2), p.slice(p.count/2, p.count)
 }
 

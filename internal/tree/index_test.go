@@ -27,12 +27,13 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 				number = step % 6000
 			}
 			key := fmt.Sprint(number, strings.Repeat("k", number%300/290*200*int(1+seed/3*100)))
-			if step >= 50000 || random.IntN(4) == 0 {
+			var r route
+			if x.find([]byte(key), &r); step >= 50000 || random.IntN(4) == 0 {
 				delete(model, key)
-				x.put(now, []byte(key), nil)
+				x.put(now, &r, nil)
 			} else {
 				model[key] = strings.Repeat(fmt.Sprint(step%10), random.IntN(500))
-				x.put(now, []byte(key), appendRecord(nil, []byte(key), []byte(model[key])))
+				x.put(now, &r, appendRecord(nil, []byte(key), []byte(model[key])))
 			}
 			if random.IntN(50) == 0 {
 				now++

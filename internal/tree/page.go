@@ -105,19 +105,27 @@ func (p *page) splice(i, j int, record []byte, ownBuffer bool) {
 	growth, count := len(record)-(to-from), p.count+added-(j-i)
 	size := len(p.buf) + growth + (count-p.count)*slotBytes
 	old := p.records()
-	if ownBuffer && count == p.count && size <= cap(p.buf) {
-		p.buf = p.buf[:size]
-		if growth != 0 {
-			copy(p.records()[to+growth:], old[to:])
+	if ownBuffer && count >= p.count && size <= cap(p.buf) {
+		slots := p.count * slotBytes
+		p.buf, p.count = p.buf[:size], count
+		if records := p.records(); count*slotBytes > slots {
+			copy(records[to+growth:], old[to:])
+			copy(p.buf[(i+1)*slotBytes:], p.buf[i*slotBytes:slots+from])
+			binary.LittleEndian.PutUint32(p.buf[i*slotBytes:], uint32(to))
+		} else if growth != 0 {
+			copy(records[to+growth:], old[to:])
 		}
 		copy(p.records()[from:], record)
 	} else {
-		buf := append(slices.Grow([]byte(nil), size), p.buf[:i*slotBytes]...)
-		if added == 1 {
-			buf = binary.LittleEndian.AppendUint32(buf, uint32(to))
+		var slot [slotBytes]byte
+		binary.LittleEndian.PutUint32(slot[:], uint32(to))
+		// Unlike make, Join does not clear the memory first.
+		parts := [][]byte{p.buf[:i*slotBytes], slot[:added*slotBytes], p.buf[j*slotBytes : p.count*slotBytes], old[:from], record, old[to:], nil}
+		if ownBuffer && count > p.count {
+			// This is not the page's first change in this draft, so more are likely. Any bytes do as room for them.
+			parts[len(parts)-1] = p.buf[:len(p.buf)/4]
 		}
-		buf = append(buf, p.buf[j*slotBytes:p.count*slotBytes]...)
-		p.buf, p.count = append(append(append(buf, old[:from]...), record...), old[to:]...), count
+		p.buf, p.count = bytes.Join(parts, nil)[:size], count
 	}
 	for k := i; growth != 0 && k < count; k++ {
 		binary.LittleEndian.PutUint32(p.buf[k*slotBytes:], uint32(p.end(k)+growth))

@@ -58,13 +58,13 @@ func (d *Draft) Prepare(b []byte, r *Request, rules *Rules, o *Outcome) []byte {
 	case wire.OpDeleteContainer:
 		m = wire.Mutation{Op: r.Op, Path: r.Body}
 	case wire.OpReconfig:
-		m = checker{&d.View, &d.View, r, rules, o}.checkReconfig()
+		m = checker{d, &d.View, r, rules, o}.checkReconfig()
 	default:
 		var w wire.Write
 		if body.Write(r.Op, &w); r.Op == wire.OpCheck {
 			m = refusal(wire.Unimplemented) // Java cannot decode a check outside a multi.
 		} else if body.Err() == nil {
-			checker{&d.View, &d.View, r, rules, o}.check(&w, &m)
+			checker{d, &d.View, r, rules, o}.check(&w, &m)
 		}
 	}
 	if body.Err() != nil {
@@ -98,7 +98,7 @@ func (d *Draft) prepareMulti(b []byte, r *Request, rules *Rules, o *Outcome) []b
 	}
 	b = wire.AppendInt(r.Append(b, wire.OpMulti), len(d.parts))
 	parts, failed := slices.Grow(d.body.Mutations[:0], len(d.parts))[:len(d.parts)], false
-	c := checker{&d.View, &before, r, rules, o}
+	c := checker{d, &before, r, rules, o}
 	for i := range parts {
 		m := &parts[i]
 		if failed {
@@ -116,6 +116,7 @@ func (d *Draft) prepareMulti(b []byte, r *Request, rules *Rules, o *Outcome) []b
 		return wire.AppendDigest(b, d.digest)
 	}
 	before.now = d.now
+	d.routes.forget()
 	if d.View = before; o != nil {
 		*o = reported
 	}

@@ -255,39 +255,6 @@ func TestValidPath(t *testing.T) {
 	}
 }
 
-func benchmarkTree(b *testing.B) (l *leader, paths [][]byte) {
-	l = newLeader()
-	for i := range 1000 {
-		paths = append(paths, fmt.Appendf(nil, "/key%04d", i))
-		l.create(string(paths[i]), strings.Repeat("x", 100), wire.Persistent)
-	}
-	b.ReportAllocs()
-	return l, paths
-}
-
-func BenchmarkGet(b *testing.B) {
-	l, paths := benchmarkTree(b)
-	var n tree.Node
-	for i := 0; b.Loop(); i++ {
-		l.Get(paths[i*13%1000], &n)
-	}
-}
-
-func BenchmarkPrepareSetData(b *testing.B) {
-	l, paths := benchmarkTree(b)
-	var bodies [][]byte
-	for _, path := range paths {
-		bodies = append(bodies, setBody(string(path), make([]byte, 100)))
-	}
-	var txn []byte
-	for i := 0; b.Loop(); i++ {
-		r := tree.Request{TxnHeader: wire.TxnHeader{Zxid: l.Zxid() + 1}, Op: wire.OpSetData, Body: bodies[i*7%1000]}
-		if txn = l.Prepare(txn[:0], &r, &l.rules, nil); i%256 == 0 {
-			l.Freeze()
-		}
-	}
-}
-
 func TestRestoreTakesANameThatOnlyOlderServersAllowed(t *testing.T) {
 	d := tree.New().Edit()
 	must(t, d.Restore([]byte("/\u007f"), nil, wire.RawACLs(wire.OpenACLs), tree.Meta{}))
