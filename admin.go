@@ -7,10 +7,17 @@ import (
 
 	"github.com/troupe/troupe/actors"
 	"github.com/troupe/troupe/internal/admin"
+	"github.com/troupe/troupe/internal/dashboard"
 )
 
 func startAdmin(config Config, member *actors.Member, log zerolog.Logger) *admin.Server {
-	return admin.Start(admin.Options{Config: config, Member: member, Wrap: member.SecureAdmin, Certified: member.Certified, Log: log})
+	options := admin.Options{Config: config, Member: member, Wrap: member.SecureAdmin, Certified: member.Certified, Log: log}
+	if config.Admin.Enabled && config.Admin.Dashboard.Enabled {
+		page := dashboard.New(config, member)
+		member.Accompany(page.Record)
+		options.Dashboard = page
+	}
+	return admin.Start(options)
 }
 
 // AdminAddr returns the address of the admin port, or nil if that is off or could not be bound.

@@ -13,6 +13,9 @@ type Config = configs.Config
 // Admin is the settings of the admin port: commands, metrics, probes and the dashboard.
 type Admin = configs.Admin
 
+// Dashboard is the settings of the web page on the admin port.
+type Dashboard = configs.Dashboard
+
 // Metrics is the settings of the port for Prometheus.
 type Metrics = configs.Metrics
 

@@ -113,6 +113,8 @@ func (e *elector) Receive(ctx actor.Context) {
 	case membership.Known:
 		e.reconfigure(message)
 		e.carryOut(ctx, e.core.Reconfigure(e.now(), message))
+	case peerKinds:
+		message <- e.core.Kinds()
 	case roleEnded:
 		e.onRoleEnded(ctx, message)
 	case *actor.Stopping:

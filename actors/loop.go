@@ -7,6 +7,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/troupe/troupe/internal/sample"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
@@ -42,6 +43,7 @@ type loop struct {
 	kept      []byte
 	traffic   counts
 	auditor   *auditor // nil without audit.enable
+	sampler   sample.Sampler
 	admission
 }
 

@@ -63,6 +63,7 @@ func (s *session) takeRequests() {
 			return
 		}
 		s.countReceived(frame)
+		s.sample(op, d.Rest())
 		s.take(xid, op, d.Rest())
 	}
 }

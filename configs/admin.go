@@ -28,6 +28,8 @@ type Admin struct {
 	// RateLimiterInterval is the least time between two restores. As in ZooKeeper 3.9, snapshots may
 	// be a thousand times as frequent (admin.rateLimiterIntervalInMS).
 	RateLimiterInterval time.Duration
+	// Dashboard is the web page.
+	Dashboard Dashboard
 }
 
 // Metrics is the settings of the metrics port, which serves only /metrics.
@@ -47,7 +49,7 @@ const prometheusProvider = "org.apache.zookeeper.metrics.prometheus.PrometheusMe
 func defaultAdmin() Admin {
 	return Admin{
 		Enabled: true, Port: 8080, CommandURL: "/commands", IdleTimeout: 30 * time.Second,
-		SnapshotEnabled: true, RestoreEnabled: true, RateLimiterInterval: 5 * time.Minute,
+		SnapshotEnabled: true, RestoreEnabled: true, RateLimiterInterval: 5 * time.Minute, Dashboard: Dashboard{Enabled: true},
 	}
 }
 
@@ -67,6 +69,7 @@ func (r *reader) readAdmin(c *Config) {
 	r.switchedOn(r.property("admin.snapshot.enabled"), &a.SnapshotEnabled)
 	r.switchedOn(r.property("admin.restore.enabled"), &a.RestoreEnabled)
 	r.duration(r.property("admin.rateLimiterIntervalInMS"), decimal, time.Millisecond, &a.RateLimiterInterval)
+	r.readDashboard(&a.Dashboard)
 
 	m := &c.Metrics
 	if s := r.key("metricsProvider.className"); s != nil {
@@ -104,6 +107,7 @@ func (c Config) validateAdmin() error {
 			inRange("admin.serverPort", a.Port, 0, math.MaxUint16),
 			atLeast("admin.idleTimeout", a.IdleTimeout, 0),
 			atLeast("admin.rateLimiterIntervalInMS", a.RateLimiterInterval, 0),
+			a.Dashboard.validate(),
 		)
 	}
 	if m := c.Metrics; m.Enabled {
@@ -122,6 +126,7 @@ func describeAdmin(c Config, say sayLine) {
 	say("admin.snapshot.enabled=%t", a.SnapshotEnabled)
 	say("admin.restore.enabled=%t", a.RestoreEnabled)
 	say("admin.rateLimiterIntervalInMS=%d", a.RateLimiterInterval.Milliseconds())
+	a.Dashboard.describe(say)
 	if m.Enabled {
 		say("metricsProvider.className=%s", prometheusProvider)
 		say("metricsProvider.httpHost=%s", cmp.Or(m.Host, "0.0.0.0"))

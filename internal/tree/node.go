@@ -49,12 +49,17 @@ type Node struct {
 
 // AppendStat appends the Stat that clients see.
 func (n *Node) AppendStat(b []byte) []byte {
-	stat := wire.Stat{
+	stat := n.Stat()
+	return stat.Append(b)
+}
+
+// Stat returns what clients see.
+func (n *Node) Stat() wire.Stat {
+	return wire.Stat{
 		Czxid: n.Czxid, Mzxid: n.Mzxid, Pzxid: n.Pzxid, Ctime: n.Ctime, Mtime: n.Mtime,
 		Version: n.Version, Cversion: 2*n.Cversion - n.Children, Aversion: n.Aversion,
 		EphemeralOwner: n.Owner.session(), DataLength: int32(len(n.Data)), NumChildren: n.Children,
 	}
-	return stat.Append(b)
 }
 
 func (n *Node) setData(data []byte) {

@@ -1,0 +1,70 @@
+// Package dashboard tests the JSON behind the dashboard, on real members. It is not offered to other programs.
+package dashboard
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"reflect"
+	"testing"
+
+	"github.com/troupe/troupe/e2e/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// visitor asks one member's dashboard.
+type visitor struct {
+	t              *testing.T
+	address        string
+	user, password string
+	headers        map[string]string
+}
+
+func visit(t *testing.T, m *harness.Member) visitor { return visitor{t: t, address: m.AdminAddress} }
+
+func (v visitor) as(user, password string) visitor {
+	v.user, v.password = user, password
+	return v
+}
+
+func (v visitor) get(query string) (status int, body string) {
+	v.t.Helper()
+	r, err := http.NewRequestWithContext(v.t.Context(), http.MethodGet, "http://"+v.address+"/dashboard/api/"+query, nil)
+	harness.Check(v.t, err)
+	if v.user != "" {
+		r.SetBasicAuth(v.user, v.password)
+	}
+	for name, value := range v.headers {
+		r.Header.Set(name, value)
+	}
+	r.Host = v.headers["Host"]
+	var response *http.Response
+	// The admin port opens a moment after the client port.
+	harness.Eventually(v.t, func() (err error) {
+		response, err = http.DefaultClient.Do(r)
+		return err
+	})
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	harness.Check(v.t, err)
+	return response.StatusCode, string(text)
+}
+
+func ask[T any](v visitor, query string) (answer T) {
+	v.t.Helper()
+	status, body := v.get(query)
+	if status != http.StatusOK {
+		v.t.Fatalf("%s: %d %s", query, status, body)
+	}
+	harness.Check(v.t, json.Unmarshal([]byte(body), &answer))
+	return answer
+}
+
+func equal[T any](got, want T) error {
+	if !reflect.DeepEqual(got, want) {
+		return fmt.Errorf("\ngot  %+v\nwant %+v", got, want)
+	}
+	return nil
+}

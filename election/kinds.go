@@ -1,0 +1,10 @@
+package election
+
+import (
+	"maps"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Kinds says of each member that we have heard from whether it was troupe the last time.
+func (c *Core) Kinds() map[wire.ServerID]bool { return maps.Clone(c.kin) }

@@ -1,0 +1,151 @@
+// Package dashboard is the web page that shows what a member and its ensemble are doing, and the JSON
+// behind it. Only the copying of a few figures happens on the event loops. All else is worked out
+// here, from immutable views.
+//
+// The figures of the ensemble and the charts are open to whoever reaches the admin port, as those of
+// /commands are. Whatever holds a path, data or a session is private, and passes through gate and lens.
+// The package is not offered to other programs.
+package dashboard
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+
+	"github.com/troupe/troupe/configs"
+)
+
+// Path is where the handler expects to be mounted.
+const Path = "/dashboard/"
+
+// policy lets the page load only its own files, and makes the browser refuse any text as markup.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+//go:embed page
+var files embed.FS
+
+// Dashboard is an http.Handler for one member.
+type Dashboard struct {
+	config configs.Config
+	source Source
+	routes *http.ServeMux
+
+	history history
+	handles handles
+
+	// surveying guards survey, so that many viewers cost the other members no more than one.
+	surveying turn
+	survey    survey
+	// private guards walks. It admits one private request at a time, so that together they take one core at most.
+	private turn
+	walks   []*walk
+}
+
+// New returns a dashboard whose charts stay empty until Record runs.
+func New(config configs.Config, source Source) *Dashboard {
+	d := &Dashboard{
+		config: config, source: source, routes: http.NewServeMux(),
+		handles: newHandles(), surveying: newTurn(), private: newTurn(),
+	}
+	page, _ := fs.Sub(files, "page") // The name is valid.
+	d.routes.Handle("GET "+Path, http.StripPrefix(Path, http.FileServerFS(page)))
+	d.route("member", d.answerMember)
+	d.route("history", d.answerHistory)
+	d.route("ensemble", d.answerEnsemble)
+	d.route("busiest", d.guarded(d.answerBusiest))
+	d.route("sizes", d.guarded(d.answerSizes))
+	d.route("sessions", d.guarded(d.answerSessions))
+	d.route("session", d.guarded(d.answerSession))
+	d.route("node", d.guarded(answerNode))
+	return d
+}
+
+func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	h := w.Header()
+	h.Set("Content-Security-Policy", policy)
+	h.Set("Cross-Origin-Resource-Policy", "same-origin")
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Referrer-Policy", "no-referrer")
+	h.Set("Cache-Control", "no-store")
+	d.routes.ServeHTTP(w, r)
+}
+
+// refusal is an error that is the caller's to mend.
+type refusal struct {
+	status int
+	reason string
+}
+
+func (r refusal) Error() string { return r.reason }
+
+func refuse(status int, format string, args ...any) error {
+	return refusal{status, fmt.Sprintf(format, args...)}
+}
+
+// endpoint returns something to be sent as JSON.
+type endpoint func(*http.Request) (any, error)
+
+func (d *Dashboard) route(name string, answer endpoint) {
+	d.routes.HandleFunc("GET "+Path+"api/"+name, func(w http.ResponseWriter, r *http.Request) {
+		var body any
+		err := checkOrigin(r)
+		if err == nil {
+			body, err = answer(r)
+		}
+		w.Header().Set("Content-Type", "application/json")
+		if err != nil {
+			status := http.StatusServiceUnavailable
+			if refused, is := errors.AsType[refusal](err); is {
+				status = refused.status
+			}
+			w.WriteHeader(status)
+			body = map[string]string{"error": err.Error()}
+		}
+		_ = json.NewEncoder(w).Encode(body) // It fails only if the caller has gone.
+	})
+}
+
+var errNotServing = errors.New("this member is not serving, so it shows no data")
+
+// guarded gives a private endpoint the tree as its caller may see it.
+func (d *Dashboard) guarded(answer func(*http.Request, *lens) (any, error)) endpoint {
+	return func(r *http.Request) (any, error) {
+		caller, err := admit(&d.config, r)
+		if err != nil {
+			return nil, err
+		}
+		if err := d.private.take(r.Context()); err != nil {
+			return nil, err
+		}
+		defer d.private.give()
+		own, err := d.source.Report(r.Context(), 0)
+		if err != nil {
+			return nil, err
+		}
+		if own.View == nil {
+			return nil, errNotServing
+		}
+		return answer(r, newLens(own.View, caller))
+	}
+}
+
+// turn is a lock that a caller can give up waiting for.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+func (t turn) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turn) give() { <-t }

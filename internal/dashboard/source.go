@@ -1,0 +1,23 @@
+package dashboard
+
+import (
+	"context"
+
+	"github.com/troupe/troupe/internal/report"
+	"github.com/troupe/troupe/internal/sample"
+	"github.com/troupe/troupe/internal/watch"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// Source is the member. Its methods fail only when ctx ends or the member stops.
+type Source interface {
+	report.Source
+	// Samples returns the recent requests of all loops.
+	Samples(ctx context.Context) ([]sample.Second, error)
+	// WatchCounts returns how many watches each session that is connected here has.
+	WatchCounts(ctx context.Context) (map[wire.SessionID]int, error)
+	// WatchesOf returns a session's watches, on at most limit paths.
+	WatchesOf(ctx context.Context, id wire.SessionID, limit int) (map[string]watch.Kinds, error)
+	// PeerIsTroupe has an entry for each member that has been heard from in an election.
+	PeerIsTroupe(ctx context.Context) (map[wire.ServerID]bool, error)
+}
