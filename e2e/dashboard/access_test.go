@@ -3,6 +3,8 @@ package dashboard
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -148,10 +150,13 @@ func TestForeignHostsAndOriginsAreRefused(t *testing.T) {
 
 func TestRequiredAuthenticationHoldsForTheDashboard(t *testing.T) {
 	t.Parallel()
-	for scheme, byDigest := range map[string]bool{"digest": true, "sasl": false} {
-		config := []string{"enforce.auth.enabled=true", "enforce.auth.schemes=" + scheme,
-			"authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider"}
-		v := visit(t, harness.Start(t, harness.Options{Config: config}, harness.Troupe).Members[0])
+	jaas := filepath.Join(t.TempDir(), "jaas.conf")
+	harness.Check(t, os.WriteFile(jaas, []byte(`Server { org.apache.zookeeper.server.auth.DigestLoginModule required user_user="password"; };`), 0o600))
+	for byDigest, options := range map[bool]harness.Options{
+		true:  {Config: []string{"enforce.auth.enabled=true", "enforce.auth.schemes=digest"}},
+		false: {Config: []string{"sessionRequireClientSASLAuth=true"}, JVMFlags: []string{"-Djava.security.auth.login.config=" + jaas}},
+	} {
+		v := visit(t, harness.Start(t, options, harness.Troupe).Members[0])
 		requireAccess(v, false)
 		requireAccess(v.as("user", "password"), byDigest)
 		harness.Check(t, equal(ask[memberRow](v, "member").Role, "standalone"))

@@ -115,7 +115,7 @@ var errNotServing = errors.New("this member is not serving, so it shows no data"
 // guarded gives a private endpoint the tree as its caller may see it.
 func (d *Dashboard) guarded(answer func(*http.Request, *lens) (any, error)) endpoint {
 	return func(r *http.Request) (any, error) {
-		caller, err := admit(&d.config, r)
+		caller, err := admit(&d.config, r, d.source.Certified(r.TLS))
 		if err != nil {
 			return nil, err
 		}

@@ -126,10 +126,10 @@ func kindOf(isTroupe bool) string {
 }
 
 func ownRow(own *report.Report) memberRow {
-	row := memberRow{ID: own.Config.ID, Name: nameOf(own.Config.ID), Self: true, Kind: kindOf(true), Address: own.ClientAddress}
+	row := memberRow{ID: own.Config.ID, Name: nameOf(own.Config.ID), Self: true, Kind: kindOf(true), Address: cmp.Or(own.ClientAddress, own.SecureClientAddress)}
 	if self, isMember := own.Config.Self(); !isMember {
 		row.Name = "server"
-	} else if _, port, _ := net.SplitHostPort(own.ClientAddress); isWildcard(own.Config.ClientHost) {
+	} else if host, port, _ := net.SplitHostPort(row.Address); isWildcard(host) {
 		row.Address = net.JoinHostPort(self.Host, port)
 	}
 	row.take(&srvr{version.Banner(), own.Mode, own.Zxid, own.Connections})

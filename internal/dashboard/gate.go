@@ -28,23 +28,20 @@ func checkOrigin(r *http.Request) error {
 }
 
 // admit returns the client that the caller of a private view would be, or refuses it as the client port would.
-func admit(config *configs.Config, r *http.Request) (query.Caller, error) {
+func admit(config *configs.Config, r *http.Request, certified []wire.Identity) (query.Caller, error) {
 	remote, _ := netip.ParseAddrPort(r.RemoteAddr) // No rule admits what a failure leaves.
 	address := remote.Addr().Unmap().WithZone("")
 	if err := checkRoute(config, r, address); err != nil {
 		return query.Caller{}, err
 	}
-	caller := query.Caller{SkipACL: config.SkipACL, Identities: []wire.Identity{auth.ForAddress(address)}}
+	caller := query.Caller{SkipACL: config.SkipACL, Identities: append([]wire.Identity{auth.ForAddress(address)}, certified...)}
 	if user, password, given := r.BasicAuth(); given {
-		added, known := auth.Authenticate(auth.SchemeDigest, []byte(user+":"+password), config.SuperDigest)
-		if !known {
-			return query.Caller{}, refuse(http.StatusForbidden, "this server takes no digest credentials")
-		}
+		added, _ := auth.Authenticate(auth.SchemeDigest, []byte(user+":"+password), config.SuperDigest) // The scheme is known.
 		caller.Identities = append(caller.Identities, added...)
 	}
 	switch required := config.Auth.RequiredSchemes; {
-	case config.RequiresClientCertificate():
-		return query.Caller{}, refuse(http.StatusForbidden, "clients of this server must show a certificate, which the dashboard cannot take")
+	case config.RequiresClientCertificate() && len(certified) == 0:
+		return query.Caller{}, refuse(http.StatusForbidden, "clients of this server must show a certificate; come by HTTPS, with one")
 	case !config.ServesPlainText() && !address.IsLoopback() && r.TLS == nil:
 		return query.Caller{}, refuse(http.StatusForbidden, "this server sends its data only over TLS, so the dashboard shows it only on loopback")
 	case auth.Admits(required, caller.Identities):
@@ -52,7 +49,7 @@ func admit(config *configs.Config, r *http.Request) (query.Caller, error) {
 	case slices.Contains(required, auth.SchemeDigest):
 		return query.Caller{}, refuse(http.StatusForbidden, "clients of this server must authenticate; sign in")
 	default:
-		return query.Caller{}, refuse(http.StatusForbidden, "clients of this server must authenticate by %s, which the dashboard cannot do",
+		return query.Caller{}, refuse(http.StatusForbidden, "clients of this server must authenticate by %s; the dashboard takes only digest and x509",
 			strings.Join(required, " or "))
 	}
 }

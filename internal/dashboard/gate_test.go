@@ -14,10 +14,13 @@ import (
 	"github.com/troupe/troupe/configs"
 	"github.com/troupe/troupe/internal/certs"
 	"github.com/troupe/troupe/internal/report"
+	"github.com/troupe/troupe/internal/wire"
 )
 
 // stopped is a member that answers nothing, so a request that gets as far as asking it was admitted.
 type stopped struct{ Source }
+
+func (stopped) Certified(*tls.ConnectionState) []wire.Identity { return nil }
 
 func (stopped) Report(context.Context, report.Detail) (*report.Report, error) {
 	return nil, errors.New("admitted")

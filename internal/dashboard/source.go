@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"context"
+	"crypto/tls"
 
 	"github.com/troupe/troupe/internal/report"
 	"github.com/troupe/troupe/internal/sample"
@@ -12,6 +13,8 @@ import (
 // Source is the member. Its methods fail only when ctx ends or the member stops.
 type Source interface {
 	report.Source
+	// Certified returns the identities that a client would have with the same certificate.
+	Certified(*tls.ConnectionState) []wire.Identity
 	// Samples returns the recent requests of all loops.
 	Samples(ctx context.Context) ([]sample.Second, error)
 	// WatchCounts returns how many watches each session that is connected here has.
