@@ -197,6 +197,9 @@ func clientAddress(m membership.Member) string {
 func votingView(r *report.Report) object {
 	view := object{}
 	for _, m := range r.Members.Members {
+		if m.ID == r.Config.ID && m.ClientPort == 0 {
+			m.ClientHost, m.ClientPort = r.Config.ClientHost, max(r.Config.ClientPort, 0)
+		}
 		if !m.Observer && isReplicating(r) {
 			view = append(view, field{decimal(m.ID), object{
 				{"server_addresses", list{m.QuorumAddress()}}, {"election_addresses", list{m.ElectionAddress()}},

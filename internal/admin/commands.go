@@ -138,9 +138,9 @@ func (s *Server) setTraceMask(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	switch mask, err := strconv.ParseInt(query.Get("traceMask"), 10, 64); {
 	case !query.Has("traceMask"):
-		refuse(w, http.StatusOK, name, needed)
+		send(w, http.StatusOK, spell(name, object{{"error", needed}}))
 	case err != nil:
-		refuse(w, http.StatusOK, name, needed+", got "+query.Get("traceMask"))
+		send(w, http.StatusOK, spell(name, object{{"error", needed + ", got " + query.Get("traceMask")}}))
 	default:
 		s.options.Member.Words().TraceMask.Store(mask)
 		send(w, http.StatusOK, spell(name, object{{"tracemask", mask}}))

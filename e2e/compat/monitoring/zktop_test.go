@@ -1,0 +1,61 @@
+//go:build compat
+
+package monitoring
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"sync"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"github.com/troupe/troupe/e2e/harness"
+	raw "github.com/troupe/troupe/e2e/rawclient"
+)
+
+func TestZktopShowsTheEnsemble(t *testing.T) {
+	e := harness.Start(t, harness.Options{}, harness.Troupe, harness.Troupe, harness.Troupe)
+	c := raw.Open(t, e.Leader().Address, raw.Lasting())
+	for i := range 40 {
+		c.Must(raw.Create(fmt.Sprint("/", i), "", raw.Plain))
+	}
+
+	terminal, device, err := pty.Open()
+	harness.Check(t, err)
+	defer terminal.Close()
+	defer device.Close()
+	harness.Check(t, pty.Setsize(terminal, &pty.Winsize{Rows: 40, Cols: 160}))
+	cmd := exec.Command("zktop", "--servers", e.ConnectString())
+	// This terminal has no code for repeating a character, so figures come as plain text.
+	cmd.Env, cmd.Stdin, cmd.Stdout = append(os.Environ(), "TERM=linux"), device, device
+	harness.Spawn(t, "zktop", cmd)
+	var mu sync.Mutex
+	var drawn []byte
+	go func() {
+		chunk := make([]byte, 4096)
+		for n, err := terminal.Read(chunk); err == nil; n, err = terminal.Read(chunk) {
+			mu.Lock()
+			drawn = append(drawn, chunk[:n]...)
+			mu.Unlock()
+		}
+	}()
+
+	want := []string{`nodecount: *45`, `127\.0\.0\.1 +\d+ +\d +1 +0 +41 +41`}
+	for _, m := range e.Members {
+		want = append(want, fmt.Sprintf(`%d +%s +0 .{10,40} 3\.9\.4 `, m.Port, map[bool]string{true: "L", false: "F"}[m == e.Leader()]))
+	}
+	harness.Eventually(t, func() error {
+		mu.Lock()
+		defer mu.Unlock()
+		screen := rewrite(string(drawn), `\x1b(\[[\d;?]*[a-zA-Z]|[()].)|[\x00-\x1f]`, " ")
+		for _, pattern := range want {
+			if !regexp.MustCompile(pattern).MatchString(screen) {
+				return fmt.Errorf("nothing matches %s in %.2000q", pattern, screen)
+			}
+		}
+		return nil
+	})
+}
