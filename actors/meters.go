@@ -9,6 +9,7 @@ import (
 
 	"github.com/troupe/troupe/internal/measure"
 	"github.com/troupe/troupe/internal/report"
+	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 )
 
@@ -18,8 +19,9 @@ type meters struct {
 	mu sync.Mutex
 	report.Meters
 	lookingSince, stoppedAt, servingSince time.Time
-	// role is the last that served, and counts its last word on the replica.
+	// role is the last that served, from servedAt on. counts is its last word on the replica.
 	role      *role
+	servedAt  wire.Zxid
 	counts    zab.Counts
 	mailboxes map[string]actor.Mailbox
 	// unsynced counts the transactions since the last fsync. It is the journal's alone.
@@ -69,11 +71,16 @@ func (m *meters) serving(r *role) {
 		if m.role, m.servingSince = r, time.Now(); r.mode == modeReadOnly {
 			return
 		}
-		if !m.stoppedAt.IsZero() {
+		if _, m.servedAt = r.replica.Position(); !m.stoppedAt.IsZero() {
 			m.UnavailableTime.Add(time.Since(m.stoppedAt).Microseconds())
 		}
 		context.AfterFunc(r.ctx, func() { m.with(func() { m.stoppedAt = time.Now() }) })
 	})
+}
+
+func (m *meters) lastServing() (r *role, from wire.Zxid) {
+	m.with(func() { r, from = m.role, m.servedAt })
+	return r, from
 }
 
 func (m *meters) reset() {

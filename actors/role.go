@@ -89,6 +89,8 @@ func (r *role) receive(ctx actor.Context) {
 		r.core.Tick(now)
 	case linkLost:
 		r.replicator.LinkLost(now, message.from.link, message.cause)
+	case *replace:
+		r.replace(now, message)
 	case *inquiry:
 		r.answer(now, message)
 		return

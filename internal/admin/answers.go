@@ -24,7 +24,7 @@ func configuration(r *report.Report) object {
 	least, most := c.SessionTimeouts()
 	plain, _ := words.ClientPorts(r)
 	return object{
-		{"client_port", plain}, {"data_dir", words.Folder(r.Data)}, {"data_log_dir", words.Folder(r.Log)},
+		{"client_port", plain}, {"data_dir", r.Data.Folder()}, {"data_log_dir", r.Log.Folder()},
 		{"tick_time", c.TickTime.Milliseconds()}, {"max_client_cnxns", c.MaxClientCnxns},
 		{"min_session_timeout", least.Milliseconds()}, {"max_session_timeout", most.Milliseconds()},
 		{"server_id", words.ServerID(r)}, {"client_port_listen_backlog", cmp.Or(c.ListenBacklog, -1)},

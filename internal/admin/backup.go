@@ -1,6 +1,8 @@
 package admin
 
 import (
+	"bufio"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -114,4 +116,36 @@ func (s *Server) snapshot(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.options.Log.Info().Stringer("zxid", now.View.Zxid()).Str("caller", r.RemoteAddr).Msg("sent a snapshot")
+}
+
+func (s *Server) restore(w http.ResponseWriter, r *http.Request) {
+	const name = "restore"
+	c, member := s.options.Config.Admin, s.options.Member
+	if s.admit(w, r, guarded{name, "admin.restore.enabled", c.RestoreEnabled, &s.restores, c.RateLimiterInterval, report.RestoreLimited}) == nil {
+		return
+	}
+	fail := func(status int, err error) {
+		member.CountBackup(report.RestoreFailed)
+		s.options.Log.Warn().Err(err).Str("caller", r.RemoteAddr).Msg("restore failed")
+		refuse(w, status, name, err.Error())
+	}
+	done := false
+	defer func() { s.restores.end(done) }()
+	snapshot, err := javadata.ReadSnapshot(bufio.NewReaderSize(r.Body, 64<<10))
+	if err != nil {
+		fail(http.StatusBadRequest, fmt.Errorf("nothing was restored: the body must be a snapshot file, as curl --data-binary sends it: %w", err))
+		return
+	}
+	// The rest can take longer than the last read's deadline, whose passing would end the request.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
+	switch zxid, inDoubt, err := member.Restore(r.Context(), snapshot); {
+	case inDoubt:
+		fail(http.StatusInternalServerError, fmt.Errorf("the ensemble has either the snapshot or its former data, on all members alike: %w", err))
+	case err != nil:
+		fail(http.StatusConflict, fmt.Errorf("nothing was restored: %w", err))
+	default:
+		done = true
+		s.options.Log.Warn().Stringer("zxid", zxid).Str("caller", r.RemoteAddr).Msg("the data is now that of a restored snapshot")
+		send(w, http.StatusOK, spell(name, object{{"last_zxid", int64(zxid)}}))
+	}
 }

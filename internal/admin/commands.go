@@ -50,6 +50,7 @@ func (s *Server) commandTable() []command {
 		// Of the observers, only figures are shown that have no reset.
 		{names: "observer_connection_stat_reset orst", answer: nothing},
 		{names: "observers obsr", needs: report.WithRole, answer: observers},
+		{names: "restore rest", serve: s.restore},
 		{names: "ruok", answer: nothing},
 		{names: "server_stats srvr", needs: stats, answer: serverStats},
 		{names: "set_trace_mask stmk", serve: s.setTraceMask},

@@ -18,6 +18,7 @@ import (
 
 	"github.com/troupe/troupe/configs"
 	"github.com/troupe/troupe/internal/figures"
+	"github.com/troupe/troupe/internal/javadata"
 	"github.com/troupe/troupe/internal/report"
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
@@ -30,6 +31,7 @@ type Member interface {
 	Words() *words.Desk
 	CountBackup(report.BackupEvent)
 	SaveSnapshot(context.Context, *tree.View) error
+	Restore(context.Context, javadata.Snapshot) (last wire.Zxid, inDoubt bool, err error)
 }
 
 // Options is what a Server serves.

@@ -23,16 +23,25 @@ type Disk struct {
 	SnapshotTime time.Time
 }
 
+// Folder is where our files are, in full, as Java names its version-2.
+func (d Disk) Folder() string {
+	path := filepath.Join(d.Dir, store.FolderName)
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
 // DiskOf looks at a directory. What cannot be read counts as nothing, since a purge may be under way.
 func DiskOf(dir string) Disk {
 	d := Disk{Dir: dir}
-	entries, _ := os.ReadDir(filepath.Join(dir, store.FolderName))
+	entries, _ := os.ReadDir(d.Folder())
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
 			d.UsedBytes += info.Size()
 		}
 	}
-	folder := snapshot.Dir{FS: vfs.OS{}, Path: filepath.Join(dir, store.FolderName)}
+	folder := snapshot.Dir{FS: vfs.OS{}, Path: d.Folder()}
 	if ids, _ := folder.List(); len(ids) > 0 {
 		if info, err := os.Stat(folder.File(ids[0])); err == nil {
 			d.Snapshot, d.SnapshotTime = ids[0].Zxid, info.ModTime()

@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"os/user"
-	"path/filepath"
 	"runtime"
 	"strconv"
 
@@ -14,7 +13,6 @@ import (
 
 	"github.com/troupe/troupe/internal/figures"
 	"github.com/troupe/troupe/internal/report"
-	"github.com/troupe/troupe/internal/store"
 	"github.com/troupe/troupe/internal/version"
 )
 
@@ -85,21 +83,12 @@ func portOf(address string) int {
 	return port
 }
 
-// Folder is where the files are, as Java names its version-2.
-func Folder(d report.Disk) string {
-	path := filepath.Join(d.Dir, store.FolderName)
-	if absolute, err := filepath.Abs(path); err == nil {
-		return absolute
-	}
-	return path
-}
-
 func configuration(text []byte, r *report.Report) []byte {
 	c := r.Config
 	least, most := c.SessionTimeouts()
 	plain, secure := ClientPorts(r)
 	text = fmt.Appendf(text, "clientPort=%d\nsecureClientPort=%d\ndataDir=%s\ndataDirSize=%d\ndataLogDir=%s\ndataLogSize=%d\n",
-		plain, secure, Folder(r.Data), r.Data.UsedBytes, Folder(r.Log), r.Log.UsedBytes)
+		plain, secure, r.Data.Folder(), r.Data.UsedBytes, r.Log.Folder(), r.Log.UsedBytes)
 	text = fmt.Appendf(text, "tickTime=%d\nmaxClientCnxns=%d\nminSessionTimeout=%d\nmaxSessionTimeout=%d\nclientPortListenBacklog=%d\nserverId=%d\n",
 		c.TickTime.Milliseconds(), c.MaxClientCnxns, least.Milliseconds(), most.Milliseconds(), cmp.Or(c.ListenBacklog, -1), ServerID(r))
 	self, isMember := r.Self()

@@ -64,7 +64,7 @@ func NewLeader(r *Replica, host Host, now Now) *Leader {
 	}
 	l.head.cut()
 	l.enter(now, gathering)
-	if position := max(r.history.last(), r.epochs.Current.Start()); r.settings.Standalone && position.Counter() < r.settings.rolloverCounter() {
+	if position := max(r.history.last(), r.epochs.Current.Start()); r.settings.Standalone && r.replacement == nil && position.Counter() < r.settings.rolloverCounter() {
 		l.epoch, l.phase = position.Epoch(), synchronising
 	}
 	l.progress(now)
@@ -115,6 +115,7 @@ func (l *Leader) progress(now Now) {
 		l.enter(now, discovering)
 	}
 	if l.phase == discovering && l.members.IsQuorum(l.voters(true, func(f *learner) bool { return f.promised })) {
+		l.installReplacement(now)
 		l.awaited = l.setEpochs(l.host, wire.Epochs{Accepted: l.epoch, Current: l.epoch})
 		l.enter(now, storingCurrent)
 	}

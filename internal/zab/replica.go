@@ -29,6 +29,7 @@ type Replica struct {
 	// refusedEpoch is the highest that a learner has turned out to have accepted above our own.
 	refusedEpoch wire.Epoch
 	election     Outcome
+	replacement  *replacement
 
 	// hasClients says that connections may be open, which have been shown all up to view.
 	hasClients bool
