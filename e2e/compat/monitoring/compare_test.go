@@ -56,13 +56,10 @@ const sameFigures = `server_state peer_state num_alive_connections outstanding_r
 	last_proposal_size max_proposal_size min_proposal_size last_client_response_size max_client_response_size auth_failed_count
 	digest_mismatches_count approximate_data_size cnt_readlatency snap_count`
 
-func ask(t *testing.T, e *harness.Ensemble, m *harness.Member, session raw.SessionID) answers {
+func ask(t *testing.T, m *harness.Member, session raw.SessionID) answers {
 	own := []string{
 		fmt.Sprintf(`0x%x\b|\b%[1]d\b`, session), "7", `(version"? ?:|version=) ?"?3\.9\.\d-[^,]+, built on [-\d]+ \d\d:\d\d UTC`, "VERSION",
-		regexp.QuoteMeta(m.DataDir) + `/[\w-]+`, "DIR", `127\.0\.0\.1:\d+`, "ADDRESS", fmt.Sprintf(`\b(%d|%d|%d)\b`, m.Port, m.Port+1, m.Port+2), "1",
-	}
-	for _, other := range e.Members {
-		own = append(own, fmt.Sprintf(`ADDRESS:%d\b`, other.Port+2), "ADDRESSES")
+		regexp.QuoteMeta(m.DataDir) + `/[\w-]+`, "DIR", `127\.0\.0\.1(:\d+)+`, "ADDRESS", fmt.Sprintf(`\b(%d|%d|%d)\b`, m.Port, m.Port+1, m.Port+2), "1",
 	}
 	all := answers{}
 	word := func(name string, pairs ...string) string { return rewrite(rewrite(m.Word(name), own...), pairs...) }
@@ -78,7 +75,7 @@ func ask(t *testing.T, e *harness.Ensemble, m *harness.Member, session raw.Sessi
 	all["dump"] = sortedLines(word("dump", `(?m)^\d+ expire at \w{3} \w{3} \d\d \d\d:\d\d:\d\d \S+ \d{4}:\n`, "", `Sets \(\d+\)`, "Sets"))
 	for line := range strings.Lines(m.Word("mntr")) {
 		key, value, _ := strings.Cut(strings.TrimPrefix(line, "zk_"), "\t")
-		if !slices.Contains(strings.Fields(sameFigures), key) || key == "approximate_data_size" && len(e.Members) > 1 {
+		if !slices.Contains(strings.Fields(sameFigures), key) {
 			value = rewrite(value, `^3\.9\.\d-.*`, "VERSION", `\d+\.\d+(E\d+)?`, "DECIMAL", `-?\d+`, "WHOLE")
 		}
 		all["mntr "+key] = value
@@ -120,9 +117,11 @@ func (all answers) flatten(name string, value any) {
 			}
 		}
 	case []any:
-		items := slices.SortedFunc(slices.Values(value), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-		all.flatten(name+" length", len(items))
-		for i, item := range items {
+		if !strings.HasSuffix(name, "digests") {
+			slices.SortFunc(value, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		}
+		all.flatten(name+" length", len(value))
+		for i, item := range value {
 			all.flatten(fmt.Sprint(name, " ", i), item)
 		}
 	default:
@@ -152,7 +151,7 @@ func observe(t *testing.T, kind harness.Kind, size int) (all []answers) {
 	e.StartAll()
 	for _, m := range slices.Backward(e.Members) {
 		c := work(t, m)
-		all = append(all, ask(t, e, m, c.Session))
+		all = append(all, ask(t, m, c.Session))
 		for _, path := range []string{"/plain", "/box"} {
 			c.Must(raw.Delete(path, raw.AnyVersion))
 		}

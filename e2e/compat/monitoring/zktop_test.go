@@ -43,9 +43,9 @@ func TestZktopShowsTheEnsemble(t *testing.T) {
 		}
 	}()
 
-	want := []string{`nodecount: *45`, `127\.0\.0\.1 +\d+ +\d +1 +0 +41 +41`}
+	want := []string{`nodecount:45 zxid:0x[\da-f]+29 sessions:4`, `127\.0\.0\.1 +\d+ +\d +1 +0 +41 +41`}
 	for _, m := range e.Members {
-		want = append(want, fmt.Sprintf(`%d +%s +0 .{10,40} 3\.9\.4 `, m.Port, map[bool]string{true: "L", false: "F"}[m == e.Leader()]))
+		want = append(want, fmt.Sprintf(`%d +%s +0 +\d+ +\d+ +[12] +\d+ +\d+\.\d+ +\d+ `, m.Port, map[bool]string{true: "L", false: "F"}[m == e.Leader()]))
 	}
 	harness.Eventually(t, func() error {
 		mu.Lock()
