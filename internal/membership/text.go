@@ -119,6 +119,9 @@ const (
 var serverLine = regexp.MustCompile(
 	`^` + hostPattern + `:(\d{1,5}):(\d{1,5})(?::(?i:(participant|observer)))?\s*(?:;\s*(?:(?:` + hostPattern + `:)?(\d{1,5}))?)?$`)
 
+// maxMembers keeps the text that any caller on the election port may send cheap to read.
+const maxMembers = 512
+
 func (c *Config) setMember(id wire.ServerID, value string) error {
 	parts := serverLine.FindStringSubmatch(value)
 	if strings.Contains(value, "|") {
@@ -137,7 +140,9 @@ func (c *Config) setMember(id wire.ServerID, value string) error {
 	if m.ClientPort != 0 {
 		m.ClientHost = cmp.Or(strings.Trim(parts[5], "[]"), "0.0.0.0")
 	}
-	c.Members = append(c.without(id), m)
+	if c.Members = append(c.without(id), m); len(c.Members) > maxMembers {
+		return fmt.Errorf("an ensemble can have at most %d members", maxMembers)
+	}
 	slices.SortFunc(c.Members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	return nil
 }
