@@ -80,11 +80,11 @@ groups:
         annotations:
           summary: "{{ $labels.path }} has used {{ $value | humanizePercentage }} of its sequence numbers. Delete it and create it anew."
       - alert: TroupeDiskAlmostFull
-        expr: troupe_warning{kind="disk"} > 0
+        expr: troupe_warning{kind="disk"} > 0 or on (job, instance) troupe_disk_full == 1
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: "A disk of {{ $labels.instance }} is almost full. The member stops when it cannot write its log."
+          summary: "A disk of {{ $labels.instance }} is almost full. The member stops serving when it cannot write its log."
       - alert: TroupeDiskFilling
         expr: predict_linear(troupe_disk_free_bytes[1h], 4 * 3600) < 0 and troupe_disk_free_bytes < 0.4 * troupe_disk_size_bytes
         for: 30m
@@ -97,3 +97,15 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its file descriptors, and will soon refuse clients."
+      - alert: TroupeCertificateExpiring
+        expr: troupe_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "A certificate in {{ $labels.store }} of {{ $labels.instance }} expires within a week. Replace the file."
+      - alert: TroupeCertificateNotReloaded
+        expr: troupe_certificate_reload_failed == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot read its changed {{ $labels.store }}, and would not start again. Its log says why."

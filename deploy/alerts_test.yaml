@@ -151,7 +151,7 @@ tests:
         eval_time: 21m
         exp_alerts:
           - exp_labels: { severity: critical, job: zk, instance: a, kind: disk }
-            exp_annotations: { summary: "A disk of a is almost full. The member stops when it cannot write its log." }
+            exp_annotations: { summary: "A disk of a is almost full. The member stops serving when it cannot write its log." }
       - { alertname: TroupeFewFileDescriptors, eval_time: 14m }
       - alertname: TroupeFewFileDescriptors
         eval_time: 15m
@@ -173,3 +173,35 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, job: zk, instance: a, dir: log }
             exp_annotations: { summary: "The log disk of a will be full within four hours. Check that purging is on." }
+
+  - name: a quota is used up on a disk that has room
+    interval: 1m
+    input_series:
+      - { series: 'troupe_warning{job="zk", instance="a", kind="disk"}', values: 0x20 }
+      - { series: 'troupe_disk_full{job="zk", instance="a"}', values: 0x9 1x10 }
+    alert_rule_test:
+      - { alertname: TroupeDiskAlmostFull, eval_time: 10m }
+      - alertname: TroupeDiskAlmostFull
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: zk, instance: a }
+            exp_annotations: { summary: "A disk of a is almost full. The member stops serving when it cannot write its log." }
+
+  - name: a certificate has a week and ten minutes left, and its renewal cannot be read
+    interval: 1m
+    input_series:
+      - { series: 'troupe_certificate_expiry_timestamp_seconds{job="zk", instance="a", store="ssl.keyStore"}', values: 605400x40 }
+      - { series: 'troupe_certificate_reload_failed{job="zk", instance="a", store="ssl.keyStore"}', values: 0x19 1x20 }
+    alert_rule_test:
+      - { alertname: TroupeCertificateExpiring, eval_time: 20m }
+      - alertname: TroupeCertificateExpiring
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: zk, instance: a, store: ssl.keyStore }
+            exp_annotations: { summary: "A certificate in ssl.keyStore of a expires within a week. Replace the file." }
+      - { alertname: TroupeCertificateNotReloaded, eval_time: 29m }
+      - alertname: TroupeCertificateNotReloaded
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: zk, instance: a, store: ssl.keyStore }
+            exp_annotations: { summary: "a cannot read its changed ssl.keyStore, and would not start again. Its log says why." }

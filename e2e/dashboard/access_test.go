@@ -5,12 +5,15 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/go-zookeeper/zk"
 
 	"github.com/troupe/troupe/e2e/harness"
+	"github.com/troupe/troupe/e2e/secure"
+	"github.com/troupe/troupe/internal/certs/certstest"
 )
 
 type sessionList struct {
@@ -161,6 +164,24 @@ func TestRequiredAuthenticationHoldsForTheDashboard(t *testing.T) {
 		requireAccess(v.as("user", "password"), byDigest)
 		harness.Check(t, equal(ask[memberRow](v, "member").Role, "standalone"))
 	}
+}
+
+func TestWhereClientsNeedACertificateSoDoesTheCaller(t *testing.T) {
+	t.Parallel()
+	s := secure.NewServer(t, harness.Troupe, "admin.forceHttps=true", "admin.needClientAuth=true")
+	members := certstest.Authority(t, "members")
+	secure.Configure(t, s.Member, "ssl.quorum.keyStore.location="+s.KeyStore,
+		"ssl.quorum.trustStore.location="+certstest.File(t, "both.pem", members.CertificatePEM()+s.Root.CertificatePEM()))
+	text, err := os.ReadFile(s.ConfigPath)
+	harness.Check(t, err)
+	harness.Check(t, os.WriteFile(s.ConfigPath, regexp.MustCompile(`(?m)^clientPort(Address)?=.*$`).ReplaceAll(text, nil), 0o600))
+	s.Start()
+	v := visit(t, s.Member)
+	v.secure = s.Root.ClientConfig(members.Issue("caller"))
+	harness.Eventually(t, func() error { return equal(ask[memberRow](v, "member").Role, "standalone") })
+	requireAccess(v, false)
+	v.secure = s.Root.ClientConfig(s.Root.Issue("caller"))
+	requireAccess(v, true)
 }
 
 func TestTheDashboardCanBeTurnedOff(t *testing.T) {

@@ -2,6 +2,7 @@
 package dashboard
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -20,6 +21,8 @@ type visitor struct {
 	address        string
 	user, password string
 	headers        map[string]string
+	// secure makes it come by HTTPS.
+	secure *tls.Config
 }
 
 func visit(t *testing.T, m *harness.Member) visitor { return visitor{t: t, address: m.AdminAddress} }
@@ -39,11 +42,14 @@ func (v visitor) get(query string) (status int, body string) {
 	for name, value := range v.headers {
 		r.Header.Set(name, value)
 	}
-	r.Host = v.headers["Host"]
+	if r.Host = v.headers["Host"]; v.secure != nil {
+		r.URL.Scheme = "https"
+	}
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: v.secure, DisableKeepAlives: true}}
 	var response *http.Response
 	// The admin port opens a moment after the client port.
 	harness.Eventually(v.t, func() (err error) {
-		response, err = http.DefaultClient.Do(r)
+		response, err = client.Do(r)
 		return err
 	})
 	defer response.Body.Close()

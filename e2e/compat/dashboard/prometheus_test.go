@@ -18,6 +18,8 @@ import (
 
 	"github.com/troupe/troupe/e2e/harness"
 	"github.com/troupe/troupe/e2e/pipeclient"
+	"github.com/troupe/troupe/e2e/secure"
+	"github.com/troupe/troupe/internal/certs/certstest"
 )
 
 func deployed(t *testing.T, name string) (path, text string) {
@@ -101,8 +103,8 @@ func (p prometheus) requireNumbers(t *testing.T, expression string, labels ...st
 func (p prometheus) requireAlerts(t *testing.T, want ...string) {
 	t.Helper()
 	harness.Eventually(t, func() error {
-		// The disk of the machine that runs the test may well be full.
-		result, err := p.query(`count by (alertname) (ALERTS{alertname!~"TroupeDisk.*|TroupeSlow.*|TroupeFrequentElections"})`)
+		// The disk of the machine that runs the test may well be full or slow, and its certificates are short-lived.
+		result, err := p.query(`count by (alertname) (ALERTS{alertname!~"TroupeDisk.*|TroupeSlow.*|TroupeFrequentElections|TroupeCertificateExpiring"})`)
 		var got []string
 		for _, s := range result {
 			got = append(got, s.Metric["alertname"])
@@ -122,8 +124,11 @@ func groups(pattern, text string) (list []string) {
 }
 
 func TestQueriesAndAlertsAgainstAnEnsemble(t *testing.T) {
-	// So that 500 children make a list that is near the limit.
-	e := harness.Start(t, harness.Options{JVMFlags: []string{"-Djute.maxbuffer=50000"}}, harness.Troupe, harness.Troupe, harness.Troupe)
+	root := certstest.Authority(t, "root")
+	e := harness.Start(t, harness.Options{
+		Config:   append(secure.Stores("ssl.quorum.", root.Issue("member", certstest.Loopback), root), "sslQuorum=true"),
+		JVMFlags: []string{"-Djute.maxbuffer=50000"}, // So that 500 children make a list that is near the limit.
+	}, harness.Troupe, harness.Troupe, harness.Troupe)
 	p, follower := startPrometheus(t, e), e.Followers()[0]
 	keepBusy(t, e.Leader())
 	p.requireNumbers(t, "count(troupe_ready == 1) == 3")
