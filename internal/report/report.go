@@ -71,7 +71,7 @@ type Report struct {
 	Connections        int
 	// DiskFull says that the member waits for room to write its log.
 	DiskFull bool
-	// Members is the membership that was last served under, or else the configured one.
+	// Members is the membership in force, or the configured one while the member is not serving.
 	Members membership.Config
 
 	// While the member is not serving, this group is empty.
