@@ -36,7 +36,7 @@ func waitRows(t *testing.T, on *harness.Member, want map[*harness.Member]string)
 	})
 }
 
-// write returns the zxid of a new ephemeral, whose session has no watches and lasts.
+// write opens a session, and returns the zxid of its ephemeral.
 func write(t *testing.T, m *harness.Member) string {
 	t.Helper()
 	client := harness.Connect(t, harness.Patience, m)
@@ -72,10 +72,14 @@ func TestEveryMemberShowsTheEnsemble(t *testing.T) {
 
 func TestWithoutClientAddressesOnlyTheLinksTell(t *testing.T) {
 	t.Parallel()
-	e := harness.Start(t, harness.Options{}, harness.Troupe, harness.Troupe, harness.Troupe)
+	e := harness.Start(t, harness.Options{Config: []string{"syncLimit=500"}}, harness.Troupe, harness.Troupe, harness.Troupe)
 	leader, a, b := e.Leader(), e.Followers()[0], e.Followers()[1]
 	const why = "The membership gives no client address .*"
 	zxid := write(t, leader)
 	waitRows(t, leader, map[*harness.Member]string{a: "follower, troupe, " + zxid + ", 0; " + why})
 	waitRows(t, a, map[*harness.Member]string{a: "follower, troupe, " + zxid + ", -; ", leader: "leader, troupe, -, -; " + why, b: "-, .*, -, -; " + why})
+
+	a.Process.Freeze()
+	write(t, leader) // A session and its node.
+	waitRows(t, leader, map[*harness.Member]string{a: "follower, troupe, " + zxid + ", 2; " + why, b: "follower, troupe, .*, 0; " + why})
 }

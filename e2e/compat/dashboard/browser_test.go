@@ -58,7 +58,8 @@ func openBrowser(t *testing.T) browser {
 		defer close(done)
 		for m, err := range messages {
 			// The browser logs each refusal of the member's, and the tests ask for some.
-			if err == nil && !(strings.HasPrefix(m.Text, "Failed to load resource") && strings.Contains(m.URL, "/dashboard/api/")) {
+			refusal := strings.HasPrefix(m.Text, "Failed to load resource") && strings.Contains(m.URL, "/dashboard/api/")
+			if err == nil && !refusal {
 				t.Errorf("the browser logged %s: %s (%s:%d)", m.Type, m.Text, m.URL, m.Line+1)
 			}
 		}
@@ -137,8 +138,9 @@ func (b browser) inspect(view string) {
 			b.t.Errorf("%s is %d pixels wide in a window of %d", view, width, look.width)
 		}
 		if *screenshots != "" {
+			harness.Check(b.t, os.MkdirAll(*screenshots, 0o755))
 			name := filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", view, look.scheme, look.width))
-			harness.Check(b.t, os.WriteFile(name, run(b, chromedp.FullScreenshot(100)), 0o600))
+			harness.Check(b.t, os.WriteFile(name, run(b, chromedp.FullScreenshot(100)), 0o644))
 		}
 	}
 }

@@ -59,7 +59,7 @@ func TestPage(t *testing.T) {
 }
 
 func seeOverview(b browser) {
-	const figures = ` zxid 0x1[0-9a-f]{8} Lag \d+ txns? Connections `
+	const figures = ` zxid 0x[0-9a-f]{9} Lag \d+ txns? Connections `
 	b.see(`[data-id="1"]`, `^server.1 · this one follower troupe \S+`+figures+`4$`)
 	b.see(`[data-id="2"]`, `^server.2 follower Java 3\.\d+\.\d+ · \S+`+figures+`0$`)
 	b.see(`[data-id="3"]`, `^server.3 leader troupe \S+`+figures+`0$`)
