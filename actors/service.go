@@ -70,9 +70,10 @@ func (l *loop) dismiss(cause error) {
 func (l *loop) endHold() {
 	l.holdUntil = 0
 	for _, s := range l.conns {
-		if s.stage == opening {
+		switch s.stage {
+		case opening:
 			s.conn.Close(errNotServing)
-		} else if s.stage == stranger {
+		case stranger:
 			s.Ready()
 		}
 	}

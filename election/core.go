@@ -248,16 +248,16 @@ func (c *Core) restart(now time.Duration) {
 
 // enter begins a round with a vote for ourselves, or with Java's vote for nobody if we cannot stand.
 func (c *Core) enter(now time.Duration, round Round) {
-	vote := Vote{c.self, c.candidacy}
+	vote, lifetime := Vote{c.self, c.candidacy}, roundLifetime
 	if c.known.Active.IsObserver(c.self) {
 		vote = Vote{nobody, Candidacy{nobody, nobody}}
 	} else if !c.known.Active.IsVoter(c.self) {
 		vote.Leader = nobody
 	} else if c.parting.Reason == HandedOver && now < c.partedAt+freshFor && !c.abstaining() {
-		vote = c.parting.Heir
+		vote, lifetime = c.parting.Heir, freshFor
 	}
 	c.ours.State, c.ours.Round, c.ours.Vote = Looking, round, vote
-	c.roundEndsAt, c.finalizing = now+roundLifetime, false
+	c.roundEndsAt, c.finalizing = now+lifetime, false
 }
 
 // weigh adopts a voter's later round or better vote, and reports whether it did.

@@ -38,7 +38,7 @@ func (c *Core) sharesTerm(n Notification) bool {
 func (c *Core) suspicionIsShared(now time.Duration) bool {
 	return c.ours.Suspects && c.known.Active.IsQuorum(func(id wire.ServerID) bool {
 		r, heard := c.heard[id]
-		left := r.State == Looking || r.Epoch > c.ours.Epoch || r.Round > c.ours.Round && !c.sharesTerm(r.Notification)
+		left := r.State == Looking && !c.isFellowVote(r.Notification) || r.Epoch > c.ours.Epoch || r.Round > c.ours.Round && !c.sharesTerm(r.Notification)
 		return id == c.self || heard && now-r.at <= freshFor && (left || r.Suspects && c.sharesTerm(r.Notification))
 	})
 }

@@ -90,17 +90,20 @@ func (s *Server) Serve(entrances ...Entrance) {
 }
 
 func (s *Server) serve(ctx context.Context, e Entrance) {
-	// Enrolling waits for the loop. With a queue for each, a busy loop does not hold up the others.
-	const queued = 64
+	// Enrolling waits for the loop. With a queue for each, a busy loop does not hold up the others,
+	// and with several enrolling at once, one turn of the loop takes in many.
+	const queued, enrollers = 64, 8
 	arrivals := make([]chan net.Conn, len(s.loops))
 	for i, loop := range s.loops {
 		arrivals[i] = make(chan net.Conn, queued)
 		defer close(arrivals[i])
-		s.accepting.Go(func() {
-			for socket := range arrivals[i] {
-				s.enroll(loop, socket, nil)
-			}
-		})
+		for range enrollers {
+			s.accepting.Go(func() {
+				for socket := range arrivals[i] {
+					s.enroll(loop, socket, nil)
+				}
+			})
+		}
 	}
 	next, refusals := 0, s.options.Log.Sample(oncePerSecond())
 	Accept(e.Listener, s.options.Log, func(socket net.Conn) {
