@@ -1,9 +1,11 @@
 package actors
 
 import (
+	"math"
 	"sync"
 
 	"github.com/troupe/troupe/internal/audit"
+	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 )
@@ -49,6 +51,10 @@ func (a *auditor) note(step *zab.Step) {
 	if a == nil {
 		return
 	}
+	var changes []tree.Change
+	if a.loop.index == 0 { // All loops see them, and one is to log them.
+		changes = step.Changes
+	}
 	for _, result := range step.Results {
 		queue := a.open[result.Conn]
 		if queue == nil {
@@ -59,14 +65,21 @@ func (a *auditor) note(step *zab.Step) {
 			delete(a.open, result.Conn)
 		}
 		entry.Answered, entry.Code, entry.Zxid, entry.Reply = result.Code != zab.Lost, result.Code, result.Zxid, result.Body
+		changes = a.noteEphemerals(changes, result.Zxid)
 		a.add(entry)
 	}
-	for i := 0; i < len(step.Changes) && a.loop.index == 0; i++ {
-		if change := &step.Changes[i]; change.EndedSession != 0 && change.Type == wire.NodeDeleted {
+	a.noteEphemerals(changes, math.MaxInt64)
+	a.write()
+}
+
+// noteEphemerals takes the changes up to a zxid, and returns the rest.
+func (a *auditor) noteEphemerals(changes []tree.Change, through wire.Zxid) []tree.Change {
+	for ; len(changes) > 0 && changes[0].Zxid <= through; changes = changes[1:] {
+		if change := &changes[0]; change.EndedSession != 0 && change.Type == wire.NodeDeleted {
 			a.add(audit.Entry{Session: change.EndedSession, Zxid: change.Zxid, Ephemeral: change.Path})
 		}
 	}
-	a.write()
+	return changes
 }
 
 // giveUp logs the writes that an ended role has left open, unless their connections ask again. They may take effect all the same.
@@ -140,7 +153,7 @@ func (m *Member) endAudit() {
 	}
 	for _, l := range m.loops {
 		l.auditor.writer.Wait()
-		l.auditor.isWriting = false
+		l.auditor.isWriting, l.conns = false, nil
 		l.auditor.giveUp()
 		l.auditor.writer.Wait()
 	}

@@ -126,7 +126,7 @@ func (r *reader) result(op Op, code Code) Result {
 	if op == OpMultiRead && code == MarshallingError {
 		r.rest = nil // Java leaves the results so far behind the header, where no client looks.
 	}
-	if code != OK {
+	if code != OK && op != OpSASL { // A failed login has a null token.
 		return result
 	}
 	switch op {

@@ -2,6 +2,7 @@ package kerberos
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jcmturner/gokrb5/v8/client"
 	"github.com/jcmturner/gokrb5/v8/iana/etypeID"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 	"github.com/jcmturner/gokrb5/v8/messages"
@@ -139,4 +141,32 @@ func FuzzAccept(f *testing.F) {
 			t.Errorf("accepted as %v", c.Client)
 		}
 	})
+}
+
+// silentKDC is a source that hangs until the test ends.
+type silentKDC struct {
+	asked chan struct{}
+	end   <-chan struct{}
+}
+
+func (s silentKDC) login(*Config) (*client.Client, ticket, error) {
+	s.asked <- struct{}{}
+	<-s.end
+	return nil, ticket{}, os.ErrDeadlineExceeded
+}
+
+func TestAnAgeingTicketServesWhileTheKDCIsSilent(t *testing.T) {
+	kdc, service, now := silentKDC{make(chan struct{}, 1), t.Context().Done()}, Principal{Name: "zk/host"}, time.Now()
+	i := NewInitiator(kdc, nil)
+	i.tickets[service] = ticket{fetchedAt: now.Add(-2 * time.Hour), end: now.Add(time.Hour)}
+	_, err := i.ticketFor(t.Context(), service)
+	must(t, err)
+	<-kdc.asked
+
+	i.tickets[service] = ticket{fetchedAt: now.Add(-2 * time.Hour), end: now.Add(-time.Second)}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+	defer cancel()
+	if _, err := i.ticketFor(ctx, service); err == nil || !strings.Contains(err.Error(), "KDC has not answered") {
+		t.Errorf("with an expired one: got %v", err)
+	}
 }
