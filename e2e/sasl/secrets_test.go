@@ -82,7 +82,7 @@ func (s *secretive) requireSilence(t *testing.T, source, text string) {
 	forms := []string{mark}
 	for _, secret := range append(s.others, strings.Repeat(mark, 2)) {
 		b := []byte(secret)
-		forms = append(forms, secret, hex.EncodeToString(b), base64.StdEncoding.EncodeToString(b[:len(b)/3*3]), strings.Trim(fmt.Sprint(b), "[]"))
+		forms = append(forms, secret, hex.EncodeToString(b), base64.StdEncoding.EncodeToString(b[:len(b)/3*3]), strings.Trim(fmt.Sprintf("%d", b), "[]"))
 	}
 	for _, form := range forms {
 		if strings.Contains(text, form) {

@@ -40,7 +40,7 @@ func TestTheNameSuperIsLessThanASuperUser(t *testing.T) {
 func TestBadSessionSecrets(t *testing.T) {
 	long := strings.Repeat("SECRET", 6) + "\n"
 	for text, want := range map[string]string{
-		" \n": "no secret", long + "SECRET": "line 2: a secret needs 32", "# " + long: "line 1: a comment", strings.Repeat(long, 5): "line 5: more than 4",
+		"": "no secret", long + "SECRET": "line 2: a secret needs 32", "# " + long: "line 1: a comment", strings.Repeat(long, 5): "line 5: more than 4",
 	} {
 		if _, err := auth.ParseSessionSecrets([]byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%q: got %v", text, err)

@@ -71,7 +71,7 @@ func (s *Server) checkResponse(token []byte, nonce string) (Outcome, error) {
 	case said["nonce"] != nonce || said["nc"] != firstUse || d.clientNonce == "" || d.user == "":
 		return Outcome{}, errors.New("the DIGEST-MD5 response is incomplete, or answers another challenge")
 	case cmp.Or(said["qop"], "auth") != "auth":
-		return Outcome{}, errors.New("the client asks for a SASL security layer, and ZooKeeper has none")
+		return Outcome{}, errLayer
 	case !known:
 		return Outcome{}, errors.New("the JAAS file has no such user") // Its name may be a password in the wrong field.
 	case !proved:

@@ -16,24 +16,28 @@ func (s *Server) acceptTicket(token []byte) (Outcome, step, error) {
 	if err != nil {
 		return Outcome{}, nil, err
 	}
-	finish := func(token []byte) (Outcome, step, error) {
-		choice, err := established.Unwrap(token)
-		if err != nil {
-			return Outcome{}, nil, err
-		}
-		if len(choice) < len(noLayer) || choice[0] != noLayer[0] {
-			return Outcome{}, nil, errors.New("the client asks for a SASL security layer, and ZooKeeper has none")
-		}
-		return Outcome{Name: established.Client.String(), actingAs: string(choice[len(noLayer):])}, nil, nil
-	}
 	offer := func([]byte) (Outcome, step, error) {
 		challenge, err := established.Wrap([]byte(noLayer))
-		return Outcome{Challenge: challenge}, finish, err
+		return Outcome{Challenge: challenge}, func(token []byte) (Outcome, step, error) {
+			outcome, err := checkChoice(established, token)
+			return outcome, nil, err
+		}, err
 	}
 	if reply == nil {
 		return offer(nil)
 	}
 	return Outcome{Challenge: reply}, offer, nil
+}
+
+func checkChoice(established *kerberos.Context, token []byte) (Outcome, error) {
+	choice, err := established.Unwrap(token)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if len(choice) < len(noLayer) || choice[0] != noLayer[0] {
+		return Outcome{}, errLayer
+	}
+	return Outcome{Name: established.Client.String(), actingAs: string(choice[len(noLayer):])}, nil
 }
 
 func (l *Login) runGSSAPI(ctx context.Context, server kerberos.Principal, send RoundTrip) error {

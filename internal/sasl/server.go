@@ -61,6 +61,8 @@ type Outcome struct {
 	actingAs string
 }
 
+var errLayer = errors.New("the client asks for a SASL security layer, and ZooKeeper has none")
+
 // step takes a token, and returns the step for the next one if there is to be one.
 type step func(token []byte) (Outcome, step, error)
 
