@@ -53,11 +53,15 @@ func (c *client) anyCall() *call {
 	case 0, 1:
 		return &call{op: wire.OpGetData}
 	case 2, 3:
-		return &call{op: wire.OpSync, body: wire.AppendString(nil, "/"), seen: c.referee.Now()}
+		return c.sync()
 	case 4:
 		return &call{op: wire.OpSetData, body: appendSet(nil, nil, 1<<30), doomed: true}
 	}
 	return c.anyWrite()
+}
+
+func (c *client) sync() *call {
+	return &call{op: wire.OpSync, body: wire.AppendString(nil, "/"), seen: c.referee.Now()}
 }
 
 func (c *client) anyWrite() *call {
@@ -82,9 +86,11 @@ func (c *client) anyWrite() *call {
 func (c *client) anyReconfig() *call {
 	var joining, leaving string
 	for _, i := range c.random.Perm(c.servers)[:pick(&c.agenda, 1, 1, 2)] {
-		if id := wire.ServerID(i + 1); c.oneIn(4) {
+		switch id := wire.ServerID(i + 1); {
+		case c.member(id).anchor:
+		case c.oneIn(4):
 			leaving += fmt.Sprintf("%d,", id)
-		} else {
+		default:
 			joining += fmt.Sprintf("server.%d=%s,", id, serverLine(id, c.oneIn(3)))
 		}
 	}

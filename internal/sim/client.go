@@ -15,7 +15,9 @@ type client struct {
 	*world
 	endpoint
 	// home is the only member that it uses, or nil.
-	home    *member
+	home *member
+	// idle says that it only pings, as a lock holder may.
+	idle    bool
 	session wire.SessionID
 	timeout time.Duration
 	seen    wire.Zxid
@@ -33,6 +35,9 @@ type client struct {
 func (w *world) newClient(home *member) *client {
 	c := &client{world: w, home: home, timeout: time.Duration(pick(&w.agenda, 2, 2, 4, 6, 10)) * w.tick}
 	c.endpoint = endpoint{place: firstClientPlace + place(len(w.clients)), offUntil: new(time.Duration)}
+	if c.idle = home == nil && len(w.clients) > 0 && w.oneIn(4); c.idle {
+		c.timeout = 2 * w.tick
+	}
 	if w.gentle {
 		c.timeout = 10 * w.tick
 	}
@@ -143,7 +148,7 @@ func (c *client) work() {
 	if c.now >= c.calmAt {
 		return
 	}
-	if c.pipeline(); c.ready() && c.oneIn(25) {
+	if c.pipeline(); c.ready() && !c.idle && c.oneIn(25) {
 		c.leaving = true
 		c.send(&call{op: wire.OpCloseSession})
 	}
@@ -151,7 +156,7 @@ func (c *client) work() {
 }
 
 func (c *client) pipeline() {
-	if !c.ready() {
+	if !c.ready() || c.idle {
 		return
 	}
 	calls := make([]*call, 1+c.random.IntN(4))

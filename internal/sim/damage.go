@@ -7,7 +7,22 @@ import (
 	"time"
 
 	"github.com/troupe/troupe/internal/store"
+	"github.com/troupe/troupe/internal/wire"
 )
+
+// chooseFrail leaves a quorum of members whose disks stay sound, under every config to come.
+// Without one, those that heal would wait for each other for ever.
+func (w *world) chooseFrail() {
+	if w.reconfigEnabled {
+		if voters := w.random.Perm(w.voters); len(voters) >= 3 && w.oneIn(2) {
+			w.members[voters[0]].frail, w.members[voters[1]].anchor, w.members[voters[2]].anchor = true, true, true
+		}
+		return
+	}
+	for _, i := range w.random.Perm(w.servers) {
+		w.members[i].frail = w.firstMembers.IsQuorum(func(id wire.ServerID) bool { return id != w.members[i].id && !w.member(id).frail })
+	}
+}
 
 // damageDisk stops the member and spoils or removes a file. It spares the end of the log, where
 // damage looks like a torn write and is trimmed.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe/troupe/election"
 	"github.com/troupe/troupe/internal/membership"
+	"github.com/troupe/troupe/internal/sim/referee"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 )
@@ -187,7 +188,9 @@ func (e *elector) partingAfter(cause error) election.Parting {
 		heir := election.Vote{Leader: s.Heir, Candidacy: election.Candidacy{Epoch: s.Epoch, Zxid: s.Zxid}}
 		return election.Parting{Reason: election.HandedOver, Leader: e.leader, Heir: heir}
 	case errors.Is(cause, errDeposed):
-		e.events["silent leaders left"]++
+		if e.events["silent leaders left"]++; e.steady && !e.leaderMayEnd {
+			referee.Fail(referee.StableLeader, "member %d gives up on a leader that a quorum still hears", e.id)
+		}
 		return election.Parting{Reason: election.Deposed, Leader: e.leader}
 	case e.served && e.leader != e.id:
 		return election.Parting{Reason: election.Lost, Leader: e.leader}

@@ -3,6 +3,7 @@ package sim
 import (
 	"time"
 
+	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 )
 
@@ -25,7 +26,7 @@ func allFaults() []*fault {
 		{"crash during recovery", always, (*process).crashTwice},
 		{"I/O error", always, (*process).failDisk},
 		{"full disk", always, (*process).fillDisk},
-		{"damaged disk", func(s *shape) bool { return s.servers > 1 && !s.reconfigEnabled }, (*process).damageDisk},
+		{"damaged disk", func(s *shape) bool { return s.servers > 1 }, (*process).damageDisk},
 		{"hand-over", ensemble, (*process).askForHandOver},
 		{"SIGTERM", always, (*process).terminate},
 		{"slow disk", always, func(p *process, until time.Duration) bool { p.slowDiskUntil = until; return true }},
@@ -35,6 +36,7 @@ func allFaults() []*fault {
 		{"cut link", ensemble, (*process).cutLink},
 		{"one-way link", ensemble, (*process).cutOneWay},
 		{"isolated member", ensemble, (*process).isolate},
+		{"member silent for syncLimit", ensemble, (*process).silence},
 		{"partition", ensemble, (*process).partition},
 		{"client cut off", always, (*process).cutClient},
 		{"client moves", always, (*process).moveClient},
@@ -57,7 +59,9 @@ func (w *world) nextFault() {
 		if w.now >= w.calmAt {
 			return
 		}
-		w.fillPipelines()
+		if !w.oneIn(4) {
+			w.fillPipelines()
+		}
 		moment := w.writeTime()
 		for range pick(&w.agenda, 1, 1, 2, 3) {
 			w.after(w.upTo(2*moment), func() { w.strike(w.victim()) })
@@ -78,6 +82,27 @@ func (w *world) ambush(m *member) {
 	if w.ambushes > 0 && w.oneIn(8) {
 		w.ambushes--
 		w.after(w.spread(2*(w.latency+w.syncTime), 3), func() { w.strike(m) })
+	}
+}
+
+// tempt has the clients of a new leader write, and then those of an older one, if any is left, ask for a sync.
+func (w *world) tempt(epoch wire.Epoch) {
+	for _, c := range w.clients {
+		if c.idle {
+			continue
+		}
+		at := w.upTo(4 * w.writeTime())
+		isStale := func() bool { return c.server().process != nil && c.server().process.loop.epoch < epoch }
+		w.after(at, func() {
+			if w.now < w.calmAt && c.ready() && !isStale() && w.oneIn(2) {
+				c.send(c.anyWrite())
+			}
+		})
+		w.after(at+4*w.writeTime(), func() {
+			if w.now < w.calmAt && c.ready() && isStale() {
+				c.send(c.sync())
+			}
+		})
 	}
 }
 
@@ -213,6 +238,11 @@ func (p *process) isolate(until time.Duration) bool {
 		p.sever(p.endpoint.place, m.place(), until)
 	}
 	return true
+}
+
+// silence lasts long enough for the others to go on without the member, and for its clients' sessions to expire.
+func (p *process) silence(time.Duration) bool {
+	return pick(&p.agenda, p.isolate, p.isolate, p.freeze)(min(p.now+p.syncLimit+p.upTo(p.tick), p.calmAt))
 }
 
 func (p *process) partition(until time.Duration) bool {

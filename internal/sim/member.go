@@ -22,8 +22,10 @@ type member struct {
 	// known is what its membership files say.
 	known                  membership.Known
 	recentBytes, snapCount int
-	// frail says that its disk may be damaged, and excused that it is the target of a lone fault.
-	frail, excused                         bool
+	// frail says that its disk may be damaged, and anchor that it must stay a voter to make up for that.
+	frail, anchor bool
+	// excused says that it is the target of a lone fault.
+	excused                                bool
 	clockError                             time.Duration
 	offUntil, slowDiskUntil, fullDiskUntil time.Duration
 	// process is nil while the member is down.

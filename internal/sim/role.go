@@ -150,6 +150,7 @@ func (r *role) Serve(from zab.Service) {
 	r.say("%d serves epoch %d from %v", r.id, epoch, view.Zxid())
 	if r.referee.Serves(r.id, r.leading, epoch, view); r.leading {
 		r.events["leaders established"]++
+		r.tempt(epoch)
 	}
 	r.isMaster = !r.leading && r.observerMasters && r.replica.Members().Active.IsVoter(r.id)
 	r.loop.serve(r, from)

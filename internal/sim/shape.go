@@ -13,14 +13,14 @@ import (
 
 // shape is what a seed decides before the run: the ensemble, its settings and the kinds of fault.
 type shape struct {
-	voters, servers, clientCount                 int
-	standalone, reconfigEnabled, observerMasters bool
-	firstMembers                                 membership.Config
-	superUser                                    wire.RawIdentities
-	firstView                                    *tree.View
-	tick, initLimit, syncLimit                   time.Duration
-	leaderTimeout                                time.Duration
-	lastCounter                                  uint32
+	voters, servers, clientCount                                int
+	standalone, reconfigEnabled, observerMasters, localSessions bool
+	firstMembers                                                membership.Config
+	superUser                                                   wire.RawIdentities
+	firstView                                                   *tree.View
+	tick, initLimit, syncLimit                                  time.Duration
+	leaderTimeout                                               time.Duration
+	lastCounter                                                 uint32
 	// gentle runs have one fault at a time, which clients of the other members must not notice.
 	gentle bool
 	// latency and syncTime are the most that a packet and an fsync take while nothing is wrong.
@@ -59,6 +59,14 @@ func (w *world) drawShape() shape {
 	for id := range wire.ServerID(s.servers) {
 		must(s.firstMembers.Set(fmt.Sprint("server.", id+1), serverLine(id+1, int(id) >= s.voters)))
 	}
+	if s.voters >= 3 && !s.gentle && !s.reconfigEnabled && a.oneIn(6) {
+		must(s.firstMembers.Set("group.1", "1:2:3"))
+		must(s.firstMembers.Set(fmt.Sprint("weight.", 1+a.random.IntN(3)), pick(a, "0", "2", "3")))
+		for id := 4; id <= s.voters; id++ {
+			must(s.firstMembers.Set(fmt.Sprint("group.", id), fmt.Sprint(id)))
+		}
+	}
+	s.localSessions = !s.standalone && a.oneIn(6)
 	if s.standalone && s.lastCounter == wire.LastCounter && a.oneIn(2) {
 		d := s.firstView.Edit()
 		d.SetZxid(wire.Zxid(wire.LastCounter - a.random.Int64N(60)))
@@ -90,10 +98,11 @@ func serverLine(id wire.ServerID, observer bool) string {
 
 func (s *shape) settingsFor(m *member) zab.Settings {
 	return zab.Settings{
-		Self: m.id, Members: m.known, Standalone: s.standalone, ReconfigEnabled: s.reconfigEnabled, LeastVoters: 1,
+		Self: m.id, Members: m.known, Standalone: s.standalone, ReconfigEnabled: s.reconfigEnabled, LeastVoters: 1, ObserverMasters: s.observerMasters,
 		Tick: s.tick, InitLimit: s.initLimit, SyncLimit: s.syncLimit, LeaderTimeout: s.leaderTimeout, LastCounter: s.lastCounter,
+		LocalSessions: s.localSessions, UpgradeLocalSessions: s.localSessions,
 		Rules: tree.Rules{MaxTxnBytes: maxFieldBytes}, RecentBytes: m.recentBytes,
-		Reaping: zab.Reaping{Interval: 4 * s.tick, MaxPerMinute: 1000},
+		Reaping: zab.Reaping{Interval: 4 * s.tick, MaxPerMinute: 60},
 	}
 }
 
@@ -112,6 +121,6 @@ func (s *shape) kind() string {
 }
 
 func (s shape) String() string {
-	return fmt.Sprintf("%d voters of %d servers, standalone %t, reconfig %t, observer masters %t, tick %v, initLimit %v, syncLimit %v, leaderTimeout %v, last counter %d, gentle %t, calm at %v",
-		s.voters, s.servers, s.standalone, s.reconfigEnabled, s.observerMasters, s.tick, s.initLimit, s.syncLimit, s.leaderTimeout, s.lastCounter, s.gentle, s.calmAt)
+	return fmt.Sprintf("%d voters of %d servers, standalone %t, reconfig %t, observer masters %t, local sessions %t, groups %v, tick %v, initLimit %v, syncLimit %v, leaderTimeout %v, last counter %d, gentle %t, calm at %v",
+		s.voters, s.servers, s.standalone, s.reconfigEnabled, s.observerMasters, s.localSessions, s.firstMembers.Hierarchy, s.tick, s.initLimit, s.syncLimit, s.leaderTimeout, s.lastCounter, s.gentle, s.calmAt)
 }

@@ -85,17 +85,13 @@ func (w *world) build() {
 	w.say("%v", w.shape)
 	w.events[w.kind()]++
 	w.referee = referee.New(referee.Terms{
-		View: w.firstView, Members: w.firstMembers, Standalone: w.standalone, LastCounter: w.lastCounter, Connected: w.connected,
+		View: w.firstView, Members: w.firstMembers, Standalone: w.standalone, LocalSessions: w.localSessions, LastCounter: w.lastCounter, Connected: w.connected,
 	})
 	for id := range wire.ServerID(w.servers) {
 		w.members = append(w.members, w.newMember(id+1))
 	}
-	// Half of the voters or more that had lost their data would wait for each other for ever.
-	for i, m := range w.random.Perm(w.voters) {
-		w.members[m].frail = i < (w.voters-1)/2
-	}
+	w.chooseFrail()
 	for _, m := range w.members {
-		m.frail = m.frail || int(m.id) > w.voters
 		w.after(w.upTo(w.tick), m.boot)
 	}
 	for range w.clientCount {

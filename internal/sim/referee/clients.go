@@ -9,9 +9,10 @@ import (
 
 // Connection is a client's, once its handshake is answered.
 type Connection struct {
-	session   wire.SessionID
-	member    wire.ServerID
-	lastWrite *Write
+	session       wire.SessionID
+	member        wire.ServerID
+	lastWrite     *Write
+	appliedWrites int
 }
 
 // Write is a client's write. Its data starts with its mark, by which it is found in history.
@@ -35,9 +36,10 @@ func (w *Write) Mark() []byte {
 func (w *Write) Number() int { return w.number }
 
 type session struct {
-	newest  *Connection
-	closed  *entry
-	expired bool
+	newest *Connection
+	closed *entry
+	// global says that history has its creation, which it need not with local sessions.
+	global, expired bool
 }
 
 type clients struct {
@@ -52,6 +54,11 @@ func (r *Referee) session(id wire.SessionID) *session {
 		r.sessions[id] = &session{}
 	}
 	return r.sessions[id]
+}
+
+func (r *Referee) mustLive(id wire.SessionID) bool {
+	s := r.session(id)
+	return s.closed == nil && (s.global || !r.LocalSessions)
 }
 
 // Relayed says that a member reaches its leader by way of an observer master.
@@ -81,6 +88,7 @@ func (r *Referee) Reassures(id wire.ServerID, session wire.SessionID) {
 // applied takes each transaction as it is committed.
 func (r *Referee) applied(e *entry) {
 	s := r.session(e.txn.Session())
+	s.global = s.global || e.txn.Op() == wire.OpCreateSession
 	if e.txn.Op() == wire.OpCloseSession && s.closed == nil {
 		s.closed, s.expired = e, e.txn.Cxid() == 0
 		if id, connected := r.Connected(e.txn.Session()); connected && s.expired {
@@ -101,15 +109,20 @@ func (r *Referee) applied(e *entry) {
 		Fail(OnceInOrder, "write %d is applied at %v and again at %v", w.number, w.applied.zxid, e.zxid)
 	case w.refused:
 		Fail(OnceInOrder, "write %d was refused, and is applied at %v", w.number, e.zxid)
+	case r.LocalSessions && s.closed != nil:
+		// As in Java, a leader takes a follower's word that a session which it does not know is a local one.
 	case w.via.session != e.txn.Session() || s.closed != nil:
 		Fail(OnceInOrder, "write %d of session %v is applied at %v, outside that session", w.number, w.via.session, e.zxid)
 	case w.previous != nil && w.previous.applied == nil:
 		Fail(OnceInOrder, "write %d is applied at %v without write %d of the same connection", w.number, e.zxid, w.previous.number)
+	case r.LocalSessions && w.via.member == s.newest.member && s.newest.appliedWrites == 0:
+		// A local session is resumed without the leader. Its new writes still come behind the old.
 	case w.via != s.newest && !r.relayed[w.via.member] && !r.relayed[s.newest.member]:
 		Fail(NoLateWrite, "write %d through member %d is applied at %v, after its client has connected to member %d",
 			w.number, w.via.member, e.zxid, s.newest.member)
 	}
 	w.applied = e
+	w.via.appliedWrites++
 }
 
 // Now returns the end of the committed history, for Synchronised.
@@ -130,7 +143,7 @@ func (r *Referee) Answered(w *Write, z wire.Zxid, code wire.Code) {
 	case code == wire.OK:
 	case w.applied != nil:
 		Fail(TrueReplies, "write %d is applied at %v, and refused with code %d", w.number, w.applied.zxid, code)
-	case code != wire.SessionExpired || r.session(w.via.session).closed == nil:
+	case code != wire.SessionExpired || r.mustLive(w.via.session):
 		Fail(TrueReplies, "write %d of the open session %v is refused with code %d", w.number, w.via.session, code)
 	default:
 		w.refused = true
@@ -153,7 +166,7 @@ func (r *Referee) Read(z, seen wire.Zxid, next *Write) {
 
 // Expired says that a client has been told that its session is gone.
 func (r *Referee) Expired(id wire.SessionID) {
-	if r.session(id).closed == nil {
+	if r.mustLive(id) {
 		Fail(TrueReplies, "a client is told that its open session %v has expired", id)
 	}
 }

@@ -67,10 +67,10 @@ type Referee struct {
 
 // Terms are what a run starts from.
 type Terms struct {
-	View        *tree.View
-	Members     membership.Config
-	Standalone  bool
-	LastCounter uint32
+	View                      *tree.View
+	Members                   membership.Config
+	Standalone, LocalSessions bool
+	LastCounter               uint32
 	// Connected returns a running member on which a session's client has an open connection.
 	Connected func(wire.SessionID) (wire.ServerID, bool)
 }
