@@ -16,9 +16,10 @@ type call struct {
 	// write is set if the call must succeed, and doomed if it must fail.
 	write  *referee.Write
 	doomed bool
-	// seen is the least zxid that may answer a handshake or a sync.
-	seen wire.Zxid
+	// sent is where history ended when the call was sent.
+	sent wire.Zxid
 	// These are for a handshake.
+	seen    wire.Zxid
 	session wire.SessionID
 	timeout wire.Millis
 	// cutBefore is the member's note that reads wait ahead of it.
@@ -61,7 +62,7 @@ func (c *client) anyCall() *call {
 }
 
 func (c *client) sync() *call {
-	return &call{op: wire.OpSync, body: wire.AppendString(nil, "/"), seen: c.referee.Now()}
+	return &call{op: wire.OpSync, body: wire.AppendString(nil, "/")}
 }
 
 func (c *client) anyWrite() *call {

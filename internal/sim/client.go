@@ -139,6 +139,9 @@ func (c *client) send(calls ...*call) {
 	if c.trace != nil {
 		c.say("client %d sends %d: %v", c.name(), c.socket.peer.owner.place, calls)
 	}
+	for _, each := range calls {
+		each.sent = c.referee.Now()
+	}
 	c.unanswered, c.sentAt = append(c.unanswered, calls...), c.now
 	c.socket.send(calls)
 }
@@ -182,7 +185,7 @@ func (c *client) receive(answers []*call) {
 			c.hasWritten = true
 		}
 	case answer.op == wire.OpSync:
-		c.referee.Synchronised(answer.zxid, answer.seen)
+		c.referee.Synchronised(answer.zxid, answer.sent)
 		c.events["syncs answered"]++
 	case answer.doomed && answer.code != wire.BadVersion && answer.code != wire.SessionExpired:
 		referee.Fail(referee.TrueReplies, "a write with a wrong version gets code %d", answer.code)
@@ -197,7 +200,7 @@ func (c *client) receive(answers []*call) {
 
 func (c *client) onWelcome(hello *call) {
 	if hello.code != wire.OK {
-		c.referee.Expired(c.session)
+		c.referee.Expired(c.session, hello.sent)
 		c.events["sessions expired"]++
 		c.session = 0
 		c.disconnect()

@@ -61,7 +61,7 @@ func All() []Plant {
 		plant("2325", "a member that has lost its files votes as if it were merely empty", "internal/zab/replica.go",
 			"healing: stored.Healing,", "",
 		),
-		// The rest undo what lets clients sit through a change of leader.
+		// These undo what lets clients sit through a change of leader.
 		plant("sync", "a sync does not wait for a quorum", "internal/zab/broadcast.go",
 			"r.after > l.probes.confirmed ||", "",
 		),
@@ -88,6 +88,13 @@ func All() []Plant {
 		),
 		plant("mark", "a healing member clears its mark before it has caught up", "internal/zab/follower.go",
 			"f.ackEpoch = packet(", "if f.healing { f.healing = false; f.write(f.host, ClearMark{}, 0) }; f.ackEpoch = packet(",
+		),
+		plant("early", "a healing member joins a leader that is not established yet", "internal/zab/follower.go",
+			"case f.healing && f.epoch != f.election.Epoch:", "case false:",
+		),
+		// The simulator has found this one in troupe.
+		plant("stalemate", "a joiner that is ahead of all voters never gives its vote", "election/core.go",
+			" || c.ours.Leader == nobody", "",
 		),
 	}
 }

@@ -21,8 +21,9 @@ type Write struct {
 	via    *Connection
 	// previous is the write before it on the same connection.
 	previous *Write
-	applied  *entry
-	refused  bool
+	// sent is where history ended when the client sent it.
+	sent, applied *entry
+	refused       bool
 }
 
 const markPrefix = "mark"
@@ -38,8 +39,9 @@ func (w *Write) Number() int { return w.number }
 type session struct {
 	newest *Connection
 	closed *entry
-	// global says that history has its creation, which it need not with local sessions.
-	global, expired bool
+	// created is nil for a local session.
+	created *entry
+	expired bool
 }
 
 type clients struct {
@@ -56,9 +58,10 @@ func (r *Referee) session(id wire.SessionID) *session {
 	return r.sessions[id]
 }
 
-func (r *Referee) mustLive(id wire.SessionID) bool {
+// mustLive reports whether a request that was sent when history ended at sent had to find the session.
+func (r *Referee) mustLive(id wire.SessionID, sent *entry) bool {
 	s := r.session(id)
-	return s.closed == nil && (s.global || !r.LocalSessions)
+	return s.closed == nil && (!r.LocalSessions || s.created != nil && s.created.depth <= sent.depth)
 }
 
 // Relayed says that a member reaches its leader by way of an observer master.
@@ -73,7 +76,7 @@ func (r *Referee) Welcomed(id wire.SessionID, by wire.ServerID) *Connection {
 
 // NewWrite announces a write that succeeds as long as its session is in good standing.
 func (r *Referee) NewWrite(via *Connection) *Write {
-	via.lastWrite = &Write{number: len(r.writes), via: via, previous: via.lastWrite}
+	via.lastWrite = &Write{number: len(r.writes), via: via, previous: via.lastWrite, sent: r.head}
 	r.writes = append(r.writes, via.lastWrite)
 	return via.lastWrite
 }
@@ -88,7 +91,9 @@ func (r *Referee) Reassures(id wire.ServerID, session wire.SessionID) {
 // applied takes each transaction as it is committed.
 func (r *Referee) applied(e *entry) {
 	s := r.session(e.txn.Session())
-	s.global = s.global || e.txn.Op() == wire.OpCreateSession
+	if e.txn.Op() == wire.OpCreateSession && s.created == nil {
+		s.created = e
+	}
 	if e.txn.Op() == wire.OpCloseSession && s.closed == nil {
 		s.closed, s.expired = e, e.txn.Cxid() == 0
 		if id, connected := r.Connected(e.txn.Session()); connected && s.expired {
@@ -125,7 +130,7 @@ func (r *Referee) applied(e *entry) {
 	w.via.appliedWrites++
 }
 
-// Now returns the end of the committed history, for Synchronised.
+// Now returns the end of the committed history, for Synchronised and Expired.
 func (r *Referee) Now() wire.Zxid { return r.head.zxid }
 
 // Synchronised says that a sync which was sent when history ended at due has been answered at z.
@@ -143,7 +148,7 @@ func (r *Referee) Answered(w *Write, z wire.Zxid, code wire.Code) {
 	case code == wire.OK:
 	case w.applied != nil:
 		Fail(TrueReplies, "write %d is applied at %v, and refused with code %d", w.number, w.applied.zxid, code)
-	case code != wire.SessionExpired || r.mustLive(w.via.session):
+	case code != wire.SessionExpired || r.mustLive(w.via.session, w.sent):
 		Fail(TrueReplies, "write %d of the open session %v is refused with code %d", w.number, w.via.session, code)
 	default:
 		w.refused = true
@@ -165,8 +170,8 @@ func (r *Referee) Read(z, seen wire.Zxid, next *Write) {
 }
 
 // Expired says that a client has been told that its session is gone.
-func (r *Referee) Expired(id wire.SessionID) {
-	if r.mustLive(id) {
+func (r *Referee) Expired(id wire.SessionID, sent wire.Zxid) {
+	if r.mustLive(id, r.at(sent)) {
 		Fail(TrueReplies, "a client is told that its open session %v has expired", id)
 	}
 }

@@ -131,6 +131,8 @@ func (r *Referee) setEpochs(id wire.ServerID, leading bool, before position, nex
 	switch {
 	case next.Accepted < before.epochs.Accepted || next.Current < before.epochs.Current:
 		Fail(OneLeader, "member %d goes back from epochs %v to %v", id, before.epochs, next)
+	case r.logs[id].forgotten != nil && next.Accepted > r.established:
+		Fail(Healing, "member %d has not healed, and accepts epoch %d before the others have established it", id, next.Accepted)
 	case next.Current == before.epochs.Current:
 	case leading && taken && !r.Standalone:
 		Fail(OneLeader, "members %d and %d both lead epoch %d", old.leader, id, next.Current)
