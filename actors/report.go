@@ -85,7 +85,7 @@ func (l *loop) addTo(r *report.Report, with report.Detail) {
 			})
 		}
 	})
-	if r.Traffic.Merge(&t.Traffic); with&(report.WithClients|report.ResetClients) == 0 {
+	if r.Merge(&t.Traffic); with&(report.WithClients|report.ResetClients) == 0 {
 		return
 	}
 	for _, s := range l.conns {

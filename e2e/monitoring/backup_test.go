@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -175,6 +177,30 @@ func TestSeedingANewServerKeepsZxidsRising(t *testing.T) {
 	if zxid := connect(t, m).Must(raw.SetData("/seed", "", raw.AnyVersion)).Zxid; zxid <= newest {
 		t.Errorf("zxid %#x comes after %#x", zxid, newest)
 	}
+}
+
+// After an ordinary change of leader, members send such writes again.
+func TestWritesUnderWayDoNotOutliveARestore(t *testing.T) {
+	t.Parallel()
+	e := ensemble(t, harness.Options{})
+	leader := e.Leader()
+	connect(t, leader).Must(raw.Create("/busy", "", raw.Plain))
+	want, backup := treeOf(t, e.Members...), backUp(t, leader)
+	var writers sync.WaitGroup
+	for _, m := range e.Members {
+		c := connect(t, m)
+		c.Must(raw.SetData("/busy", "changed", raw.AnyVersion))
+		burst := slices.Repeat([]raw.Request{raw.Create("/busy/", "", raw.Sequential)}, 50)
+		writers.Go(func() {
+			for open := true; open; {
+				_, open = c.Burst(burst...)
+			}
+		})
+	}
+	expect(t, restore(leader, backup), http.StatusOK)
+	writers.Wait()
+	e.Leader()
+	requireTree(t, want, e.Members...)
 }
 
 // The leader is killed at ever later moments of a restore.

@@ -21,7 +21,7 @@ func TestWhitelist(t *testing.T) {
 	m := standalone(t, "4lw.commands.whitelist=ruok, wchs")
 	for word := range strings.FieldsSeq(allWords) {
 		refused := m.Word(word) == word+" is not executed because it is not in the whitelist.\n"
-		if refused == strings.Contains("ruok wchs srvr", word) {
+		if refused == (word == "ruok" || word == "wchs" || word == "srvr") {
 			t.Errorf("%s: refused is %t", word, refused)
 		}
 	}

@@ -52,7 +52,7 @@ func transfer(t *testing.T, from, leader *harness.Member, to *harness.Ensemble) 
 
 func TestJavaRestoresOurSnapshot(t *testing.T) {
 	t.Parallel()
-	ours, java := harness.Start(t, harness.Options{}, harness.Troupe).Members[0], prepare(t, nil, harness.Java39)
+	ours, java := harness.Start(t, harness.Options{}, harness.Troupe).Members[0], prepare(t, harness.Java39)
 	java.StartAll()
 	fill(t, ours, "/ours")
 	transfer(t, ours, java.Members[0], java)
@@ -60,7 +60,7 @@ func TestJavaRestoresOurSnapshot(t *testing.T) {
 
 func TestWeRestoreJavasSnapshotOnAMixedEnsemble(t *testing.T) {
 	t.Parallel()
-	java, mixed := prepare(t, nil, harness.Java39), prepare(t, nil, harness.Java39, harness.Troupe, harness.Troupe)
+	java, mixed := prepare(t, harness.Java39), prepare(t, harness.Java39, harness.Troupe, harness.Troupe)
 	java.StartAll()
 	// The two of troupe elect one of themselves.
 	mixed.Members[1].Start()

@@ -147,7 +147,7 @@ func setTraceMask(t *testing.T, m *harness.Member) string {
 
 // observe returns the answers of the last member, which leads, and then of the first.
 func observe(t *testing.T, kind harness.Kind, size int) (all []answers) {
-	e := prepare(t, nil, slices.Repeat([]harness.Kind{kind}, size)...)
+	e := prepare(t, slices.Repeat([]harness.Kind{kind}, size)...)
 	e.StartAll()
 	for _, m := range slices.Backward(e.Members) {
 		c := work(t, m)

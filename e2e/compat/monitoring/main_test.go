@@ -14,9 +14,9 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 // prepare gives Java members an AdminServer, from Debian's Jetty, and starts nobody.
-func prepare(t *testing.T, config []string, kinds ...harness.Kind) *harness.Ensemble {
+func prepare(t *testing.T, kinds ...harness.Kind) *harness.Ensemble {
 	t.Helper()
-	e := harness.New(t, harness.Options{Config: config}, kinds...)
+	e := harness.New(t, harness.Options{}, kinds...)
 	for _, m := range e.Members {
 		if m.Kind == harness.Troupe {
 			continue
