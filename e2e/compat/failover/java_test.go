@@ -36,6 +36,12 @@ func TestConnectionsStayWhenJavaLeadsNextOrLedLast(t *testing.T) {
 		for i, writer := range writers {
 			writer.Place(survivors[i%len(survivors)])
 		}
+		var idle []*rawclient.Conn
+		for _, m := range survivors {
+			conn := rawclient.Open(t, m.Address, rawclient.Lasting())
+			conn.Must(rawclient.LookAndWatch(rawclient.OpGetData, "/"))
+			idle = append(idle, conn)
+		}
 		load.Advance()
 		load.Rush()
 		do(leader)
@@ -44,6 +50,16 @@ func TestConnectionsStayWhenJavaLeadsNextOrLedLast(t *testing.T) {
 		t.Log(time.Now().Format(workload.TimeFormat), name)
 		changes[name]++
 		e.StartAll()
+		idle[0].Must(rawclient.SetData("/", "", rawclient.AnyVersion))
+		for _, conn := range idle {
+			if conn.Must(rawclient.OnPath(rawclient.OpSync, "/")); len(conn.Events()) != 1 {
+				t.Fatalf("%s: an idle connection has lost its watch", name)
+			}
+		}
+		// Java logs no resumes, so a write that its history lacks may be that of a client that has moved.
+		if leader == theirs {
+			load.RequireNoDrops(ours...)
+		}
 		load.RequireNoDrops()
 	}
 	// Java has the highest id, so it wins unless a write in flight has put the other survivor ahead.
@@ -60,8 +76,8 @@ func TestConnectionsStayWhenJavaLeadsNextOrLedLast(t *testing.T) {
 	if leader := e.Leader(); leader != theirs {
 		t.Errorf("%v leads after the hand-over to %v", leader, theirs)
 	}
-	if tally := load.Finish(); tally.Unanswered > 0 {
-		t.Errorf("%d writes were not answered", tally.Unanswered)
+	if tally := load.Finish(); tally.Sessions != len(writers) {
+		t.Errorf("%d writers had %d sessions", len(writers), tally.Sessions)
 	}
 }
 
