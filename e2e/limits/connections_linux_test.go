@@ -62,7 +62,7 @@ func expectClose(r *trial, socket net.Conn) {
 func TestAllClientsReconnectAtOnce(t *testing.T) {
 	t.Parallel()
 	limit{quick: 1000, full: 15_000, baseBytes: 64 * mib, bytesEach: 8 << 10, cpuEach: 3 * time.Millisecond}.try(t, func(r *trial) {
-		e := harness.Start(r, harness.Options{}, harness.Troupe, harness.Troupe, harness.Troupe)
+		e := r.threeMembers(patiently())
 		leader, followers := e.Leader(), e.Followers()
 		writer, clients := pipe.Connect(r, leader), make([]*pipe.Client, r.size)
 		seen := writer.Call(pipe.Create("/n", nil)).Zxid

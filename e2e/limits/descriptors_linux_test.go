@@ -70,6 +70,5 @@ func startWithFewFiles(r *trial, files int) *harness.Ensemble {
 	r.Setenv("LIMITED_BINARY", binary)
 	r.Setenv(variable, script)
 	defer r.Setenv(variable, binary)
-	config := []string{"snapCount=500", "autopurge.purgeInterval=0"}
-	return harness.Start(r, harness.Options{Config: config}, harness.Troupe, harness.Troupe, harness.Troupe)
+	return r.threeMembers(patiently("snapCount=500", "autopurge.purgeInterval=0"))
 }

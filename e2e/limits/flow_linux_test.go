@@ -62,7 +62,7 @@ func TestAStalledFollowerCostsBoundedMemory(t *testing.T) {
 	t.Parallel()
 	limit{quick: 350, full: 3500, baseBytes: 512 * mib, cpuEach: 50 * time.Millisecond}.try(t, func(r *trial) {
 		// Under the usual syncLimit, its silence would end the link before its queue did.
-		e := harness.Start(r, harness.Options{Config: []string{"syncLimit=10000"}}, harness.Troupe, harness.Troupe, harness.Troupe)
+		e := r.threeMembers(patiently())
 		leader, stalled := r.measure(e.Leader()), e.Followers()[0]
 		c := pipe.Connect(r, leader)
 		c.Call(pipe.Create("/n", nil))

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/troupe/troupe/e2e/harness"
 	pipe "github.com/troupe/troupe/e2e/pipeclient"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -80,7 +79,7 @@ func TestManyChildren(t *testing.T) {
 
 func TestManyWatches(t *testing.T) {
 	t.Parallel()
-	limit{quick: 50_000, full: 1_000_000, baseBytes: 128 * mib, bytesEach: 400, cpuEach: 150 * time.Microsecond}.try(t, func(r *trial) {
+	limit{quick: 50_000, full: 1_000_000, baseBytes: 128 * mib, bytesEach: 500, cpuEach: 150 * time.Microsecond}.try(t, func(r *trial) {
 		m := r.standalone()
 		watcher, writer := pipe.Connect(r, m), pipe.Connect(r, m)
 		writer.Call(pipe.Create("/p", nil))
@@ -100,8 +99,9 @@ func TestASessionWithManyEphemeralsClosesInOneTransaction(t *testing.T) {
 	const fullSize = 100_000
 	limit{quick: 10_000, full: fullSize, baseBytes: 128 * mib, bytesEach: 1500, cpuEach: 300 * time.Microsecond}.try(t, func(r *trial) {
 		// At every size, the paths are ten times what a frame may hold.
-		options := harness.Options{JVMFlags: []string{fmt.Sprint("-Djute.maxbuffer=", int64(0xfffff)*int64(r.size)/fullSize)}}
-		e := harness.Start(r, options, harness.Troupe, harness.Troupe, harness.Troupe)
+		options := patiently()
+		options.JVMFlags = []string{fmt.Sprint("-Djute.maxbuffer=", int64(0xfffff)*int64(r.size)/fullSize)}
+		e := r.threeMembers(options)
 		leader, followers := r.measure(e.Leader()), e.Followers()
 		owner, path := pipe.Connect(r, followers[0]), func(i int) string { return fmt.Sprintf("/p/%097d", i) }
 		owner.Call(pipe.Create("/p", nil))

@@ -28,7 +28,7 @@ type limit struct {
 	quick, full int
 	// The server may grow by baseBytes, and by bytesEach for each unit of size.
 	baseBytes, bytesEach int
-	// cpuEach is about ten times what was measured, to leave room for slow and busy machines.
+	// cpuEach is several times what was measured, to leave room for slow and busy machines.
 	cpuEach time.Duration
 }
 
@@ -90,9 +90,18 @@ type trial struct {
 	*bystander
 }
 
+// patiently keeps a busy machine from expiring the clients, which send no pings, or deposing a leader.
+func patiently(config ...string) harness.Options {
+	return harness.Options{Config: append([]string{"maxSessionTimeout=3600000", "syncLimit=10000", "leaderTimeout=0"}, config...)}
+}
+
+func (r *trial) threeMembers(options harness.Options) *harness.Ensemble {
+	return harness.Start(r, options, harness.Troupe, harness.Troupe, harness.Troupe)
+}
+
 // standalone starts a server and measures it.
 func (r *trial) standalone(config ...string) *harness.Member {
-	return r.measure(harness.Start(r, harness.Options{Config: config}, harness.Troupe).Members[0])
+	return r.measure(harness.Start(r, patiently(config...), harness.Troupe).Members[0])
 }
 
 // measure gives the member its bystander, and counts what it spends from now on.
