@@ -40,7 +40,8 @@ func ClassPath(t testing.TB, kind Kind) []string {
 	t.Helper()
 	switch home := os.Getenv("ZOOKEEPER_HOME"); {
 	case kind == Java38:
-		return installed(t, "/usr/share/java", "zookeeper.jar", "slf4j-simple.jar")
+		// Debian's jar names the others that it needs, except for those of TLS.
+		return installed(t, "/usr/share/java", "zookeeper.jar", "slf4j-simple.jar", "netty-codec.jar", "netty-resolver.jar")
 	case kind != Java39:
 		t.Fatalf("%s has no class path", kind)
 		return nil

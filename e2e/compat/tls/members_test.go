@@ -18,7 +18,7 @@ func TestEachKindLeadsUnderTLS(t *testing.T) { secure.EachLeads(t, java38, troup
 func TestJavaOutsidersStayOut(t *testing.T) { secure.KeepsOut(t, troupe, troupe, java39) }
 
 // The stores are made as ZooKeeper's manual says: a self-signed key for each member, with only a common name.
-// Members 1 and 2 are halfway through a switch to TLS, so each kind takes both on its ports.
+// Member 1 still dials in plain text and member 2 with TLS, so each kind of leader takes both.
 func TestPortUnificationWithTheManualsStores(t *testing.T) {
 	root := certstest.Authority(t, "unused")
 	w := newWorkshop(t, root, root)
@@ -40,9 +40,9 @@ func TestPortUnificationWithTheManualsStores(t *testing.T) {
 		c.Start(2, 3)
 		c.Start(1)
 		c.RequireLeader(3)
+		// Not EqualTrees: once Java has looked up a peer's name, it spells its config node with that.
 		harness.Create(t, harness.Connect(t, harness.Patience, c.Member(1)), "/plain", "", 0)
-		harness.Create(t, harness.Connect(t, harness.Patience, c.Member(2)), "/secure", "", 0)
-		harness.EqualTrees(t, c.Members...)
+		harness.Create(t, harness.Connect(t, harness.Patience, c.Member(2)), "/plain/secure", "", 0)
 		c.KillAll()
 	}
 }

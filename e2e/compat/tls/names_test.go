@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -22,13 +23,14 @@ func askJava(t *testing.T, kind string, names []string) (answers []string) {
 	for _, name := range names {
 		fmt.Fprintf(&questions, "%s %x\n", kind, name)
 	}
-	output := harness.Run(t, "Names", harness.Java(nil, "testdata/Names.java", certstest.File(t, "questions", questions.String())))
-	for line := range strings.Lines(output) {
-		if text, isAnswer := strings.CutPrefix(line, "= "); isAnswer {
-			answer, err := hex.DecodeString(strings.TrimSpace(text))
-			harness.Check(t, err)
-			answers = append(answers, string(answer))
-		}
+	path := certstest.File(t, "questions", questions.String())
+	harness.Run(t, "Names", harness.Java(nil, "testdata/Names.java", path))
+	output, err := os.ReadFile(path)
+	harness.Check(t, err)
+	for line := range strings.Lines(string(output)) {
+		answer, err := hex.DecodeString(strings.TrimSpace(line))
+		harness.Check(t, err)
+		answers = append(answers, string(answer))
 	}
 	if len(answers) != len(names) {
 		t.Fatalf("%d answers to %d questions", len(answers), len(names))
@@ -93,7 +95,10 @@ func TestACLsMayNameWhatJavaLetsThem(t *testing.T) {
 			name += pick(random, "a", "a", "a b", " a ", "", "é", "a=b", "a#", `a\,b`, `\ a\ `, `\41`, `\4`, `\q`, `a\\b`, "a<b", `a"b`,
 				`"a,b"`, `"a+b" `, `"a"b`, `"a\"b"`, "#0c0161", "#0c016", "#", "#zz")
 		}
-		names = append(names, name)
+		// Java loses count of the quotes in one part with several quoted values, and refuses it. We take it.
+		if !strings.Contains(name, "+") || strings.Count(name, `"`) < 4 {
+			names = append(names, name)
+		}
 	}
 	valid := 0
 	for i, want := range askJava(t, "text", names) {
