@@ -57,7 +57,9 @@ func (s *session) mayTake() bool {
 // refuseLongHello reports whether it has closed the connection.
 func (s *session) refuseLongHello() bool {
 	next := wire.NewDecoder(s.conn.Unread())
-	if size := next.Int(); size > maxHelloBytes {
+	if netio.LooksLikeTLS(s.conn.Unread()) {
+		s.conn.Close(fmt.Errorf("%w: the client speaks TLS, which needs secureClientPort or client.portUnification", netio.ErrFrameSize))
+	} else if size := next.Int(); size > maxHelloBytes {
 		s.conn.Close(fmt.Errorf("%w: a handshake of %d bytes, and %d are allowed", netio.ErrFrameSize, size, maxHelloBytes))
 	}
 	return s.conn.Closing()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/netio"
 )
 
 const (
@@ -27,6 +28,9 @@ func readHandshake(r io.Reader) (id wire.ServerID, address string, err error) {
 		return 0, "", err
 	}
 	marker := d.Long()
+	if netio.LooksLikeTLS(wire.AppendLong(nil, marker)) {
+		return 0, "", fmt.Errorf("%w: the peer speaks TLS, which needs sslQuorum or portUnification", netio.ErrUntrusted)
+	}
 	if marker >= 0 {
 		return wire.ServerID(marker), "", nil // ZooKeeper 3.4 sends only its id.
 	}

@@ -209,6 +209,11 @@ func (l *link) read(conn net.Conn) {
 	r := bufio.NewReader(conn)
 	for {
 		n, err := l.decoder.read(r)
+		// In TLS 1.3 the handshake is over for us before the peer has looked at our certificate.
+		if alert, is := errors.AsType[*net.OpError](err); is && alert.Op == "remote error" {
+			l.port.refusals.Warn().Err(err).Int64("peer", int64(l.peer)).Msg("a member has refused our certificate")
+			return
+		}
 		if err != nil {
 			l.log.WithLevel(levelOf(err)).Err(err).Msg("an election connection ended")
 			return

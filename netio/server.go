@@ -44,7 +44,7 @@ type Server struct {
 	accepting sync.WaitGroup
 	// stopAccepting closes the listeners and ends the handshakes.
 	stopAccepting context.CancelFunc
-	// failedHandshakes leaves out those that ended before their first byte.
+	// failedHandshakes leaves out those that the client gave up.
 	failedHandshakes atomic.Int64
 
 	mu        sync.Mutex

@@ -1,6 +1,7 @@
 package netio
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -23,6 +24,9 @@ type Transport struct {
 // length it would announce 350 MB.
 const recordOfHandshake = 0x16
 
+// LooksLikeTLS reports whether what has come to a plain port is the start of a TLS handshake.
+func LooksLikeTLS(opening []byte) bool { return bytes.HasPrefix(opening, []byte{recordOfHandshake, 3}) }
+
 var errPlainText = errors.New("the peer speaks plain text, and this port takes only TLS")
 
 // handshake runs TLS over conn, which reads from socket. For plain text it returns nil, and has read nothing.
@@ -35,6 +39,9 @@ func (t Transport) handshake(ctx context.Context, socket, conn net.Conn) (*tls.C
 		return nil, err // A health check, which is not worth a warning.
 	case first == recordOfHandshake:
 		secured, err := t.TLS(ctx, conn)
+		if errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE) {
+			return nil, err // Members give up a dial whenever the other's call comes first.
+		}
 		return secured, untrusted(err)
 	case t.PlainToo:
 		return nil, nil

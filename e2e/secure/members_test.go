@@ -67,3 +67,15 @@ func TestAMemberGetsInOnceItsCertificateIsRenewed(t *testing.T) {
 	certstest.Replace(t, path, root.Issue("new", certstest.Loopback).PEM())
 	m.WaitServing()
 }
+
+func TestAPlainServerSaysThatItsCallerSpeaksTLS(t *testing.T) {
+	c := secure.Members(t, certstest.Authority(t, "root"), nil, troupe, troupe, troupe)
+	secure.Configure(t, c.Member(2), "sslQuorum=true")
+	c.Member(1).Start()
+	c.Member(2).Start()
+	c.Member(1).Process.WaitLog("the peer speaks TLS")
+	if dial(t, c.Member(1).Address, certstest.Authority(t, "root").ClientConfig(nil)).Handshake() == nil {
+		t.Error("the plain port has shaken hands")
+	}
+	c.Member(1).Process.WaitLog("the client speaks TLS")
+}

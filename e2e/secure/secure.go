@@ -104,20 +104,21 @@ type Outsider struct {
 	Name string
 	// Lines go into its zoo.cfg.
 	Lines []string
-	// Refusal is what a troupe member logs about it.
-	Refusal string
+	// Refusal is what a troupe member logs about it, and Complaint what it logs itself if it is troupe.
+	Refusal, Complaint string
 }
 
 // Outsiders returns one for each way to be refused under root.
 func Outsiders(t testing.TB, root *certstest.Holder) []Outsider {
+	const refused = "has refused our certificate"
 	with := func(own *certstest.Holder) []string {
 		return append(Stores("ssl.quorum.", own, root), "sslQuorum=true")
 	}
 	return []Outsider{
-		{"plain text", []string{"sslQuorum=false"}, "speaks plain text"},
-		{"foreign", with(certstest.Authority(t, "root").Issue("outsider", certstest.Loopback)), "unknown authority"},
-		{"expired", with(root.Issue("outsider", certstest.Loopback, certstest.Expired)), "has expired"},
-		{"wrong host", with(root.Issue("outsider", certstest.Hosts("192.0.2.1"))), "is for other hosts"},
+		{"plain text", []string{"sslQuorum=false"}, "speaks plain text", ""},
+		{"foreign", with(certstest.Authority(t, "root").Issue("outsider", certstest.Loopback)), "unknown authority", refused},
+		{"expired", with(root.Issue("outsider", certstest.Loopback, certstest.Expired)), "has expired", refused},
+		{"wrong host", with(root.Issue("outsider", certstest.Hosts("192.0.2.1"))), "is for other hosts", refused},
 	}
 }
 
@@ -148,6 +149,9 @@ func KeepsOut(t *testing.T, kinds ...harness.Kind) {
 		Configure(t, m, outsider.Lines...)
 		m.Start()
 		c.Member(2).Process.WaitLog(outsider.Refusal)
+		if m.Kind == harness.Troupe && outsider.Complaint != "" {
+			m.Process.WaitLog(outsider.Complaint)
+		}
 		RequireOutside(t, m)
 		m.Kill()
 	}
