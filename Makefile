@@ -3,6 +3,9 @@ export CGO_ENABLED := 0
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/troupe/golangci-lint-$(LINT_VERSION)/golangci-lint
 
+# One build serves all the end-to-end packages.
+WITH_BINARY := TROUPE_BINARY="$(or $(TROUPE_BINARY),$(CURDIR)/build/troupe)"
+
 .PHONY: build dist run test chaos test-compat lint
 
 build:
@@ -17,16 +20,16 @@ run: build
 	build/troupe server $(ZOO_CFG)
 
 # Go's test cache cannot see the binary that the end-to-end tests build, hence -count=1.
-test:
-	go test -count=1 ./...
+test: build
+	$(WITH_BINARY) go test -count=1 ./...
 
 # Real members under kills, pauses and partitions, in rounds from SEED=N on, for LENGTH=10m.
 chaos:
 	go test -count=1 -timeout 0 -v -run '^TestChaos$$' ./e2e/chaos -seed $(or $(SEED),1) -length $(or $(LENGTH),10m)
 
-test-compat:
+test-compat: build
 	scripts/install-peers
-	scripts/test-compat
+	$(WITH_BINARY) scripts/test-compat
 
 # The trials of docs/limits.md at a tenth and in full, one at a time, with what each costs the server.
 .PHONY: limits

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,8 +49,9 @@ func Installed(t *testing.T) *Site {
 
 // Checkout returns the root of the repository.
 func Checkout() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	// Tests run in their package's folder, somewhere below e2e.
+	dir, _ := os.Getwd()
+	return dir[:strings.LastIndex(dir+"/", "/e2e/")]
 }
 
 // Path makes a name absolute.
