@@ -92,7 +92,7 @@ func (c *client) anyReconfig() *call {
 		case c.oneIn(4):
 			leaving += fmt.Sprintf("%d,", id)
 		default:
-			joining += fmt.Sprintf("server.%d=%s,", id, serverLine(id, c.oneIn(3)))
+			joining += fmt.Sprintf("server.%d=%s,", id, serverLine(id, c.oneIn(3) && !c.keepsObservers))
 		}
 	}
 	body := wire.AppendBuffer(wire.AppendString(wire.AppendString(nil, joining), leaving), nil)

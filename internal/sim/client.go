@@ -37,8 +37,7 @@ func (w *world) newClient(home *member) *client {
 	c.endpoint = endpoint{place: firstClientPlace + place(len(w.clients)), offUntil: new(time.Duration)}
 	if c.idle = home == nil && len(w.clients) > 0 && w.oneIn(4); c.idle {
 		c.timeout = 2 * w.tick
-	}
-	if w.gentle {
+	} else if w.gentle {
 		c.timeout = 10 * w.tick
 	}
 	w.clients = append(w.clients, c)
@@ -119,7 +118,8 @@ func (c *client) hangUp() {
 func (c *client) server() *member { return c.member(wire.ServerID(c.socket.peer.owner.place)) }
 
 func (c *client) disconnect() {
-	if c.steady && c.ready() && !c.server().excused {
+	// The shortest timeout does not outlast the wait for a silent leader.
+	if c.steady && c.ready() && !c.server().excused && (!c.idle || !c.leaderIsSilent) {
 		referee.Fail(referee.Unnoticed, "client %d loses its connection to member %d, which is well", c.name(), c.server().id)
 	}
 	c.hangUp()

@@ -16,6 +16,11 @@ func (w *world) chooseFrail() {
 	if w.reconfigEnabled {
 		if voters := w.random.Perm(w.voters); len(voters) >= 3 && w.oneIn(2) {
 			w.members[voters[0]].frail, w.members[voters[1]].anchor, w.members[voters[2]].anchor = true, true, true
+			// An observer does not learn that a pending config counts on its vote, so it is no sound voter.
+			w.keepsObservers = true
+			for _, observer := range w.members[w.voters:] {
+				observer.anchor = true
+			}
 		}
 		return
 	}

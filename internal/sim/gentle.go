@@ -59,7 +59,7 @@ func (w *world) injectOneAtATime() {
 		w.awaitWhole()
 		// Its clients may hear late that it has closed their connections.
 		w.runUntil(w.now + w.tick/2)
-		w.leaderMayEnd, target.excused = false, false
+		w.leaderMayEnd, w.leaderIsSilent, target.excused = false, false, false
 	}
 	w.calmAt = w.now
 }
@@ -120,7 +120,8 @@ func (p *process) killLeader(until time.Duration) bool {
 
 func (p *process) silenceLeader(silence func(*process, time.Duration) bool) bool {
 	noticing := p.leaderTimeout*9/8 + 3*p.pulsePeriod()
-	until := p.now + noticing + 500*time.Millisecond + p.upTo(time.Second)
+	until := p.now + noticing + 500*time.Millisecond + p.upTo(pick(&p.agenda, time.Second, p.syncLimit))
+	p.leaderIsSilent = true
 	silence(p, until)
 	p.awaitSuccessor(noticing)
 	p.runUntil(max(until, p.now))

@@ -22,7 +22,7 @@ type member struct {
 	// known is what its membership files say.
 	known                  membership.Known
 	recentBytes, snapCount int
-	// frail says that its disk may be damaged, and anchor that it must stay a voter to make up for that.
+	// frail says that its disk may be damaged, and anchor that no reconfig may touch it, to make up for that.
 	frail, anchor bool
 	// excused says that it is the target of a lone fault.
 	excused                                bool

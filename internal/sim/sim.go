@@ -46,8 +46,10 @@ type world struct {
 	members        []*member
 	clients        []*client
 	faults, events Counts
+	// keepsObservers says that no reconfig makes or promotes one.
+	keepsObservers bool
 	// steady is set while no client and no leader may notice anything but a lone fault.
-	steady, leaderMayEnd bool
+	steady, leaderMayEnd, leaderIsSilent bool
 	// trace is nil unless somebody wants to read it.
 	trace io.Writer
 }

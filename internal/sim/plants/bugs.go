@@ -92,7 +92,10 @@ func All() []Plant {
 		plant("early", "a healing member joins a leader that is not established yet", "internal/zab/follower.go",
 			"case f.healing && f.epoch != f.election.Epoch:", "case false:",
 		),
-		// The simulator has found this one in troupe.
+		// The simulator has found these in troupe.
+		plant("old-vote", "a vote from the last election counts as a suspicion", "election/suspicion.go",
+			" && !c.isFellowVote(r.Notification)", "",
+		),
 		plant("stalemate", "a joiner that is ahead of all voters never gives its vote", "election/core.go",
 			" || c.ours.Leader == nobody", "",
 		),
