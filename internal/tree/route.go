@@ -17,7 +17,8 @@ func (x index) find(key []byte, r *route) {
 		p, steps = p.kids[i], append(steps, i)
 	}
 	i, found := p.search(0, key)
-	r.steps, r.found = append(steps, i), found
+	steps = append(steps, i)
+	r.steps, r.found = steps, found
 }
 
 // at returns the value at the end of a route that has found one.

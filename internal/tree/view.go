@@ -109,7 +109,8 @@ func (v *View) Descendants(n *Node) iter.Seq[*Node] {
 // CountDescendants returns how many nodes Descendants would yield, without visiting them.
 func (v *View) CountDescendants(n *Node) (count int) {
 	var buffer keyBuffer
-	path := append(buffer[:0], n.Path...)
+	path := buffer[:0]
+	path = append(path, n.Path...)
 	for _, separator := range [...]byte{keySeparator, '/'} {
 		count += v.nodes.rank(append(path, separator+1))
 		count -= v.nodes.rank(append(path, separator))
