@@ -1,0 +1,153 @@
+// Package bench puts load on any ZooKeeper server or ensemble and measures it. It has a client of its
+// own, which works in batches and allocates nothing for a request, so that the server is what gets
+// measured. It is not offered to other programs.
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/troupe/troupe/internal/client"
+)
+
+// ErrInterrupted reports a run whose context ended early.
+var ErrInterrupted = errors.New("interrupted")
+
+// run is one use of Run.
+type run struct {
+	Options
+	servers []string
+	tree    *tree
+	// links has one for each connection. The goroutine that works with a link may replace it.
+	links  []*link
+	began  time.Time
+	meter  meter
+	result Result
+}
+
+// Run plays a scenario under a new node, and deletes that again, also if ctx ends. The result holds what
+// was measured even if there is an error. Requests that fail under measurement are only counted.
+func Run(ctx context.Context, o Options) (Result, error) {
+	target, err := o.check()
+	if err != nil {
+		return Result{}, err
+	}
+	root := target.Chroot + "/troupe-bench-" + strings.ToLower(rand.Text()[:8])
+	r := &run{Options: o, servers: target.Servers, tree: newTree(root, o), links: make([]*link, o.Connections), began: time.Now()}
+	r.result = Result{Settings: o.Settings, Root: root, Measurements: []Measurement{}, Errors: map[string]int64{}}
+	defer r.meter.report(o.OnProgress)()
+
+	err = r.play(ctx)
+	if r.result.Interrupted = ctx.Err() != nil; r.result.Interrupted && (err == nil || errors.Is(err, context.Canceled)) {
+		err = ErrInterrupted
+	}
+	r.enter(Closing, o.Connections)
+	r.closeSessions()
+	if !o.Keep {
+		if left := r.cleanUp(context.WithoutCancel(ctx)); left != nil {
+			err = errors.Join(err, fmt.Errorf("%s is left behind, for deleteall of troupe cli: %w", root, left))
+		}
+	}
+	return r.result, err
+}
+
+func (r *run) play(ctx context.Context) error {
+	opened, err := r.openSessions(ctx)
+	if err != nil {
+		return err
+	}
+	switch r.Scenario {
+	case Sessions:
+		r.result.add(opened)
+		return r.holdSessions(ctx)
+	case Watches:
+		return r.fanOut(ctx)
+	case Reconnect:
+		return r.storm(ctx)
+	case Fill:
+		filled, err := r.fill(ctx, Measuring)
+		r.result.add(filled)
+		return err
+	default:
+		return r.traffic(ctx)
+	}
+}
+
+// now is the run's clock. A Duration is cheaper to keep and to compare than a Time.
+func (r *run) now() time.Duration { return time.Since(r.began) }
+
+func (r *run) enter(phase Phase, total int) {
+	r.meter.enter(phase, total)
+	if r.OnPhase != nil {
+		r.OnPhase(phase)
+	}
+}
+
+// each does the work for every connection, so many at once. The first error ends the others' context.
+func (r *run) each(ctx context.Context, atOnce int, work func(ctx context.Context, i int) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(atOnce, r.Connections) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < r.Connections && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+				if err := work(ctx, i); err != nil {
+					cancel(err)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
+		return cause
+	}
+	return ctx.Err()
+}
+
+func (r *run) open(ctx context.Context, server int, limit time.Duration) (*link, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	server %= len(r.servers)
+	conn, hello, err := client.Open(ctx, r.servers[server], r.Timeout, r.Security)
+	if err != nil {
+		return nil, err
+	}
+	return newLink(conn, hello, server, r.servers[server]), nil
+}
+
+// persist tries one server after another, from the given one, until it succeeds or the timeout is over.
+func (r *run) persist(ctx context.Context, server int, try func(server int, limit time.Duration) error) error {
+	// Java can leave a handshake unanswered that comes just as it stops serving, so the first tries are short.
+	const firstLimit, leastPause = 250 * time.Millisecond, 2 * time.Millisecond
+	began, limit := time.Now(), firstLimit
+	for ; ; server++ {
+		err := try(server%len(r.servers), limit)
+		if err == nil || time.Since(began) > r.Timeout {
+			return explain(err)
+		}
+		if errors.Is(err, context.DeadlineExceeded) {
+			limit *= 2
+		}
+		// The pause grows, so that dialling neither takes a core from an election nor blurs its length.
+		if !sleep(ctx, leastPause+time.Since(began)/50) {
+			return ctx.Err()
+		}
+	}
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

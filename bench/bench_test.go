@@ -1,0 +1,228 @@
+package bench
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"pgregory.net/rapid"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// misbehave starts a server that says OK to everything, but leaves each getData to answer.
+func misbehave(t *testing.T, answer func(xid wire.Xid) []byte) Options {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	serve := func(conn net.Conn) {
+		defer conn.Close()
+		for first := true; ; first = false {
+			var length uint32
+			if binary.Read(conn, binary.BigEndian, &length) != nil {
+				return
+			}
+			frame := make([]byte, length)
+			_, _ = io.ReadFull(conn, frame)
+			d := wire.NewDecoder(frame)
+			xid, op := wire.Xid(d.Int()), wire.Op(d.Int())
+			reply := wire.AppendReply(nil, xid, 5, wire.OK, nil)
+			if first {
+				reply = wire.Hello{Timeout: 60_000, Session: 1, Password: make([]byte, wire.PasswordBytes)}.AppendReply(nil)
+			} else if op == wire.OpGetData {
+				reply = answer(xid)
+			}
+			_, _ = conn.Write(reply)
+		}
+	}
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go serve(conn)
+		}
+	}()
+	s := Defaults()
+	s.Servers, s.Connections, s.Depth, s.Keys, s.Mix, s.Warmup, s.Duration = listener.Addr().String(), 1, 1, 1, "get", 0, time.Hour
+	return Options{Settings: s}
+}
+
+func TestABrokenOrderEndsTheRun(t *testing.T) {
+	ok := func(xid wire.Xid, zxid wire.Zxid) []byte { return wire.AppendReply(nil, xid, zxid, wire.OK, nil) }
+	for want, answer := range map[string]func(wire.Xid) []byte{
+		"was next":          func(xid wire.Xid) []byte { return ok(xid+1, 5) },
+		"went back":         func(xid wire.Xid) []byte { return ok(xid, 4) },
+		"that was not sent": func(xid wire.Xid) []byte { return append(ok(xid, 5), ok(xid+1, 5)...) },
+		"a reply of 0":      func(wire.Xid) []byte { return make([]byte, 4) },
+	} {
+		if _, err := Run(t.Context(), misbehave(t, answer)); !errors.Is(err, ErrProtocol) || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestRefusalsAreCountedAndAreNoThroughput(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var mu sync.Mutex
+	var refused int64
+	result, err := Run(ctx, misbehave(t, func(xid wire.Xid) []byte {
+		mu.Lock()
+		defer mu.Unlock()
+		if refused++; refused == 20 {
+			stop()
+		}
+		return wire.AppendReply(nil, xid, 5, wire.NoAuth, nil)
+	}))
+	if !errors.Is(err, ErrInterrupted) || result.Errors["NoAuth"] != 20 || len(result.Measurements) != 0 {
+		t.Fatalf("%+v, %v", result, err)
+	}
+}
+
+func TestAFixedRateChargesAStallToAllThatItDelays(t *testing.T) {
+	const stall, requests = 300 * time.Millisecond, 100
+	var once sync.Once
+	o := misbehave(t, func(xid wire.Xid) []byte {
+		once.Do(func() { time.Sleep(stall) })
+		return wire.AppendReply(nil, xid, 5, wire.OK, nil)
+	})
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var last time.Time
+	answered := 0
+	o.Rate, o.OnReply = 1000, func(due time.Time, latency time.Duration) {
+		if least := stall - time.Duration(answered)*time.Millisecond; latency < least || answered > 0 && due.Sub(last) != time.Millisecond {
+			t.Errorf("request %d was due after %v and took %v", answered, due.Sub(last), latency)
+		}
+		if last, answered = due, answered+1; answered == requests {
+			stop()
+		}
+	}
+	result, err := Run(ctx, o)
+	if all, _ := result.Find(Total); !errors.Is(err, ErrInterrupted) || all.Latency.P90 < 200 || all.Count+result.Unsent < 300 {
+		t.Fatalf("%+v, %v", result, err)
+	}
+}
+
+func TestARequestIsDueExactlyAtItsTime(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := schedule{start: time.Second, end: maxTime, rate: rapid.Int64Range(1, maxCount).Draw(t, "rate")}
+		n := rapid.Int64Range(1, s.rate*1_000_000).Draw(t, "n")
+		if at := s.due(n); s.dueBy(at) != n+1 || s.dueBy(at-1) != n {
+			t.Fatalf("at %v, %d are due, and just before it %d", at, s.dueBy(at), s.dueBy(at-1))
+		}
+	})
+}
+
+func TestAMixIsPickedByItsWeights(t *testing.T) {
+	m, err := parseMix(" GET = 6, set=0,list, multi=3,\r\n")
+	var picked [operations]int
+	for i := range uint32(1000) {
+		picked[m.pick(i*(math.MaxUint32/1000)+1000)]++
+	}
+	if want := [operations]int{opGet: 600, opList: 100, opMulti: 300}; err != nil || picked != want {
+		t.Fatal(picked, err)
+	}
+}
+
+func TestBadSettingsAreNamed(t *testing.T) {
+	for want, spoil := range map[string]func(*Settings){
+		"--servers: no server": func(s *Settings) { s.Servers = "" },
+		`no scenario "flood"`:  func(s *Settings) { s.Scenario = "flood" },
+		`no operation "put"`:   func(s *Settings) { s.Mix = "put" },
+		"weight of get":        func(s *Settings) { s.Mix = "get=-1" },
+		"names get twice":      func(s *Settings) { s.Mix = "get,get" },
+		"no operation a":       func(s *Settings) { s.Mix = "get=0" },
+		"--depth must":         func(s *Settings) { s.Depth = 0 },
+		"--duration must":      func(s *Settings) { s.Duration = -time.Second },
+		"times --depth":        func(s *Settings) { s.Connections, s.Depth = 500, maxDepth },
+	} {
+		s := Defaults()
+		s.Servers = "never.invalid"
+		spoil(&s)
+		if _, err := s.check(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestLimitsOfTheSystemAreExplained(t *testing.T) {
+	for cause, want := range map[error]string{unix.EMFILE: "ulimit", unix.EADDRNOTAVAIL: "ip_local_port_range", io.EOF: "maxClientCnxns"} {
+		if err := explain(&net.OpError{Op: "dial", Err: cause}); !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+// mirror answers in memory, with the size of a getData's reply, so that only the client's work is left.
+type mirror struct {
+	net.Conn
+	body, out []byte
+	read      int
+}
+
+func (m *mirror) SetReadDeadline(time.Time) error { return nil }
+
+func (m *mirror) Write(b []byte) (int, error) {
+	if m.read == len(m.out) {
+		m.out, m.read = m.out[:0], 0
+	}
+	for d := wire.NewDecoder(b); len(d.Rest()) > 0; {
+		m.out = wire.AppendReply(m.out, wire.Xid(binary.BigEndian.Uint32(d.Buffer())), 1, wire.OK, m.body)
+	}
+	return len(b), nil
+}
+
+func (m *mirror) Read(b []byte) (int, error) {
+	n := copy(b, m.out[m.read:])
+	m.read += n
+	return n, nil
+}
+
+// mirrored returns a function that makes so many more pipelined requests.
+func mirrored(t testing.TB, text string) func(requests int) {
+	o := Options{Settings: Defaults()}
+	r := &run{Options: o, tree: newTree("/troupe-bench-abcdefgh", o), began: time.Now()}
+	m, _ := parseMix(text)
+	w := r.newWorker(0, m, &tally{}, schedule{end: maxTime})
+	l := &link{conn: &mirror{body: make([]byte, 172)}, hello: wire.Hello{Timeout: 60_000}, in: make([]byte, firstBufferBytes)}
+	var quota int64
+	w.quota = func(time.Duration) (int64, bool) { return quota, true }
+	return func(requests int) {
+		quota += int64(requests)
+		if err := w.alternate(context.Background(), l); err != nil || w.answered.Load() != quota {
+			t.Fatal(w.answered.Load(), err)
+		}
+	}
+}
+
+func TestARequestAllocatesNothing(t *testing.T) {
+	pump := mirrored(t, "get,set,create,delete,list,multi")
+	pump(10_000)
+	if allocations := testing.AllocsPerRun(10, func() { pump(1000) }); allocations > 0 {
+		t.Fatalf("1000 requests allocate %v times", allocations)
+	}
+}
+
+func BenchmarkPipelinedRequest(b *testing.B) {
+	for _, op := range operationNames() {
+		b.Run(fmt.Sprint("mix=", op), func(b *testing.B) {
+			pump := mirrored(b, op)
+			pump(10_000)
+			b.ReportAllocs()
+			b.ResetTimer()
+			before := cpuTime()
+			pump(b.N)
+			b.ReportMetric(float64(cpuTime()-before)/float64(b.N), "cpu-ns/op")
+		})
+	}
+}
