@@ -41,6 +41,12 @@ limits:
 fuzz:
 	scripts/fuzz
 
+# troupe against Apache ZooKeeper, with a report in build/bench or OUT=FOLDER. SIZE=tiny only shows that it works.
+.PHONY: bench
+bench:
+	scripts/install-peers
+	go test -tags compat -count=1 -v -timeout 30m -run '^TestReport$$' ./e2e/compat/benchmark -size $(or $(SIZE),full) -out "$(abspath $(or $(OUT),build/bench))"
+
 lint: $(LINT)
 	$(LINT) run --allow-parallel-runners ./...
 
