@@ -22,16 +22,30 @@ func TestZktopShowsTheEnsemble(t *testing.T) {
 	for i := range 40 {
 		c.Must(raw.Create(fmt.Sprint("/", i), "", raw.Plain))
 	}
+	var rows []string
+	for _, m := range e.Members {
+		role := "F"
+		if m == e.Leader() {
+			role = "L"
+		}
+		rows = append(rows, fmt.Sprintf(`%d +%s +0 +\d+ +\d+ +[12] +\d+ +\d+\.\d+ +\d+ `, m.Port, role))
+	}
+	watchZktop(t, e.ConnectString(), rows...)
+	// With several servers, the summary and the clients are drawn bit by bit, in the order of the answers.
+	watchZktop(t, e.Leader().Address, `nodecount:45 zxid:0x[\da-f]+29 sessions:2`, `127\.0\.0\.1 +\d+ +0 +1 +0 +41 +41`)
+}
 
+// watchZktop waits until each pattern has been drawn.
+func watchZktop(t *testing.T, servers string, want ...string) {
 	terminal, device, err := pty.Open()
 	harness.Check(t, err)
 	defer terminal.Close()
 	defer device.Close()
 	harness.Check(t, pty.Setsize(terminal, &pty.Winsize{Rows: 40, Cols: 160}))
-	cmd := exec.Command("zktop", "--servers", e.ConnectString())
+	cmd := exec.Command("zktop", "--servers", servers)
 	// This terminal has no code for repeating a character, so figures come as plain text.
 	cmd.Env, cmd.Stdin, cmd.Stdout = append(os.Environ(), "TERM=linux"), device, device
-	harness.Spawn(t, "zktop", cmd)
+	defer harness.Spawn(t, "zktop", cmd).Kill()
 	var mu sync.Mutex
 	var drawn []byte
 	go func() {
@@ -43,10 +57,6 @@ func TestZktopShowsTheEnsemble(t *testing.T) {
 		}
 	}()
 
-	want := []string{`nodecount:45 zxid:0x[\da-f]+29 sessions:4`, `127\.0\.0\.1 +\d+ +\d +1 +0 +41 +41`}
-	for _, m := range e.Members {
-		want = append(want, fmt.Sprintf(`%d +%s +0 +\d+ +\d+ +[12] +\d+ +\d+\.\d+ +\d+ `, m.Port, map[bool]string{true: "L", false: "F"}[m == e.Leader()]))
-	}
 	harness.Eventually(t, func() error {
 		mu.Lock()
 		defer mu.Unlock()
