@@ -29,7 +29,7 @@ func (s *section) chart() string {
 	fmt.Fprintf(&svg, `<rect x=".5" y=".5" width="%d" height="%d" rx="6" class="card"/>`+"\n", width-1, height-1)
 	text(margin, 30, "faint", "start", s.Title)
 	for side, name := range s.Sides {
-		x := float64(barsLeft + side*longestBar/2)
+		x := float64(barsLeft + side*longestBar*2/3)
 		box(x, 18, bar, side)
 		text(x+bar+6, 30, "strong", "start", name)
 	}

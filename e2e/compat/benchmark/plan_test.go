@@ -38,7 +38,7 @@ func plans() map[string]plan {
 	const s, ms = time.Second, time.Millisecond
 	return map[string]plan{
 		"full": {
-			warmup: [2]time.Duration{3 * s, 20 * s}, leadIn: s, measure: 4 * s, alone: s,
+			warmup: [2]time.Duration{3 * s, 20 * s}, leadIn: s, measure: 3 * s, alone: s,
 			sessions: 10_000, nodes: 1_000_000, kills: 3, rate: 10_000, snapshotEvery: 3 * s,
 		},
 		"tiny": {
@@ -79,6 +79,8 @@ func TestReport(t *testing.T) {
 		t.Run("tree/"+string(kind), func(t *testing.T) { s.largeTree(t, side) })
 	}
 	s.loops(t)
+	s.cpu.Method += fmt.Sprintf(" Against one troupe server, the load itself took %.2f µs for a read and %.2f µs for a write.",
+		s.Runs["traffic/1/troupe/Reads"].OwnCPUMicros, s.Runs["traffic/1/troupe/Writes"].OwnCPUMicros)
 	for _, section := range s.Sections {
 		for _, f := range section.Figures {
 			if min(f.Values[0], f.Values[1]) <= 0 {
