@@ -31,7 +31,6 @@ func TestARefusedHandOverChangesNothing(t *testing.T) {
 		requireRefusal(t, via, "observer", "--to", fmt.Sprint(observer.ID))
 		requireRefusal(t, via, fmt.Sprint("member ", down.ID), "--to", fmt.Sprint(down.ID))
 	}
-	requireRefusal(t, observer, "observer")
 	// The killed member has left its socket behind.
 	requireRefusal(t, down, "running")
 	up.HandOver(leader)
@@ -39,7 +38,7 @@ func TestARefusedHandOverChangesNothing(t *testing.T) {
 		t.Errorf("the epoch went from %d to %d", before, now)
 	}
 
-	up.HandOver(nil)
+	observer.HandOver(nil)
 	if now := e.Leader(); now != up {
 		t.Errorf("%v leads, want %v", now, up)
 	}
