@@ -6,7 +6,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/troupe/golangci-lint-$(LINT_VERSI
 # One build serves all the end-to-end packages.
 WITH_BINARY := TROUPE_BINARY="$(or $(TROUPE_BINARY),$(CURDIR)/build/troupe)"
 
-.PHONY: build dist run test chaos test-compat lint
+.PHONY: build dist run test chaos test-compat sim sim-plants lint
 
 build:
 	go build -o build/ ./cmd/troupe
@@ -46,6 +46,13 @@ fuzz:
 bench:
 	scripts/install-peers
 	go test -tags compat -count=1 -v -timeout 30m -run '^TestReport$$' ./e2e/compat/benchmark -size $(or $(SIZE),full) -out "$(abspath $(or $(OUT),build/bench))"
+
+# docs/simulation.md has the flags, as in: make sim ARGS='-for 10m'
+sim:
+	go run ./internal/sim/cmd $(ARGS)
+
+sim-plants:
+	go run ./internal/sim/cmd -plants . $(ARGS)
 
 lint: $(LINT)
 	$(LINT) run --allow-parallel-runners ./...
