@@ -194,6 +194,10 @@ func (s *session) onResults(list results) {
 		request := s.firstAtLeader()
 		if request.progress, request.zxid, request.code = settled, list[i].Zxid, list[i].Code; request.op != wire.OpSync {
 			request.body = list[i].Body
+			if request.op == wire.OpCloseSession && request.cutBefore {
+				// A local session's close ends no view, so the replies ahead of it may have shown a later zxid.
+				request.zxid = s.loop.view.Zxid()
+			}
 		} else if s.moved {
 			request.code = wire.SessionMoved
 		} else {

@@ -27,7 +27,8 @@ func (c *Core) weighSuspicion(now time.Duration, from wire.ServerID, n Notificat
 	if n.Suspects && !c.ours.Suspects && !c.sharesTerm(n) {
 		c.tell(from, out) // It has missed an election, and would wait for us to join in its suspicion.
 	}
-	out.Depose = c.suspicionIsShared(now)
+	// A later epoch shows that a quorum has left, also if some of it have never spoken to us.
+	out.Depose = c.suspicionIsShared(now) || c.ours.Suspects && n.Epoch > c.ours.Epoch
 }
 
 func (c *Core) sharesTerm(n Notification) bool {

@@ -150,7 +150,7 @@ func (l *loop) onResult(c *conn, result zab.Result) {
 		referee.Fail(referee.OnceInOrder, "member %d has a result that session %v did not ask for", l.id, c.session)
 	}
 	request := c.queue[0]
-	if request.op == wire.OpSync {
+	if request.op == wire.OpSync || request.op == wire.OpCloseSession && request.cutBefore {
 		result.Zxid = l.view.Zxid()
 	}
 	switch {

@@ -13,7 +13,7 @@ func All() []Plant {
 			"f.logArrived()\n\tf.awaited = f.setEpochs(", "defer f.logArrived()\n\tf.awaited = f.setEpochs(",
 		),
 		plant("3023", "a follower serves before it has applied its DIFF", "internal/zab/follower.go",
-			"f.advance(f.withConfig(f.stepper.draft, now))", "f.advance(f.withConfig(f.view.Edit(), now))",
+			"f.show(f.host, f.stepper)\n\tf.advance(f.withConfig(f.stepper.draft, now))", "",
 		),
 		plant("2845", "a member votes and reports from its tree, which trails its log", "internal/zab/replica.go",
 			"return r.epochs.Current, r.history.last()", "return r.epochs.Current, r.view.Zxid()",
@@ -95,6 +95,9 @@ func All() []Plant {
 		// The simulator has found these in troupe.
 		plant("old-vote", "a vote from the last election counts as a suspicion", "election/suspicion.go",
 			" && !c.isFellowVote(r.Notification)", "",
+		),
+		plant("unheard", "an observer stays with a silent leader because one voter has never spoken to it", "election/suspicion.go",
+			" || c.ours.Suspects && n.Epoch > c.ours.Epoch", "",
 		),
 		plant("stalemate", "a joiner that is ahead of all voters never gives its vote", "election/core.go",
 			" || c.ours.Leader == nobody", "",

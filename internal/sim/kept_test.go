@@ -1,0 +1,22 @@
+package sim
+
+import "testing"
+
+// TestKeptSeeds runs the seeds that have shown a bug in troupe.
+func TestKeptSeeds(t *testing.T) {
+	for _, kept := range []struct {
+		seed uint64
+		bug  string
+	}{
+		{2408, "a follower that a reconfig made a member never fed observers"},
+		{824, "a joiner that was ahead of all voters never gave its vote"},
+		{3638, "a vote from the last election counted as a suspicion"},
+		{332, "an observer stayed with a silent leader because one voter had never spoken to it"},
+		{1714, "a follower answered the close of a local session with an older zxid"},
+		{13771, "a leader did the same"},
+	} {
+		if violation := Run(kept.seed, nil).Violation; violation != nil {
+			t.Errorf("seed %d, kept because %s: %v", kept.seed, kept.bug, violation)
+		}
+	}
+}
