@@ -137,7 +137,7 @@ func (l *loop) pulse() {
 	if l.holdUntil != 0 && l.now >= l.holdUntil {
 		l.endHold()
 	}
-	if l.role == nil || len(l.sessions) == 0 {
+	if l.role == nil || len(l.sessions) == 0 && !l.ledger.HasNews() {
 		return
 	}
 	if report, due := l.ledger.Report(l.now); due {

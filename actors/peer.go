@@ -45,6 +45,7 @@ type peer struct {
 	socket    net.Conn
 	// close ends the link, from any goroutine. That also frees a write that is stuck.
 	close       context.CancelFunc
+	done        <-chan struct{}
 	queuedBytes atomic.Int64
 	// unread holds a token for each burst that the role has not let go of.
 	unread chan struct{}
@@ -57,7 +58,7 @@ type peer struct {
 func (m *Member) startPeer(ctx context.Context, role *actor.PID, link zab.LinkID, socket net.Conn) *peer {
 	p := &peer{member: m, role: role, link: link, socket: socket, unread: make(chan struct{}, maxUnreadBursts)}
 	ctx, p.close = context.WithCancel(ctx)
-	p.pid = m.spawn(p)
+	p.pid, p.done = m.spawn(p), ctx.Done()
 	m.running.Go(func() {
 		<-ctx.Done()
 		socket.Close()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -48,6 +50,8 @@ type role struct {
 	lastLink   zab.LinkID
 	flusher
 	ended bool
+	// busySince is when the present call of the core began, or 0. Other goroutines read it.
+	busySince atomic.Int64
 }
 
 func (m *Member) newRole(replica *zab.Replica, mode mode) *role {
@@ -64,6 +68,8 @@ func (r *role) receive(ctx actor.Context) {
 		return
 	}
 	now := r.member.now()
+	r.busySince.Store(int64(now.Elapsed))
+	defer r.busySince.Store(0)
 	switch message := ctx.Message().(type) {
 	case flush:
 		r.pending = false
@@ -102,7 +108,33 @@ func (r *role) receive(ctx actor.Context) {
 	r.request(ctx)
 }
 
-func (r *role) Send(link zab.LinkID, message zab.Message) { r.peers[link].send(message) }
+func (r *role) Send(link zab.LinkID, message zab.Message) {
+	p := r.peers[link]
+	if _, mayRepeat := message.(zab.AtWork); mayRepeat && r.member.settings.LeaderTimeout > 0 {
+		r.member.running.Go(func() { r.speakForCore(p) })
+	}
+	p.send(message)
+}
+
+// speakForCore keeps a huge transaction, such as the end of a session with a million nodes, from
+// deposing each leader in turn.
+func (r *role) speakForCore(to *peer) {
+	m := r.member
+	period := max(m.settings.LeaderTimeout/4, time.Millisecond)
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-to.done:
+			return
+		case <-ticker.C:
+			since := time.Duration(r.busySince.Load())
+			if busy := m.now().Elapsed - since; since != 0 && busy > period/2 && busy < m.settings.SyncLimit {
+				m.root.Send(to.pid, zab.AtWork{})
+			}
+		}
+	}
+}
 
 func (r *role) Drop(link zab.LinkID, cause error) {
 	r.member.log.Info().Err(cause).Stringer("from", r.peers[link].socket.RemoteAddr()).Msg("link to a learner closed")

@@ -7,6 +7,7 @@ import (
 	"github.com/troupe/troupe/internal/auth"
 	"github.com/troupe/troupe/internal/membership"
 	"github.com/troupe/troupe/internal/tree"
+	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
 )
 
@@ -34,12 +35,13 @@ func pulsePeriodFor(config configs.Config) time.Duration {
 
 func settingsFor(config configs.Config) zab.Settings {
 	const txnOverheadBytes = 256
+	_, longestSession := config.SessionTimeouts()
 	s := zab.Settings{
 		Self: config.ID, Members: config.Membership(), Standalone: len(config.Members) == 0,
 		ReconfigEnabled: config.ReconfigEnabled, LeastVoters: 1, ObserverMasters: config.ObserverMasterPort != 0,
 		Tick:      config.TickTime,
 		InitLimit: time.Duration(config.InitLimit) * config.TickTime, SyncLimit: time.Duration(config.SyncLimit) * config.TickTime,
-		LeaderTimeout: config.LeaderTimeout,
+		LeaderTimeout: config.LeaderTimeout, MaxSessionTimeout: wire.Millis(longestSession.Milliseconds()),
 		Rules: tree.Rules{
 			SkipACL: config.SkipACL, ExtendedTypes: config.ExtendedTypes, EnforceQuota: config.EnforceQuota,
 			Providers:   auth.Providers{SASL: config.Auth.SASLProvider, X509: config.X509Scheme()},

@@ -249,11 +249,12 @@ func (c *Core) restart(now time.Duration) {
 // enter begins a round with a vote for ourselves, or with Java's vote for nobody if we cannot stand.
 func (c *Core) enter(now time.Duration, round Round) {
 	vote, lifetime := Vote{c.self, c.candidacy}, roundLifetime
-	if c.known.Active.IsObserver(c.self) {
+	switch {
+	case c.known.Active.IsObserver(c.self):
 		vote = Vote{nobody, Candidacy{nobody, nobody}}
-	} else if !c.known.Active.IsVoter(c.self) {
+	case !c.known.Active.IsVoter(c.self):
 		vote.Leader = nobody
-	} else if c.parting.Reason == HandedOver && now < c.partedAt+freshFor && !c.abstaining() {
+	case c.parting.Reason == HandedOver && now < c.partedAt+freshFor && !c.abstaining():
 		vote, lifetime = c.parting.Heir, freshFor
 	}
 	c.ours.State, c.ours.Round, c.ours.Vote = Looking, round, vote

@@ -92,7 +92,7 @@ type trial struct {
 
 // patiently keeps a busy machine from expiring the clients, which send no pings, or deposing a leader.
 func patiently(config ...string) harness.Options {
-	return harness.Options{Config: append([]string{"maxSessionTimeout=3600000", "syncLimit=10000", "leaderTimeout=0"}, config...)}
+	return harness.Options{Config: append([]string{"maxSessionTimeout=3600000", "syncLimit=10000"}, config...)}
 }
 
 func (r *trial) threeMembers(options harness.Options) *harness.Ensemble {

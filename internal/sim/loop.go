@@ -201,7 +201,7 @@ func (l *loop) pulse() {
 	if l.review(); l.holdUntil != 0 && l.elapsed() >= l.holdUntil {
 		l.endHold()
 	}
-	if l.role == nil || l.find(func(c *conn) bool { return c.stage > stranger }) == nil {
+	if l.role == nil || l.find(func(c *conn) bool { return c.stage > stranger }) == nil && !l.ledger.HasNews() {
 		return
 	}
 	if report, due := l.ledger.Report(l.elapsed()); due {

@@ -37,6 +37,8 @@ const (
 	PacketHandOver PacketType = 0x7401
 	// PacketDecline has the reason why a hand-over does not take place.
 	PacketDecline PacketType = 0x7402
+	// PacketAtWork says that the leader is alive, but busy with one long request.
+	PacketAtWork PacketType = 0x7403
 )
 
 func (t PacketType) String() string {
@@ -46,7 +48,7 @@ func (t PacketType) String() string {
 		PacketUpToDate: "UPTODATE", PacketDiff: "DIFF", PacketTrunc: "TRUNC", PacketSnap: "SNAP",
 		PacketLeaderInfo: "LEADERINFO", PacketAckEpoch: "ACKEPOCH", PacketInform: "INFORM", PacketObserverInfo: "OBSERVERINFO",
 		PacketCommitAndActivate: "COMMITANDACTIVATE", PacketInformAndActivate: "INFORMANDACTIVATE",
-		PacketHandOver: "HANDOVER", PacketDecline: "DECLINE",
+		PacketHandOver: "HANDOVER", PacketDecline: "DECLINE", PacketAtWork: "ATWORK",
 	}
 	if names[t] == "" {
 		return fmt.Sprintf("packet type %d", int32(t))

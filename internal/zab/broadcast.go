@@ -158,7 +158,7 @@ func (l *Leader) propose(now Now, from wire.ServerID, cxid wire.Xid, r *Request)
 		return
 	}
 	local := from == l.settings.Self
-	if r.Op == wire.OpReconfig {
+	if r.Op == wire.OpReconfig && l.replacement == nil {
 		l.callOff(errors.New("a reconfig came in between"))
 		l.seal(now) // It is committed by a packet of its own, so it gets a round of its own.
 	}

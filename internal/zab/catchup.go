@@ -24,6 +24,8 @@ func (l *Leader) catchUp(f *learner) {
 	switch {
 	case l.phase != established && f.observer:
 		return // It adds nothing to the quorum, and so need not take a history that may be undone.
+	case l.phase != established && l.replaced && !f.kin:
+		return // Java cannot undo a SNAP, and would keep the whole tree if another leader came first.
 	case l.phase != established:
 	case l.members.Pending != nil:
 		return // Java would activate the config in NEWLEADER before it is committed.

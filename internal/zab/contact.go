@@ -84,11 +84,17 @@ func (f *Follower) onReceipt() error {
 			f.host.Send(owed.link, revalidated(noSession, false))
 		}
 	}
-	if f.asking, f.silence = false, 0; f.suspicious {
+	f.asking = false
+	f.trust()
+	return nil
+}
+
+// trust is due at a receipt, and also when the history moves on: on a busy link the receipt waits behind that.
+func (f *Follower) trust() {
+	if f.silence = 0; f.suspicious {
 		f.suspicious = false
 		f.host.Suspect(false)
 	}
-	return nil
 }
 
 // watchLeader counts only time that we were awake and reading for: our own pause is not its silence.
@@ -116,7 +122,12 @@ func (f *Follower) grantGrace(now Now) {
 	if f.graceUntil == 0 || now.Elapsed < min(f.nextGrace, f.graceUntil) {
 		return
 	}
-	maps.Insert(f.touched, f.view.Sessions())
+	for session, timeout := range f.view.Sessions() {
+		// Java takes a touch's timeout as it is, and the session may have been resumed with a longer one.
+		if f.touched[session] = timeout; !f.kin {
+			f.touched[session] = max(timeout, f.settings.MaxSessionTimeout)
+		}
+	}
 	if f.nextGrace = now.Elapsed + f.settings.Tick/2; now.Elapsed >= f.graceUntil {
 		f.graceUntil = 0
 	}

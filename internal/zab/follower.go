@@ -116,6 +116,7 @@ func (f *Follower) Receive(now Now, from LinkID, packets []byte) {
 		return
 	}
 	f.heardAt = now.Elapsed
+	appended, committed := f.appended(), f.committed
 	var p wire.Packet
 	for d := wire.NewDecoder(packets); len(d.Rest()) > 0 && f.phase != parted; {
 		d.Packet(&p)
@@ -123,8 +124,11 @@ func (f *Follower) Receive(now Now, from LinkID, packets []byte) {
 			f.end(fmt.Errorf("the leader's %v: %w", p.Type, err))
 		}
 	}
-	if f.phase != parted {
-		f.logArrived()
+	if f.phase == parted {
+		return
+	}
+	if f.logArrived(); f.appended() > appended || f.committed > committed {
+		f.trust()
 	}
 }
 
@@ -169,6 +173,8 @@ func (f *Follower) handle(now Now, p *wire.Packet) error {
 		return f.onAnswer(p)
 	case wire.PacketHandOver:
 		return f.onHandOver(p)
+	case wire.PacketAtWork:
+		f.trust()
 	case wire.PacketDecline:
 		f.host.Decline(errors.New(string(p.Data)))
 	}
@@ -344,8 +350,9 @@ func (f *Follower) onUpToDate(now Now) error {
 	f.advance(f.withConfig(f.stepper.draft, now))
 	f.phase, f.stepper = following, newStepper(f.view)
 	f.host.Send(LeaderLink, packet(wire.PacketAck, f.epoch.Start(), nil))
-	// A Java observer master may still be applying what it got from its own leader.
-	f.serve(f.host, now, term{f.epoch, f.flags&logsResumes != 0}, f.kin || !f.observer)
+	// The leader cannot tell a master's observers apart, and so would not refuse a write whose client has
+	// just moved. And a Java master may still be applying what it got from the last leader.
+	f.serve(f.host, now, term{f.epoch, f.flags&logsResumes != 0}, !f.observer || !f.settings.ObserverMasters)
 	if f.graceUntil = f.graceUnder(f.epoch); f.healing {
 		f.forward(syncRequest(noConn, noSession))
 	}

@@ -31,6 +31,7 @@ type Settings struct {
 	// Standalone keeps the epoch across restarts and /zookeeper/config empty, as Java does.
 	Standalone                 bool
 	Tick, InitLimit, SyncLimit time.Duration
+	MaxSessionTimeout          wire.Millis
 	// LeaderTimeout is the silence after which a follower suspects its leader. With 0 it never does.
 	LeaderTimeout                       time.Duration
 	Rules                               tree.Rules

@@ -41,6 +41,8 @@ type Leader struct {
 	leases  leases
 	probes  probes
 	handing *handing
+	// replaced says that the history to be established is a tree from a backup.
+	replaced bool
 }
 
 // NewLeader starts to lead.
@@ -170,6 +172,9 @@ func (l *Leader) establish(now Now) {
 func (l *Leader) sendUpToDate(now Now, f *learner) {
 	f.deadline = now.Elapsed + l.settings.SyncLimit
 	l.host.Send(f.link, packet(wire.PacketUpToDate, wire.NoZxid, nil))
+	if f.kin {
+		l.host.Send(f.link, AtWork{})
+	}
 	l.probes.wanted = l.probes.wanted || l.probes.confirmed < l.probes.sent // It may be the one that is missing.
 }
 

@@ -39,6 +39,19 @@ func put(w *bufio.Writer, kind wire.PacketType, z wire.Zxid, data []byte) {
 	_, _ = w.Write(wire.Packet{Type: kind, Zxid: z, Data: data}.Append(w.AvailableBuffer()))
 }
 
+// AtWork tells a troupe learner that its leader is not silent, only busy. Once the core has sent one on
+// a link, the host repeats it for as long as one call of the core goes on, up to syncLimit.
+type AtWork struct{}
+
+// Size implements Message.
+func (AtWork) Size() int { return 0 }
+
+// Encode implements Message.
+func (AtWork) Encode(w *bufio.Writer) error {
+	put(w, wire.PacketAtWork, wire.NoZxid, nil)
+	return nil
+}
+
 // run is an ACK or a COMMIT for each zxid above after, through last. All are in last's epoch.
 type run struct {
 	kind        wire.PacketType

@@ -64,7 +64,7 @@ func (l *Leader) checkReconfig(body []byte, standing wire.Code) (next membership
 		return next, standing
 	case l.settings.Standalone:
 		return next, wire.Unimplemented
-	case l.members.Pending != nil:
+	case l.members.Pending != nil, l.replacement != nil:
 		return next, wire.ReconfigInProgress
 	case version != wire.NoZxid && version != l.members.Active.Version:
 		return next, wire.BadVersion

@@ -28,6 +28,8 @@ func (l *Leader) Replace(now Now, newest wire.Zxid, take func() *tree.Draft) (wi
 		return 0, errNoLeader
 	case l.handing != nil || l.members.Pending != nil || l.proposed.Counter() >= l.settings.rolloverCounter():
 		return 0, errors.New("a reconfig or a change of leader is under way; try again")
+	case !l.members.IsQuorum(l.voters(true, func(f *learner) bool { return f.kin })):
+		return 0, errors.New("a restore needs a quorum of troupe members")
 	}
 	// Applications take zxids for fencing tokens, so the next epoch lies above all that the tree shows.
 	l.refusedEpoch = max(l.refusedEpoch, newest.Epoch())
@@ -49,7 +51,7 @@ func (l *Leader) installReplacement(now Now) {
 	l.dismiss(l.host)
 	draft.SetZxid(r.zxid)
 	l.view, l.history, l.tentative, l.digests = l.loaded(draft, now), history{base: r.zxid}, true, nil
-	l.head = newStepper(l.view)
+	l.head, l.replaced = newStepper(l.view), true
 	l.write(l.host, Install{l.view}, 0)
 	l.host.Note(fmt.Sprintf("restoring a snapshot of %d nodes at %v", l.view.NodeCount(), r.zxid))
 }

@@ -45,12 +45,12 @@ func (r *Replica) show(host Host, s *stepper) {
 	}
 }
 
-// serve admits clients, once the history that next starts from has been shown. whole says that no
-// transaction of an earlier epoch can still arrive.
-func (r *Replica) serve(host Host, now Now, next term, whole bool) {
+// serve admits clients, once the history that next starts from has been shown. direct says that
+// no observer master stands between us and the leader.
+func (r *Replica) serve(host Host, now Now, next term, direct bool) {
 	// An epoch that we have missed may have had a Java leader, which logs no resumes.
 	movesKnown := r.served.resumesLogged && (next.epoch == r.served.epoch+1 || r.election.AllKin)
-	resend := r.settings.Standalone || whole && next.epoch > r.served.epoch && movesKnown
+	resend := r.settings.Standalone || direct && next.epoch > r.served.epoch && movesKnown
 	for _, request := range r.inFlight.requests {
 		if request.upgrade != 0 {
 			r.locals.open(now.Elapsed, request.session, wire.Millis(request.upgrade), r.settings.Self)

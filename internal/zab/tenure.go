@@ -64,7 +64,10 @@ func (l *Ledger) Heard(t *Tenure) {
 	}
 }
 
-// Report is due several times a tick while there are connections, also if none has been heard from.
+// HasNews reports whether a client has been heard from since the last report.
+func (l *Ledger) HasNews() bool { return len(l.heard) > 0 }
+
+// Report is due several times a tick while there are connections or news.
 // It returns false if there has been one at this very time, since a receipt must name only one.
 func (l *Ledger) Report(now time.Duration) (Report, bool) {
 	if now == l.reported {
