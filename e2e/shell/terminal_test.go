@@ -177,7 +177,7 @@ func TestCtrlCStopsALineOrACommandButNotTheShell(t *testing.T) {
 	p := term.prompt
 	term.press("create /never"+keyCtrlC).shows(p(0)+" create /never^C", p(0))
 
-	member.Process.Signal(syscall.SIGSTOP)
+	member.Process.Freeze()
 	term.press("ls /\r").shows(p(0)+" ls /", "")
 	harness.Eventually(t, func() error {
 		// Until the command has begun, the key goes to the editor.
