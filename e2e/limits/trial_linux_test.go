@@ -90,7 +90,7 @@ type trial struct {
 	*bystander
 }
 
-// patiently keeps a busy machine from expiring the clients, which send no pings, or deposing a leader.
+// patiently keeps a busy machine from expiring the clients, which send no pings, or ending a link.
 func patiently(config ...string) harness.Options {
 	return harness.Options{Config: append([]string{"maxSessionTimeout=3600000", "syncLimit=10000"}, config...)}
 }
