@@ -28,11 +28,13 @@ type client struct {
 	unanswered      []*call
 	connection      *referee.Connection
 	heardAt, sentAt time.Duration
+	// strayHellos counts the resumes that it has given up on. Each may yet take the session from its next connection.
+	strayHellos int
 	// hasWritten says that a write has been acknowledged.
 	hasWritten bool
 }
 
-func (w *world) newClient(home *member) *client {
+func (w *world) newClient(home *member) {
 	c := &client{world: w, home: home, timeout: time.Duration(pick(&w.agenda, 2, 2, 4, 6, 10)) * w.tick}
 	c.endpoint = endpoint{place: firstClientPlace + place(len(w.clients)), offUntil: new(time.Duration)}
 	if c.idle = home == nil && len(w.clients) > 0 && w.oneIn(4); c.idle {
@@ -44,7 +46,6 @@ func (w *world) newClient(home *member) *client {
 	if c.connectSoon(); home == nil {
 		c.work()
 	}
-	return c
 }
 
 // connected returns the member on which both ends have the session's connection open. A member that is
@@ -118,8 +119,14 @@ func (c *client) hangUp() {
 func (c *client) server() *member { return c.member(wire.ServerID(c.socket.peer.owner.place)) }
 
 func (c *client) disconnect() {
-	// The shortest timeout does not outlast the wait for a silent leader.
-	if c.steady && c.ready() && !c.server().excused && (!c.idle || !c.leaderIsSilent) {
+	switch {
+	case !c.open && c.session != 0 && !c.socket.closed:
+		c.strayHellos++
+	case !c.steady || !c.ready() || c.server().excused:
+	case c.idle && c.leaderIsSilent: // The shortest timeout does not outlast the wait for a silent leader.
+	case c.strayHellos > 0:
+		c.strayHellos--
+	default:
 		referee.Fail(referee.Unnoticed, "client %d loses its connection to member %d, which is well", c.name(), c.server().id)
 	}
 	c.hangUp()

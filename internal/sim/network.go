@@ -10,10 +10,9 @@ import (
 // place is a machine: a member's is its id, and the clients' come after those.
 type place int
 
-const (
-	firstClientPlace place = 8
-	places                 = 24
-)
+const firstClientPlace place = 8
+
+const places = 24
 
 // route is the way from one place to another. TCP hides a cut until somebody's patience ends: what
 // was sent arrives once the cut is over.

@@ -48,9 +48,10 @@ func (l *loop) dismiss() {
 func (l *loop) endHold() {
 	l.holdUntil = 0
 	for _, c := range l.conns {
-		if c.stage == opening {
+		switch c.stage {
+		case opening:
 			l.close(c, "not serving")
-		} else if c.stage == stranger {
+		case stranger:
 			l.takeRequests(c)
 		}
 	}
