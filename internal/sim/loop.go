@@ -150,6 +150,12 @@ func (l *loop) onResult(c *conn, result zab.Result) {
 		referee.Fail(referee.OnceInOrder, "member %d has a result that session %v did not ask for", l.id, c.session)
 	}
 	request := c.queue[0]
+	if d := wire.NewDecoder(result.Body); request.op == wire.OpMulti && result.Code == wire.OK {
+		// A multi reports its failure in its parts. Those of our clients can fail only in the first.
+		if op, _ := d.MultiPart(); op == wire.OpError {
+			result.Code = wire.Code(d.Int())
+		}
+	}
 	if request.op == wire.OpSync || request.op == wire.OpCloseSession && request.cutBefore {
 		result.Zxid = l.view.Zxid()
 	}
