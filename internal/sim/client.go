@@ -82,13 +82,14 @@ func (c *client) connect() {
 			hello.op = wire.OpCreateSession
 		}
 		c.send(hello)
-		c.keepAlive(s)
+		c.keepAlive(s, false)
 		s.listen(c.receive, func(error) { c.disconnect() })
 	})
 }
 
-func (c *client) keepAlive(s *socket[[]*call]) {
-	if c.socket != s {
+// keepAlive watches over one connection, either until its handshake is answered or from then on.
+func (c *client) keepAlive(s *socket[[]*call], open bool) {
+	if c.socket != s || c.open != open {
 		return
 	}
 	if c.now >= c.heardAt+c.timeout*2/3 {
@@ -102,7 +103,7 @@ func (c *client) keepAlive(s *socket[[]*call]) {
 	if pingAt := c.sentAt + c.timeout/3; pingAt > c.now {
 		next = min(next, pingAt)
 	}
-	c.at(next, func() { c.keepAlive(s) })
+	c.at(next, func() { c.keepAlive(s, open) })
 }
 
 func (c *client) hangUp() {
@@ -223,4 +224,5 @@ func (c *client) onWelcome(hello *call) {
 	} else if c.now < c.calmAt && c.oneIn(2) {
 		c.pipeline()
 	}
+	c.keepAlive(c.socket, true)
 }
