@@ -66,7 +66,7 @@ func All() []Plant {
 			"s.elsewhere = append(withRoom(s.elsewhere, 1, 256), id)", "",
 		),
 		plant("same-epoch", "a member sends writes again that the leader may still hold", "internal/zab/service.go",
-			"whole && next.epoch > r.served.epoch && movesKnown", "whole || movesKnown",
+			"resend := ", "resend := next.epoch == r.served.epoch || ",
 		),
 		plant("twice", "a new leader does not find its own clients' writes in its history", "internal/zab/leader.go",
 			"r.replay(txn, l.head, false)", "l.head.draft.Apply(txn, l.head.begin(false, false))",
