@@ -11,7 +11,7 @@ WITH_BINARY := TROUPE_BINARY="$(or $(TROUPE_BINARY),$(CURDIR)/build/troupe)"
 build:
 	go build -o build/ ./cmd/troupe
 
-# A tar.gz for each platform and a .deb for Linux, in build/dist or DIST=FOLDER.
+# A tar.gz for each platform and a .deb for Linux, in build/dist or DIST=FOLDER. PLATFORMS picks some.
 dist:
 	packaging/dist.sh "$(or $(DIST),build/dist)"
 

@@ -64,10 +64,11 @@ func (m *Member) SecureAdmin(l net.Listener) net.Listener {
 }
 
 // Certified returns the identities of a caller of the admin port. They count in ACLs, so the clients' trust
-// store must vouch for them too.
+// store must vouch for them too. Where the client port also checks a certificate's host, there are none.
 func (m *Member) Certified(state *tls.ConnectionState) []wire.Identity {
 	clients := m.ports.endpoints.Client
-	if state == nil || clients == nil || clients.Verify(state.PeerCertificates, x509.ExtKeyUsageClientAuth) != nil {
+	checksHost := m.config.TLS.Client.HostnameVerification && m.config.TLS.Client.ClientHostnameVerification
+	if state == nil || clients == nil || checksHost || clients.Verify(state.PeerCertificates, x509.ExtKeyUsageClientAuth) != nil {
 		return nil
 	}
 	return auth.ForCertificate(state.PeerCertificates[0], m.config.TLS.SuperUser)

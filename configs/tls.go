@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -64,9 +65,17 @@ func defaultTLS() TLS {
 // ServesPlainText reports whether a client can do without TLS.
 func (c Config) ServesPlainText() bool { return c.ClientPort != NoPort }
 
-// RequiresClientCertificate reports whether no client is served without a certificate.
-func (c Config) RequiresClientCertificate() bool {
-	return !c.ServesPlainText() && cmp.Or(c.TLS.Client.ClientAuth, certs.Need) == certs.Need
+// RequiresTLSOf reports whether a client at that address can reach only the secure port.
+// The zero address stands for one on another machine.
+func (c Config) RequiresTLSOf(client netip.Addr) bool {
+	host, _ := netip.ParseAddr(c.ClientHost) // A name leaves the zero address.
+	onLoopback := host.IsLoopback() || strings.EqualFold(c.ClientHost, "localhost")
+	return c.SecureClientPort != NoPort && (!c.ServesPlainText() || onLoopback && !client.Unmap().IsLoopback())
+}
+
+// RequiresCertificateOf reports whether a client at that address is served only with a certificate.
+func (c Config) RequiresCertificateOf(client netip.Addr) bool {
+	return c.RequiresTLSOf(client) && cmp.Or(c.TLS.Client.ClientAuth, certs.Need) == certs.Need
 }
 
 // X509Scheme reports whether ACLs may name the scheme x509.

@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func TestASecurePortAloneOpensNoPlainOne(t *testing.T) {
 	clients, _ := stores(t)
 	for _, plain := range []string{"", "clientPort=0\n"} {
 		c := install{cfg: "dataDir=data\nsecureClientPort=2281\n" + plain + clients}.clean(t)
-		same(t, []any{c.ClientPort, c.RequiresClientCertificate()}, []any{NoPort, true})
+		same(t, []any{c.ClientPort, c.RequiresCertificateOf(netip.IPv6Loopback())}, []any{NoPort, true})
 		same(t, install{cfg: Describe(c)}.clean(t).ClientPort, NoPort)
 	}
 	same(t, alone("secureClientPort=0").clean(t), alone("").clean(t))
@@ -86,4 +87,10 @@ func TestTLSSettingsThatDoNothingAreNamed(t *testing.T) {
 			t.Errorf("%q\ngot %q, %v", m, warnings, err)
 		}
 	}
+}
+
+func TestAPlainPortOnLoopbackIsNoWayInFromOutside(t *testing.T) {
+	c := Default()
+	c.SecureClientPort = 2281
+	same(t, []bool{c.RequiresCertificateOf(netip.IPv6Loopback()), c.RequiresCertificateOf(netip.MustParseAddr("10.0.0.1"))}, []bool{false, true})
 }

@@ -14,7 +14,7 @@ umask 022
 # One set of flags, so that all the builds share what they can of Go's cache.
 export CGO_ENABLED=0 GOFLAGS="${GOFLAGS:-} -trimpath"
 
-for target in linux-amd64 linux-arm64 darwin-amd64 darwin-arm64; do
+for target in ${PLATFORMS:-linux-amd64 linux-arm64 darwin-amd64 darwin-arm64}; do
   os=${target%-*} arch=${target#*-}
   GOOS=$os GOARCH=$arch go build -buildvcs=true -ldflags='-s -w' -o "$stage/troupe" ./cmd/troupe
   version=$(go version -m "$stage/troupe" | awk '$1 == "mod" && $3 ~ /^v/ { print substr($3, 2) }')

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -120,4 +122,31 @@ func TestARenewalIsPickedUpAndABadFileIsNot(t *testing.T) {
 		t.Error("a client without a certificate got in")
 	}
 	waitMetric(t, s.Member, "unsuccessful_handshake", 1)
+}
+
+func TestNoSnapshotWithoutTheCertificateThatClientsNeed(t *testing.T) {
+	s := secure.NewServer(t, harness.Troupe)
+	snapshot := func() int {
+		s.Process.WaitLog("serving clients")
+		s.Process.WaitLog("admin port open")
+		request, err := http.NewRequest(http.MethodGet, "http://"+s.AdminAddress+"/commands/snapshot", nil)
+		harness.Check(t, err)
+		request.Header.Set("Authorization", "ip")
+		response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
+		harness.Check(t, err)
+		defer response.Body.Close()
+		return response.StatusCode
+	}
+	s.Restart()
+	if status := snapshot(); status != http.StatusOK {
+		t.Fatalf("with a plain client port, the status is %d", status)
+	}
+	text, err := os.ReadFile(s.ConfigPath)
+	harness.Check(t, err)
+	harness.Check(t, os.WriteFile(s.ConfigPath, regexp.MustCompile(`(?m)^clientPort.*$`).ReplaceAll(text, nil), 0o600))
+	s.Kill()
+	s.Start()
+	if status := snapshot(); status != http.StatusForbidden {
+		t.Errorf("with only the secure port, the status is %d", status)
+	}
 }

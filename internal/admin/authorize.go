@@ -30,8 +30,12 @@ func (s *Server) authorize(r *http.Request, now *report.Report) (status int, rea
 		return http.StatusForbidden, "Not authorized"
 	}
 	// Where clients must authenticate, an open root must not let a made-up password read all data.
-	isSuper := slices.ContainsFunc(caller.Identities, func(id wire.Identity) bool { return id.Scheme == auth.SchemeSuper })
-	if !isSuper && !auth.Admits(now.Config.Auth.RequiredSchemes, caller.Identities) && mayDoAll(&query.Caller{SkipACL: caller.SkipACL}, now.View) {
+	has := func(scheme string) bool {
+		return slices.ContainsFunc(caller.Identities, func(id wire.Identity) bool { return id.Scheme == scheme })
+	}
+	remote, _ := netip.ParseAddrPort(r.RemoteAddr) // A failure leaves the address of a stranger.
+	admitted := auth.Admits(now.Config.Auth.RequiredSchemes, caller.Identities) && (has(auth.SchemeX509) || !now.Config.RequiresCertificateOf(remote.Addr()))
+	if !admitted && !has(auth.SchemeSuper) && mayDoAll(&query.Caller{SkipACL: caller.SkipACL}, now.View) {
 		return http.StatusForbidden, "Not authorized: clients must authenticate, so use the super digest or an identity that the ACL of / names"
 	}
 	return http.StatusOK, ""

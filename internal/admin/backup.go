@@ -4,11 +4,14 @@ import (
 	"bufio"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/troupe/troupe/internal/audit"
+	"github.com/troupe/troupe/internal/auth"
 	"github.com/troupe/troupe/internal/javadata"
 	"github.com/troupe/troupe/internal/report"
 	"github.com/troupe/troupe/internal/words"
@@ -121,7 +124,8 @@ func (s *Server) snapshot(w http.ResponseWriter, r *http.Request) {
 func (s *Server) restore(w http.ResponseWriter, r *http.Request) {
 	const name = "restore"
 	c, member := s.options.Config.Admin, s.options.Member
-	if s.admit(w, r, guarded{name, "admin.restore.enabled", c.RestoreEnabled, &s.restores, c.RateLimiterInterval, report.RestoreLimited}) == nil {
+	now := s.admit(w, r, guarded{name, "admin.restore.enabled", c.RestoreEnabled, &s.restores, c.RateLimiterInterval, report.RestoreLimited})
+	if now == nil {
 		return
 	}
 	fail := func(status int, err error) {
@@ -129,8 +133,13 @@ func (s *Server) restore(w http.ResponseWriter, r *http.Request) {
 		s.options.Log.Warn().Err(err).Str("caller", r.RemoteAddr).Msg("restore failed")
 		refuse(w, status, name, err.Error())
 	}
-	done := false
-	defer func() { s.restores.end(done) }()
+	result := "failure"
+	defer func() {
+		if s.restores.end(result == "success"); now.Config.Auth.Audit {
+			remote, _ := netip.ParseAddrPort(r.RemoteAddr)
+			audit.New(s.options.Log).Restored(append(s.identities(r, now), auth.ForAddress(remote.Addr())), result)
+		}
+	}()
 	snapshot, err := javadata.ReadSnapshot(bufio.NewReaderSize(r.Body, 64<<10))
 	if err != nil {
 		fail(http.StatusBadRequest, fmt.Errorf("nothing was restored: the body must be a snapshot file, as curl --data-binary sends it: %w", err))
@@ -140,11 +149,12 @@ func (s *Server) restore(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
 	switch zxid, inDoubt, err := member.Restore(r.Context(), snapshot); {
 	case inDoubt:
+		result = "unknown"
 		fail(http.StatusInternalServerError, fmt.Errorf("the ensemble has either the snapshot or its former data, on all members alike: %w", err))
 	case err != nil:
 		fail(http.StatusConflict, fmt.Errorf("nothing was restored: %w", err))
 	default:
-		done = true
+		result = "success"
 		s.options.Log.Warn().Stringer("zxid", zxid).Str("caller", r.RemoteAddr).Msg("the data is now that of a restored snapshot")
 		send(w, http.StatusOK, spell(name, object{{"last_zxid", int64(zxid)}}))
 	}

@@ -19,25 +19,32 @@ const (
 )
 
 // bounds keeps a port to maxConns connections. A new one takes the place of the oldest that has
-// no request under way, so that callers who only hold connections open cannot fail a probe.
+// no request under way, so that callers who only hold connections open cannot fail a probe. If all have
+// one, the youngest gives way, which spares a snapshot that has been going for a while.
 type bounds struct {
 	idle time.Duration
 
-	mu      sync.Mutex
-	open    int
-	resting []net.Conn
+	mu              sync.Mutex
+	open            int
+	resting, active []net.Conn
 }
 
 // track is the server's ConnState.
 func (l *bounds) track(conn net.Conn, state http.ConnState) {
 	l.mu.Lock()
-	l.resting = slices.DeleteFunc(l.resting, func(other net.Conn) bool { return other == conn })
+	isThis := func(other net.Conn) bool { return other == conn }
+	l.resting, l.active = slices.DeleteFunc(l.resting, isThis), slices.DeleteFunc(l.active, isThis)
 	var surplus net.Conn
 	switch state {
 	case http.StateNew:
-		if l.open, l.resting = l.open+1, append(l.resting, conn); l.open > maxConns {
+		l.open, l.resting = l.open+1, append(l.resting, conn)
+		if last := len(l.active) - 1; l.open > maxConns && len(l.resting) == 1 && last >= 0 {
+			surplus, l.active = l.active[last], l.active[:last]
+		} else if l.open > maxConns {
 			surplus, l.resting = l.resting[0], l.resting[1:]
 		}
+	case http.StateActive:
+		l.active = append(l.active, conn)
 	case http.StateIdle:
 		l.resting = append(l.resting, conn)
 	case http.StateClosed, http.StateHijacked:

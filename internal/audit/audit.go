@@ -66,14 +66,14 @@ func (l *Log) Write(entries []Entry) {
 		case e.Op == wire.OpMulti:
 			l.writeMulti(e, request.Multi(nil), &reply)
 		case e.Op == wire.OpReconfig:
-			finish(l.begin(e, true).Str("operation", "reconfig").Str("znode", "/zookeeper/config").
+			finish(l.begin(e).Str("operation", "reconfig").Str("znode", "/zookeeper/config").
 				Bytes("joining", request.Buffer()).Bytes("leaving", request.Buffer()).Bytes("members", request.Buffer()), e, e.Code)
 		case operationOf(e.Op) != "":
 			var w wire.Write
 			if request.Write(e.Op, &w); operationOf(e.Op) == create && e.Answered && e.Code == wire.OK {
 				w.Path = reply.Buffer() // With its sequence number.
 			}
-			finish(describe(l.begin(e, true), &w), e, e.Code)
+			finish(describe(l.begin(e), &w), e, e.Code)
 		}
 	}
 }
@@ -85,15 +85,16 @@ const maxRepeatedBytes = 1 << 10
 func (l *Log) writeMulti(e *Entry, parts []wire.Write, reply *wire.Decoder) {
 	if e.Answered {
 		if culprit, code := readMultiReply(e.Code, parts, reply); code != wire.OK {
-			finish(l.begin(e, true).Str("operation", "multiOperation").Bytes("znode", culprit), e, code)
+			finish(l.begin(e).Str("operation", "multiOperation").Bytes("znode", culprit), e, code)
 			return
 		}
 	}
-	withUsers := true
+	by := authorOf(e.Caller.Decode())
 	for i := range parts {
 		if operationOf(parts[i].Op) != "" {
-			finish(describe(l.begin(e, withUsers), &parts[i]), e, wire.OK)
-			withUsers = len(e.Caller) <= maxRepeatedBytes
+			if finish(describe(by.sign(l.log.Info().Stringer("session", e.Session)), &parts[i]), e, wire.OK); len(e.Caller) > maxRepeatedBytes {
+				by.users = nil
+			}
 		}
 	}
 }
@@ -122,18 +123,43 @@ func readMultiReply(code wire.Code, parts []wire.Write, reply *wire.Decoder) (cu
 	return culprit, code
 }
 
-func (l *Log) begin(e *Entry, withUsers bool) *zerolog.Event {
-	line, users := l.log.Info().Stringer("session", e.Session), []string{}
-	for _, id := range e.Caller.Decode() {
-		if id.Scheme == auth.SchemeIP {
-			line.Str("ip", id.ID)
-		} else if withUsers {
-			// With the scheme, since anyone may claim any digest user's name.
-			users = append(users, id.Scheme+":"+auth.UserName(id))
+func (l *Log) begin(e *Entry) *zerolog.Event {
+	return authorOf(e.Caller.Decode()).sign(l.log.Info().Stringer("session", e.Session))
+}
+
+// Restored logs that a caller of the admin port has had all data replaced, or tried to.
+// The result is success, failure or unknown.
+func (l *Log) Restored(caller []wire.Identity, result string) {
+	authorOf(caller).sign(l.log.Info()).Str("operation", "restore").Str("znode", "/").Str("result", result).Msg(message)
+}
+
+// author is who asked for a change. Its users are left out if they are nil.
+type author struct {
+	ip    string
+	users []string
+}
+
+func authorOf(caller []wire.Identity) author {
+	by := author{users: []string{}}
+	for _, id := range caller {
+		switch {
+		case id.Scheme == auth.SchemeIP:
+			by.ip = id.ID
+		case auth.IsAllPassword(id):
+			by.users = append(by.users, id.Scheme+":")
+		default: // With the scheme, since anyone may claim any digest user's name.
+			by.users = append(by.users, id.Scheme+":"+auth.UserName(id))
 		}
 	}
-	if withUsers {
-		line.Strs("user", users)
+	return by
+}
+
+func (by author) sign(line *zerolog.Event) *zerolog.Event {
+	if by.ip != "" {
+		line.Str("ip", by.ip)
+	}
+	if by.users != nil {
+		line.Strs("user", by.users)
 	}
 	return line
 }

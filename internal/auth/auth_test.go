@@ -45,3 +45,11 @@ func TestAddressesMatchTheirNetworks(t *testing.T) {
 		}
 	}
 }
+
+func TestACredentialWithoutAColonIsAllPassword(t *testing.T) {
+	for credential, want := range map[string]bool{"s3cret": true, "user:s3cret": false} {
+		if ids, _ := auth.Authenticate(auth.SchemeDigest, []byte(credential), ""); auth.IsAllPassword(ids[0]) != want {
+			t.Errorf("%q: not %t", credential, want)
+		}
+	}
+}

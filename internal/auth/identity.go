@@ -70,3 +70,12 @@ func UserName(id wire.Identity) string {
 	user, _, _ := strings.Cut(id.ID, ":")
 	return user
 }
+
+// IsAllPassword reports whether a digest identity came from a credential with no colon, so that its user name is the secret.
+func IsAllPassword(id wire.Identity) bool {
+	if id.Scheme != SchemeDigest {
+		return false
+	}
+	again, _ := Authenticate(SchemeDigest, []byte(UserName(id)), "")
+	return slices.Contains(again, id)
+}

@@ -41,6 +41,11 @@ func ClientDialer(properties map[string]string) (DialFunc, error) {
 
 // SecureDialer is ClientDialer for a port that is known to need TLS.
 func SecureDialer(properties map[string]string) (DialFunc, error) {
+	for _, store := range []string{"trustStore", "keyStore"} {
+		if ours := propertyPrefix + "ssl." + store + ".location"; properties["javax.net.ssl."+store] != "" && properties[ours] == "" {
+			return nil, fmt.Errorf("javax.net.ssl.%s has no effect on this client; set %s instead", store, ours)
+		}
+	}
 	settings, err := Read(Clients, func(key string) string { return properties[propertyPrefix+key] })
 	var endpoint *Endpoint
 	if err == nil {

@@ -40,9 +40,9 @@ func admit(config *configs.Config, r *http.Request, certified []wire.Identity) (
 		caller.Identities = append(caller.Identities, added...)
 	}
 	switch required := config.Auth.RequiredSchemes; {
-	case config.RequiresClientCertificate() && len(certified) == 0:
+	case config.RequiresCertificateOf(address) && len(certified) == 0:
 		return query.Caller{}, refuse(http.StatusForbidden, "clients of this server must show a certificate; come by HTTPS, with one")
-	case !config.ServesPlainText() && !address.IsLoopback() && r.TLS == nil:
+	case config.RequiresTLSOf(address) && !address.IsLoopback() && r.TLS == nil:
 		return query.Caller{}, refuse(http.StatusForbidden, "this server sends its data only over TLS, so the dashboard shows it only on loopback")
 	case auth.Admits(required, caller.Identities):
 		return caller, nil

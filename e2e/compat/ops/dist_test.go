@@ -3,6 +3,7 @@
 package ops_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime"
@@ -48,11 +49,13 @@ func runEnsemble(t *testing.T, s *ops.Site, bin, conf string) {
 
 func TestDist(t *testing.T) {
 	source, commit := withRepository(t)
-	source.Run("make -C repo dist")
+	// Each platform costs a minute of compiling, so by default there is only one besides our own.
+	platforms := cmp.Or(os.Getenv("PLATFORMS"), "linux-"+runtime.GOARCH+" darwin-arm64")
+	source.Run(fmt.Sprintf("PLATFORMS='%s' make -C repo dist", platforms))
 	dist := source.Path("repo/build/dist")
 
 	t.Run("platforms", func(t *testing.T) {
-		for _, target := range []string{"linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"} {
+		for target := range strings.FieldsSeq(platforms) {
 			system, arch, _ := strings.Cut(target, "-")
 			built := source.Run(fmt.Sprintf("mkdir %s; cd %[1]s; tar -xzf %s/troupe-*-%[1]s.tar.gz; go version -m */bin/troupe", target, dist))
 			ops.Contains(t, built, "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0", "vcs.revision="+commit, "vcs.modified=false")
