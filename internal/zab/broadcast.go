@@ -58,7 +58,7 @@ type notice struct {
 func (l *Leader) Submit(now Now, requests []Request) {
 	self := l.settings.Self
 	for i := 0; i < len(requests) && l.phase == established; i++ {
-		switch r := &requests[i]; {
+		switch r := l.locals.closing(&requests[i]); {
 		case r.Op == wire.OpSync:
 			l.inFlight.add(r)
 			l.unconfirmed = true

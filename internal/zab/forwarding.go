@@ -23,18 +23,15 @@ type asker struct {
 // Submit implements Role.
 func (f *Follower) Submit(now Now, requests []Request) {
 	for i := 0; i < len(requests) && f.phase == following; i++ {
-		switch r := &requests[i]; {
-		case !f.locals.take(now.Elapsed, r):
-			if upgrade := f.locals.upgrade(r); upgrade != nil {
-				f.forward(upgrade)
-			}
-			f.forward(r)
-		case r.Op == wire.OpCloseSession:
-			// Its answer must come after those of the session's writes, as a sync's does.
-			f.forward(syncRequest(r.Conn, r.Session))
-		default:
+		r := f.locals.closing(&requests[i])
+		if f.locals.take(now.Elapsed, r) {
 			f.stepper.result(r.Conn, wire.OK, nil)
+			continue
 		}
+		if upgrade := f.locals.upgrade(r); upgrade != nil {
+			f.forward(upgrade)
+		}
+		f.forward(r)
 	}
 }
 

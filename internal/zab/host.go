@@ -143,6 +143,8 @@ type Request struct {
 	CutBefore bool
 	Body      []byte
 	Caller    wire.RawIdentities
+	// closesLocal is set in the sync that stands for the close of a local session, to its timeout.
+	closesLocal wire.Millis
 }
 
 // Lost is the code of a request whose fate is unknown. The connection must be closed.

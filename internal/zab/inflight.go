@@ -20,8 +20,9 @@ type serial uint32
 type asked struct {
 	conn    ConnID
 	session wire.SessionID
-	// upgrade is the timeout of the local session that this request makes global, or 0.
-	upgrade         int32
+	// endsLocal is the timeout of the local session that this request closes or makes global, or 0.
+	// If the request is lost, the session is opened again.
+	endsLocal       int32
 	sync, cutBefore bool
 }
 
@@ -38,7 +39,9 @@ func (q *inFlight) next() serial { return q.first + serial(len(q.requests)) }
 func (q *inFlight) add(r *Request) serial {
 	a := asked{conn: r.Conn, session: r.Session, sync: r.Op == wire.OpSync, cutBefore: r.CutBefore}
 	if r.Op == wire.OpCreateSession && r.Conn == noConn {
-		a.upgrade = int32(timeoutIn(r.Body))
+		a.endsLocal = int32(timeoutIn(r.Body))
+	} else if a.sync {
+		a.endsLocal = int32(r.closesLocal)
 	}
 	q.requests = append(q.requests, a)
 	return q.next() - 1

@@ -18,7 +18,7 @@ func newLocals(s Settings) locals {
 
 func (s *locals) has(id wire.SessionID) bool { return s.byID[id] != nil }
 
-// take deals with the opening, resuming and closing of a local session, which all succeed.
+// take deals with the opening and resuming of a local session, which always succeed.
 // It reports whether r was one of those.
 func (s *locals) take(now time.Duration, r *Request) bool {
 	switch {
@@ -26,12 +26,22 @@ func (s *locals) take(now time.Duration, r *Request) bool {
 		return false
 	case r.Op == wire.OpCreateSession, r.Op == OpResume && s.has(r.Session):
 		s.open(now, r.Session, timeoutIn(r.Body), nobody)
-	case r.Op == wire.OpCloseSession && s.has(r.Session):
-		s.close(r.Session)
 	default:
 		return false
 	}
 	return true
+}
+
+// closing ends the local session that r closes, and returns a sync to go in its place, so that the answer
+// comes after those of the session's writes. It returns any other request as it is.
+func (s *locals) closing(r *Request) *Request {
+	if r.Op != wire.OpCloseSession || !s.has(r.Session) {
+		return r
+	}
+	sync := syncRequest(r.Conn, r.Session)
+	sync.closesLocal = s.byID[r.Session].timeout
+	s.close(r.Session)
+	return sync
 }
 
 // upgrade returns the request that must go ahead of r to make its session global, or nil.

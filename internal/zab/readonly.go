@@ -22,7 +22,7 @@ func (o *ReadOnly) Submit(now Now, requests []Request) {
 	for i := range requests {
 		r, code := &requests[i], wire.NotReadOnly
 		switch {
-		case o.locals.take(now.Elapsed, r):
+		case o.locals.closing(r) != r, o.locals.take(now.Elapsed, r):
 			code = wire.OK
 		case r.Op == OpResume && o.stepper.frozen.HasSession(r.Session):
 			code = Lost // Only a leader can keep it alive.

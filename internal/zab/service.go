@@ -52,8 +52,8 @@ func (r *Replica) serve(host Host, now Now, next term, direct bool) {
 	movesKnown := r.served.resumesLogged && (next.epoch == r.served.epoch+1 || r.election.AllKin)
 	resend := r.settings.Standalone || direct && next.epoch > r.served.epoch && movesKnown
 	for _, request := range r.inFlight.requests {
-		if request.upgrade != 0 {
-			r.locals.open(now.Elapsed, request.session, wire.Millis(request.upgrade), r.settings.Self)
+		if request.endsLocal != 0 {
+			r.locals.open(now.Elapsed, request.session, wire.Millis(request.endsLocal), r.settings.Self)
 		}
 	}
 	r.inFlight.forget(r.inFlight.next())
