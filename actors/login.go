@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/troupe/troupe/internal/auth"
 	"github.com/troupe/troupe/internal/sasl"
@@ -33,6 +34,10 @@ var (
 	errAnonymous = errors.New("the client has not authenticated, and the settings require that")
 )
 
+// refusalDelay slows guessing. It also lets kazoo's start see its connection, without which that reports
+// a timeout and not the failed login.
+const refusalDelay = 250 * time.Millisecond
+
 func isAuth(op wire.Op) bool { return op == wire.OpAuth || op == wire.OpSASL }
 
 func (s *session) turnAway(xid wire.Xid) {
@@ -61,6 +66,7 @@ func (s *session) takeToken(xid wire.Xid, body []byte) {
 		checked := tokenChecked{xid: xid, challenge: outcome.Challenge, failed: err != nil}
 		if err != nil {
 			m.log.Warn().Stringer("client", client).Err(err).Msg("SASL login failed")
+			time.Sleep(refusalDelay)
 		} else if outcome.Name != "" {
 			checked.identities = auth.ForSASL(m.credentials.Names.Apply(outcome.Name), m.config.Auth.SuperUsers)
 		}

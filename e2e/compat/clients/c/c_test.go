@@ -41,9 +41,10 @@ func TestThreadedShell(t *testing.T) {
 	shell.ask("sync /c", `rc = 0\s+name = /c\n`)
 	shell.ask("wexists /later", `Error -101 for /later`)
 
-	ensemble.Leader().Kill()
+	// All of them, since a client of a follower would not notice the leader going.
+	ensemble.KillAll()
+	ensemble.StartAll()
 	shell.expect(`Watcher SESSION_EVENT state = CONNECTED_STATE`)
-	ensemble.Leader()
 	_, err := harness.Connect(t, harness.Patience, ensemble.Running()...).Create("/later", nil, 0, zk.WorldACL(zk.PermAll))
 	harness.Check(t, err)
 	shell.expect(`Watcher CREATED_EVENT state = CONNECTED_STATE for path /later`)
@@ -58,9 +59,9 @@ func TestSingleThreadedLibrary(t *testing.T) {
 	harness.Run(t, "cc", exec.Command("cc", "-Wall", "-o", binary, "testdata/single.c", "-lzookeeper_st"))
 	ensemble := harness.Start(t, harness.Options{}, subject.Members()...)
 	program := start(t, "single", exec.Command(binary, ensemble.ConnectString()))
-	program.expect("kill the leader")
-	ensemble.Leader().Kill()
-	ensemble.Leader()
+	program.expect("restart the servers")
+	ensemble.KillAll()
+	ensemble.StartAll()
 	program.ask("", "passed")
 	program.expectSuccess()
 }

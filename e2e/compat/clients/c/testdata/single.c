@@ -115,7 +115,7 @@ int main(int argc, char **argv) {
     REQUIRE(ANSWER(c, zoo_aget(c->handle, "/c", true, on_data, c)) == ZOK);
     REQUIRE(strcmp(c->text, "two") == 0);
 
-    fputs("kill the leader\n", stderr);
+    fputs("restart the servers\n", stderr);
     REQUIRE(getchar() == '\n');
     await_connection(c, 2);
 
