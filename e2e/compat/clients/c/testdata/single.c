@@ -1,4 +1,4 @@
-// Drives the single-threaded C client from its own poll loop, through the death of the leader.
+// Drives the single-threaded C client from its own poll loop, through a restart of the servers.
 #include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
