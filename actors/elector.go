@@ -151,7 +151,7 @@ func (e *elector) onVote(ctx actor.Context, v vote) {
 	}
 	e.carryOut(ctx, e.core.Receive(e.now(), v.from, v.notification))
 	if e.replicating() && e.core.LeaderIsElsewhere() {
-		ctx.Send(e.rolePID, abandon{errors.New("the election has moved on")})
+		ctx.Send(e.rolePID, abandon{errMovedOn})
 		e.role.cancel()
 	}
 }
@@ -211,6 +211,7 @@ func (e *elector) carryOut(ctx actor.Context, effects election.Effects) {
 
 var (
 	errElected = errors.New("a leader has been elected")
+	errMovedOn = errors.New("the election has moved on")
 	errDeposed = errors.New("a quorum has not heard from the leader for leaderTimeout")
 )
 
@@ -294,7 +295,8 @@ func (e *elector) onRoleEnded(ctx actor.Context, ended roleEnded) {
 		e.shunned[e.leader] = e.now() + shunPeriod
 	}
 	e.role, e.rolePID, e.next, e.resumeAt = nil, nil, e.look, e.roleBegan+restPeriod
-	if e.parting, e.served = e.partingAfter(ended.cause), false; e.parting.Reason == election.HandedOver {
+	if e.parting, e.served = e.partingAfter(ended.cause), false; e.parting.Reason == election.HandedOver ||
+		e.parting.Reason != 0 && errors.Is(ended.cause, errMovedOn) {
 		e.resumeAt = 0
 	}
 	if handover, is := errors.AsType[zab.Handover](ended.cause); is {
@@ -315,6 +317,9 @@ func (e *elector) partingAfter(cause error) election.Parting {
 		return election.Parting{Reason: election.HandedOver, Leader: e.leader, Heir: heir}
 	case errors.Is(cause, errDeposed):
 		return election.Parting{Reason: election.Deposed, Leader: e.leader}
+	case errors.Is(cause, errMovedOn) && !e.served && e.parting.Reason != 0:
+		// A hasty choice has failed, and the next is as urgent.
+		return election.Parting{Reason: election.Lost, Leader: e.parting.Leader}
 	case e.served && e.leader != e.member.settings.Self:
 		return election.Parting{Reason: election.Lost, Leader: e.leader}
 	}

@@ -331,10 +331,10 @@ func (c *Core) settleAndAnnounce(choice Notification, out *Effects) {
 }
 
 // announce tells the chosen peers that we have settled. Those who look can stop, and those who lead
-// learn whether they can count on us.
+// learn whether they can count on us. Other troupe members must not take us for one that has left the leader.
 func (c *Core) announce(out *Effects, chosen func(Notification) bool) {
 	for _, id := range c.heardFrom() {
-		if r := c.heard[id]; (r.State == Looking || r.State == Leading) && chosen(r.Notification) {
+		if r := c.heard[id]; (r.State == Looking || r.State == Leading || r.Kin) && chosen(r.Notification) {
 			c.tell(id, out)
 		}
 	}

@@ -59,7 +59,7 @@ func (e *elector) onVote(from wire.ServerID, n election.Notification) {
 	}
 	e.carryOut(e.core.Receive(e.elapsed(), from, n))
 	if e.role != nil && e.core.LeaderIsElsewhere() {
-		e.role.abandon(errors.New("the election has moved on"))
+		e.role.abandon(errMovedOn)
 	}
 }
 
@@ -168,7 +168,8 @@ func (e *elector) onRoleEnded(cause error, writes zab.Ticket) {
 	e.replica.MarkDurable(writes)
 	e.ending = false
 	e.role, e.next, e.resumeAt = nil, e.look, e.roleBegan+restPeriod
-	if e.parting, e.served = e.partingAfter(cause), false; e.parting.Reason == election.HandedOver {
+	if e.parting, e.served = e.partingAfter(cause), false; e.parting.Reason == election.HandedOver ||
+		e.parting.Reason != 0 && errors.Is(cause, errMovedOn) {
 		e.resumeAt = 0
 	}
 	if handover, is := errors.AsType[zab.Handover](cause); is {
@@ -181,6 +182,8 @@ func (e *elector) onRoleEnded(cause error, writes zab.Ticket) {
 	e.resume()
 }
 
+var errMovedOn = errors.New("the election has moved on")
+
 func (e *elector) partingAfter(cause error) election.Parting {
 	s, handedOver := errors.AsType[zab.Succession](cause)
 	switch {
@@ -192,6 +195,8 @@ func (e *elector) partingAfter(cause error) election.Parting {
 			referee.Fail(referee.StableLeader, "member %d gives up on a leader that a quorum still hears", e.id)
 		}
 		return election.Parting{Reason: election.Deposed, Leader: e.leader}
+	case errors.Is(cause, errMovedOn) && !e.served && e.parting.Reason != 0:
+		return election.Parting{Reason: election.Lost, Leader: e.parting.Leader}
 	case e.served && e.leader != e.id:
 		return election.Parting{Reason: election.Lost, Leader: e.leader}
 	}

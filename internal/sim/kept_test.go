@@ -14,6 +14,10 @@ func TestKeptSeeds(t *testing.T) {
 		{332, "an observer stayed with a silent leader because one voter had never spoken to it"},
 		{1714, "a follower answered the close of a local session with an older zxid"},
 		{13771, "a leader did the same"},
+		{73846, "an observer master forwarded the write of a client that had moved to its observer"},
+		{31878, "the vote of a late joiner counted as a suspicion"},
+		{60176, "a hasty election that failed was followed by a slow one"},
+		{87182, "a standalone server that ran out of zxids in one batch kept its epoch"},
 	} {
 		if violation := Run(kept.seed, nil).Violation; violation != nil {
 			t.Errorf("seed %d, kept because %s: %v", kept.seed, kept.bug, violation)

@@ -90,6 +90,10 @@ func (l *Leader) onRequest(now Now, f *learner, p *wire.Packet) error {
 	case op == wire.OpSync:
 		l.notices, l.unconfirmed = append(l.notices, notice{f.link, l.proposed, packet(wire.PacketSync, 0, nil)}), true
 		return nil
+	case op == opMoved:
+		// Any write will do, since nobody is not who holds the session.
+		l.propose(now, nobody, cxid, &Request{Session: session, Op: wire.OpDelete, Body: wire.AppendInt(wire.AppendString(nil, "/"), wire.AnyVersion)})
+		return nil
 	case op == wire.OpDeleteContainer:
 		op = wire.OpError // Java forwards it from clients, but it skips every check. This is refused.
 	}
@@ -147,6 +151,7 @@ func (l *Leader) Touch(now Now, report Report) {
 
 func (l *Leader) mayPropose() bool {
 	if l.proposed.Counter() >= l.settings.lastCounter() {
+		l.usedUp = true
 		l.end(errors.New("the epoch has run out of zxids"))
 	}
 	return l.phase == established

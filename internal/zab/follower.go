@@ -372,6 +372,9 @@ func (f *Follower) apply(designated *wire.ServerID) error {
 			if f.noteApplied(f.stepper.draft, err); err != nil && !f.tolerate(err) {
 				return f.askForSnapshot(err)
 			}
+			if txn.Op() == wire.OpCloseSession {
+				delete(f.via, txn.Session())
+			}
 		}
 	}
 	return nil

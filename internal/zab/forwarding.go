@@ -18,6 +18,8 @@ type asker struct {
 	conn   ConnID
 	serial serial
 	link   LinkID
+	// session is set for a resume.
+	session wire.SessionID
 }
 
 // Submit implements Role.
@@ -43,10 +45,11 @@ func (f *Follower) forward(r *Request) {
 	p := wire.Packet{Type: wire.PacketRequest, Zxid: wire.NoZxid, Caller: r.Caller}
 	data := wire.AppendLong(f.scratch[:0], r.Session)
 	if r.Op == OpResume {
-		p.Type, p.Caller, f.resumes = wire.PacketRevalidate, nil, append(f.resumes, asker{conn: r.Conn})
+		p.Type, p.Caller, f.resumes = wire.PacketRevalidate, nil, append(f.resumes, asker{conn: r.Conn, session: r.Session})
+		f.noteResume(r.Session, f.settings.Self)
 	} else {
 		n := f.inFlight.add(r)
-		if data = wire.AppendInt(wire.AppendInt(data, f.cxid(n)), r.Op); r.Op == wire.OpSync {
+		if data = wire.AppendInt(wire.AppendInt(data, f.cxid(n)), f.screen(r.Session, r.Op, f.settings.Self)); r.Op == wire.OpSync {
 			f.syncs = append(f.syncs, asker{conn: r.Conn, serial: n})
 		}
 	}
@@ -96,6 +99,9 @@ func (f *Follower) onAnswer(p *wire.Packet) error {
 		return err
 	}
 	to := (*queue)[0]
+	if code == wire.SessionExpired {
+		delete(f.via, to.session)
+	}
 	switch *queue = (*queue)[1:]; {
 	case to.link != noLink:
 		if f.observers.on(to.link) != nil {

@@ -66,9 +66,10 @@ func NewLeader(r *Replica, host Host, now Now) *Leader {
 	}
 	l.head.cut()
 	l.enter(now, gathering)
-	if position := max(r.history.last(), r.epochs.Current.Start()); r.settings.Standalone && r.replacement == nil && position.Counter() < r.settings.rolloverCounter() {
+	if position := max(r.history.last(), r.epochs.Current.Start()); r.settings.Standalone && r.replacement == nil && !r.usedUp && position.Counter() < r.settings.rolloverCounter() {
 		l.epoch, l.phase = position.Epoch(), synchronising
 	}
+	r.usedUp = false
 	l.progress(now)
 	return l
 }

@@ -14,6 +14,29 @@ import (
 type master struct {
 	observers learners
 	nextPing  time.Duration
+	// via says through whom a session was last resumed: an observer, or we ourselves.
+	// The leader takes them all for us.
+	via map[wire.SessionID]wire.ServerID
+}
+
+// opMoved stands in for a write that came by a way which its client has left. A troupe leader refuses it.
+const opMoved wire.Op = -101
+
+func (m *master) noteResume(session wire.SessionID, by wire.ServerID) {
+	if m.via == nil {
+		m.via = map[wire.SessionID]wire.ServerID{}
+	}
+	if _, known := m.via[session]; known || len(m.observers) > 0 {
+		m.via[session] = by
+	}
+}
+
+// screen returns the op to forward for a request.
+func (f *Follower) screen(session wire.SessionID, op wire.Op, by wire.ServerID) wire.Op {
+	if via, known := f.via[session]; known && via != by && f.kin && op != wire.OpSync && op != wire.OpCloseSession {
+		return opMoved
+	}
+	return op
 }
 
 // Accept takes a connection to the observer master port. The follower must be serving.
@@ -65,21 +88,27 @@ func (f *Follower) handleObserver(now Now, o *learner, p *wire.Packet) error {
 	return nil
 }
 
-// relay passes a request on as it is. The observer knows its writes when it is informed of them.
+// relay passes a request on. The observer knows its writes when it is informed of them.
 func (f *Follower) relay(o *learner, p *wire.Packet) error {
 	d := wire.NewDecoder(p.Data)
-	session := wire.SessionID(d.Long())
-	d.Int()
-	switch isSync := p.Type == wire.PacketRequest && wire.Op(d.Int()) == wire.OpSync; {
+	session, cxid := wire.SessionID(d.Long()), d.Int()
+	var op wire.Op
+	if p.Type == wire.PacketRequest {
+		op = wire.Op(d.Int())
+	}
+	switch {
 	case d.Err() != nil:
 		return d.Err() // The leader would drop our own link for it.
-	case isSync:
+	case op == wire.OpSync:
 		f.syncs = append(f.syncs, asker{link: o.link})
 	case p.Type == wire.PacketRevalidate && session == noSession:
 		f.uncovered = append(f.uncovered, owedReceipt{link: o.link})
 		return nil
 	case p.Type == wire.PacketRevalidate:
-		f.resumes = append(f.resumes, asker{link: o.link})
+		f.resumes = append(f.resumes, asker{link: o.link, session: session})
+		f.noteResume(session, o.id)
+	case f.screen(session, op, o.id) == opMoved:
+		p.Data = wire.AppendInt(wire.AppendInt(wire.AppendLong(nil, session), cxid), opMoved)
 	}
 	f.outgoing = p.Append(f.outgoing)
 	return nil

@@ -28,8 +28,10 @@ type Replica struct {
 	healing bool
 	// refusedEpoch is the highest that a learner has turned out to have accepted above our own.
 	refusedEpoch wire.Epoch
-	election     Outcome
-	replacement  *replacement
+	// usedUp says that the last role ran out of zxids, also if it stored fewer.
+	usedUp      bool
+	election    Outcome
+	replacement *replacement
 
 	// hasClients says that connections may be open, which have been shown all up to view.
 	hasClients bool
