@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/troupe/troupe/e2e/harness"
 )
@@ -44,7 +45,10 @@ func TestGettingStarted(t *testing.T) {
 	s := NewSite(t)
 	install := s.Command(steps[0][1])
 	install.Dir, install.Env = Checkout(), append(os.Environ(), "GOBIN="+s.Path("bin"), "CGO_ENABLED=0")
-	harness.Run(t, "install", install)
+	// With an empty build cache it compiles everything.
+	if code := harness.Spawn(t, "install", install).WaitUpTo(8 * time.Minute); code != 0 {
+		t.Fatalf("the installation ended with code %d", code)
+	}
 
 	for _, step := range steps[1:] {
 		commands, want := step[1], step[2]

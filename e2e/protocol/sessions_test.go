@@ -72,7 +72,8 @@ func TestMovedSession(t *testing.T) {
 	for _, r := range []raw.Request{late, raw.Multi(raw.OpMulti, late)} {
 		left := connect(t, follower)
 		current := raw.Open(t, leader, left.Resume())
-		last := left.Must(exists("/")).Zxid
+		left.Must(exists("/"))
+		last := current.Must(exists("/")).Zxid // The follower may not have the move yet.
 		left.ExpectClose(r)
 		equal(t, "the zxid after the refused write", current.Expect(raw.NoNode, remove("/late")).Zxid, last+2)
 	}
