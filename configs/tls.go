@@ -70,7 +70,7 @@ func (c Config) ServesPlainText() bool { return c.ClientPort != NoPort }
 func (c Config) RequiresTLSOf(client netip.Addr) bool {
 	host, _ := netip.ParseAddr(c.ClientHost) // A name leaves the zero address.
 	onLoopback := host.IsLoopback() || strings.EqualFold(c.ClientHost, "localhost")
-	return c.SecureClientPort != NoPort && (!c.ServesPlainText() || onLoopback && !client.Unmap().IsLoopback())
+	return !c.ServesPlainText() || c.SecureClientPort != NoPort && onLoopback && !client.Unmap().IsLoopback()
 }
 
 // RequiresCertificateOf reports whether a client at that address is served only with a certificate.
