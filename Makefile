@@ -21,7 +21,7 @@ run: build
 
 # Go's test cache cannot see the binary that the end-to-end tests build, hence -count=1.
 test: build
-	$(WITH_BINARY) go test -count=1 ./...
+	$(WITH_BINARY) go test -count=1 -p 4 ./...
 
 # Real members under kills, pauses and partitions, in rounds from SEED=N on, for LENGTH=10m.
 chaos:
