@@ -7,6 +7,7 @@ package rawclient
 import (
 	"errors"
 	"os"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -52,6 +53,11 @@ type Conn struct {
 func Dial(t testing.TB, address string) *Conn {
 	t.Helper()
 	link, err := NewLink(address, patience)
+	// A server that turns a connection away may reset it before connect has returned. Whoever dials
+	// wants to see the refusal in the handshake.
+	for tries := 0; tries < 100 && (errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)); tries++ {
+		link, err = NewLink(address, patience)
+	}
 	if err != nil {
 		t.Fatalf("%v", err)
 	}

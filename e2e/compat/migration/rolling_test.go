@@ -124,7 +124,9 @@ func replaceAll(t *testing.T, e *harness.Ensemble, kind harness.Kind, writers []
 func TestReplaceOneByOneAndBack(t *testing.T) {
 	for _, kind := range []harness.Kind{harness.Java39, harness.Java38} {
 		t.Run(string(kind), func(t *testing.T) {
-			options := harness.Options{JVMFlags: []string{extendedTypes}}
+			// A DIFF builds on what was exported. Beyond its usual 500 transactions Java would send a SNAP
+			// instead, and count mismatches of its own while it replays over that.
+			options := harness.Options{JVMFlags: []string{extendedTypes, "-Dzookeeper.commitLogCount=20000"}}
 			if large := *bulkNodes > 100_000; large {
 				options.JVMFlags = append(options.JVMFlags, "-Xms2g", "-Xmx2g", "-XX:TieredStopAtLevel=4",
 					"-Dzookeeper.serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory") // It reads a pipeline faster.
