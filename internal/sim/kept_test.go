@@ -18,6 +18,7 @@ func TestKeptSeeds(t *testing.T) {
 		{31878, "the vote of a late joiner counted as a suspicion"},
 		{60176, "a hasty election that failed was followed by a slow one"},
 		{87182, "a standalone server that ran out of zxids in one batch kept its epoch"},
+		{13073, "the upgrade of a local session was lost when the zxids ran out just then"},
 	} {
 		if violation := Run(kept.seed, nil).Violation; violation != nil {
 			t.Errorf("seed %d, kept because %s: %v", kept.seed, kept.bug, violation)

@@ -159,10 +159,13 @@ func (l *Leader) mayPropose() bool {
 
 // propose takes a request of a member's client, or from nobody one of the leader's own accord.
 func (l *Leader) propose(now Now, from wire.ServerID, cxid wire.Xid, r *Request) {
+	local := from == l.settings.Self
 	if !l.mayPropose() {
+		if local {
+			l.inFlight.add(r) // If it upgrades a local session, the next role must open that again.
+		}
 		return
 	}
-	local := from == l.settings.Self
 	if r.Op == wire.OpReconfig && l.replacement == nil {
 		l.callOff(errors.New("a reconfig came in between"))
 		l.seal(now) // It is committed by a packet of its own, so it gets a round of its own.
