@@ -224,15 +224,15 @@ func (e *elector) startRole(ctx actor.Context) {
 	switch {
 	case m.settings.Standalone:
 		e.role = m.newRole(e.replica, modeStandalone)
-		e.rolePID = m.spawn(&proposer{role: e.role})
+		e.rolePID = m.spawnWith(e.role.mailbox, &proposer{role: e.role})
 	case e.leader == m.settings.Self:
 		e.role = m.newRole(e.replica, modeLeader)
-		e.rolePID = m.spawn(&proposer{role: e.role})
+		e.rolePID = m.spawnWith(e.role.mailbox, &proposer{role: e.role})
 	default:
 		as, source := e.source()
 		m.log.Info().Int64("leader", int64(e.leader)).Str("address", source).Msg("joining the leader")
 		e.role = m.newRole(e.replica, as)
-		e.rolePID = m.spawn(&follower{role: e.role, leader: e.leader, source: source})
+		e.rolePID = m.spawnWith(e.role.mailbox, &follower{role: e.role, leader: e.leader, source: source})
 	}
 	e.roleBegan = e.now()
 	e.placeLearners(ctx)
@@ -279,7 +279,7 @@ func (e *elector) onPulse(ctx actor.Context) {
 	} else if m := e.member; e.looking && m.config.ReadOnlyMode && e.replica.Readable() &&
 		e.now() > e.lookingSince+max(readOnlyAfter, m.config.TickTime) {
 		e.role = m.newRole(e.replica, modeReadOnly)
-		e.rolePID = m.spawn(reader{e.role})
+		e.rolePID = m.spawnWith(e.role.mailbox, reader{e.role})
 	}
 	e.placeLearners(ctx)
 	e.resume(ctx)

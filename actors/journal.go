@@ -167,7 +167,7 @@ func (j *journal) sync(ctx actor.Context) error {
 		return err
 	}
 	j.synced = j.writes
-	ctx.Send(j.role, durable{j.synced})
+	ctx.Send(j.role, direct{message: durable{j.synced}, andFlush: true})
 	if j.committed != nil && st.WantsSnapshot() {
 		st.Snapshot(j.committed)
 	}

@@ -3,6 +3,7 @@ package actors
 import (
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -24,6 +25,8 @@ type loop struct {
 	now time.Duration
 
 	seen *bulletin
+	// watching says that the registry has watches. The role reads it.
+	watching atomic.Bool
 	service
 	// view outlasts the role, for as long as clients are kept.
 	view     *tree.View

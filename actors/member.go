@@ -66,7 +66,7 @@ var errClosed = errors.New("the server is stopping")
 func Start(config configs.Config, ports Ports, st *store.Store, stored store.State, log zerolog.Logger) (*Member, error) {
 	m := &Member{
 		config: config, settings: settingsFor(config), log: log, began: time.Now(), ports: ports, store: st,
-		pulsePeriod: pulsePeriodFor(config), served: make(chan struct{}), feed: feed{&bulletin{}},
+		pulsePeriod: pulsePeriodFor(config), served: make(chan struct{}), feed: feed{last: &bulletin{}},
 	}
 	m.noteServed = sync.OnceFunc(func() { close(m.served) })
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())

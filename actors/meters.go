@@ -23,7 +23,7 @@ type meters struct {
 	role      *role
 	servedAt  wire.Zxid
 	counts    zab.Counts
-	mailboxes map[string]actor.Mailbox
+	mailboxes map[string]*mailbox
 	// unsynced counts the transactions since the last fsync. It is the journal's alone.
 	unsynced int64
 }
@@ -91,9 +91,9 @@ func (m *meters) reset() {
 	})
 }
 
-// mailboxFor gives an actor the usual mailbox, and keeps it at hand to read its depth.
-func (m *meters) mailboxFor(a actor.Actor) actor.PropsOption {
-	mailbox, name := actor.Unbounded()(), ""
+// keepMailbox keeps an actor's mailbox at hand, to read its depth.
+func (m *meters) keepMailbox(a actor.Actor, box *mailbox) {
+	var name string
 	switch a.(type) {
 	case *journal:
 		name = "journal"
@@ -101,14 +101,13 @@ func (m *meters) mailboxFor(a actor.Actor) actor.PropsOption {
 		name = "elector"
 	case *proposer, *follower, reader:
 		name = "role"
+	default:
+		return
 	}
 	m.with(func() {
 		if m.mailboxes == nil {
-			m.mailboxes = map[string]actor.Mailbox{}
+			m.mailboxes = map[string]*mailbox{}
 		}
-		if name != "" {
-			m.mailboxes[name] = mailbox
-		}
+		m.mailboxes[name] = box
 	})
-	return actor.WithMailbox(func() actor.Mailbox { return mailbox })
 }

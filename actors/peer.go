@@ -2,6 +2,7 @@ package actors
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"github.com/troupe/troupe/internal/tree"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
+	"github.com/troupe/troupe/netio"
 )
 
 const (
@@ -21,6 +23,9 @@ const (
 	maxQueuedBytes = 256 << 20
 	// maxUnreadBursts may be in a role's mailbox from one link, at about 256 KB each.
 	maxUnreadBursts = 16
+	// maxDirectBytes is the longest burst that its reader hands to the role itself. Longer ones come of a load
+	// under which reading should go on beside the role.
+	maxDirectBytes = 8 << 10
 )
 
 // What a peer tells its role.
@@ -51,12 +56,17 @@ type peer struct {
 	unread chan struct{}
 
 	out *bufio.Writer
+	// writeEagerly is nil for TLS. A brief message is spelled out through briefOut into spelled.
+	writeEagerly func([]byte) int
+	briefOut     *bufio.Writer
+	spelled      bytes.Buffer
 	flusher
 }
 
 // startPeer takes over the socket until ctx ends or the peer is closed.
 func (m *Member) startPeer(ctx context.Context, role *actor.PID, link zab.LinkID, socket net.Conn) *peer {
 	p := &peer{member: m, role: role, link: link, socket: socket, unread: make(chan struct{}, maxUnreadBursts)}
+	p.writeEagerly = netio.EagerWriter(socket)
 	ctx, p.close = context.WithCancel(ctx)
 	p.pid, p.done = m.spawn(p), ctx.Done()
 	m.running.Go(func() {
@@ -70,33 +80,66 @@ func (m *Member) startPeer(ctx context.Context, role *actor.PID, link zab.LinkID
 
 var errTooSlow = errors.New("it has fallen too far behind")
 
-func (p *peer) send(message zab.Message) {
-	size := int64(message.Size())
-	if queued := p.queuedBytes.Add(size); queued <= maxQueuedBytes {
+// brief is a message that the peer tries to write at once. That cannot make it wait, so the role may do it.
+type brief struct{ message zab.Message }
+
+func (p *peer) send(message zab.Message, atOnce bool) {
+	switch queued := p.queuedBytes.Add(int64(message.Size())); {
+	case queued > maxQueuedBytes:
+		// The cause goes ahead of the errors that closing brings. Closing keeps a later, smaller message from following the gap.
+		p.member.root.Send(p.role, linkLost{p, errTooSlow})
+		p.socket.Close()
+	case atOnce && p.writeEagerly != nil && zab.IsBrief(message):
+		p.member.root.Send(p.pid, direct{message: brief{message}})
+	default:
 		p.member.root.Send(p.pid, message)
-		return
 	}
-	// The cause goes ahead of the errors that closing brings. Closing keeps a later, smaller message from following the gap.
-	p.member.root.Send(p.role, linkLost{p, errTooSlow})
-	p.socket.Close()
 }
 
 func (p *peer) Receive(ctx actor.Context) {
 	var err error
 	switch message := ctx.Message().(type) {
 	case zab.Message:
-		if p.out == nil {
-			p.out = bufio.NewWriterSize(p.socket, 256<<10)
-		}
-		p.request(ctx)
-		err = message.Encode(p.out)
-		p.queuedBytes.Add(-int64(message.Size()))
+		err = p.encode(message, p.buffer(ctx))
+	case brief:
+		err = p.writeBrief(ctx, message.message)
 	case flush:
 		p.pending, err = false, p.out.Flush()
 	}
 	if err != nil {
 		ctx.Send(p.role, linkLost{p, err})
 	}
+}
+
+// buffer returns where to put what the next flush writes.
+func (p *peer) buffer(ctx actor.Context) *bufio.Writer {
+	if p.out == nil {
+		p.out = bufio.NewWriterSize(p.socket, 256<<10)
+	}
+	p.request(ctx)
+	return p.out
+}
+
+func (p *peer) encode(message zab.Message, to *bufio.Writer) error {
+	defer p.queuedBytes.Add(-int64(message.Size()))
+	return message.Encode(to)
+}
+
+func (p *peer) writeBrief(ctx actor.Context, message zab.Message) error {
+	if p.pending {
+		return p.encode(message, p.out) // Behind what is buffered.
+	}
+	if p.briefOut == nil {
+		p.briefOut = bufio.NewWriter(&p.spelled)
+	}
+	p.spelled.Reset()
+	err := errors.Join(p.encode(message, p.briefOut), p.briefOut.Flush())
+	if b := p.spelled.Bytes(); err == nil {
+		if rest := b[p.writeEagerly(b):]; len(rest) > 0 {
+			_, err = p.buffer(ctx).Write(rest) // It fits, as the buffer is empty.
+		}
+	}
+	return err
 }
 
 func (p *peer) read(ctx context.Context) error {
@@ -113,7 +156,12 @@ func (p *peer) read(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if p.member.root.Send(p.role, burst{p, packets}); snapshotFollows && p.link == zab.LeaderLink {
+		if message := (burst{p, packets}); len(packets) <= maxDirectBytes {
+			p.member.root.Send(p.role, direct{message: message, andFlush: true})
+		} else {
+			p.member.root.Send(p.role, message)
+		}
+		if snapshotFollows && p.link == zab.LeaderLink {
 			draft, err := javadata.ReadSnap(reader, maxBytes)
 			if err != nil {
 				return err

@@ -57,6 +57,7 @@ func (r *registry) Receive(ctx actor.Context) {
 	case dropWatches:
 		r.watches.Forget(message.session)
 	}
+	r.loop.setWatching(!r.watches.Empty())
 }
 
 var errSessionEnded = errors.New("the session has ended")

@@ -42,8 +42,9 @@ type role struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	self *actor.PID
-	core zab.Role
+	self    *actor.PID
+	mailbox *mailbox
+	core    zab.Role
 	// replicator is the same core, unless the role is read-only and has neither links nor writes.
 	replicator zab.Replicator
 	peers      map[zab.LinkID]*peer
@@ -56,6 +57,7 @@ type role struct {
 
 func (m *Member) newRole(replica *zab.Replica, mode mode) *role {
 	r := &role{member: m, replica: replica, mode: mode, members: replica.Members().Active, peers: map[zab.LinkID]*peer{}, lastLink: zab.LeaderLink}
+	r.mailbox = newMailbox()
 	r.ctx, r.cancel = context.WithCancel(m.ctx)
 	return r
 }
@@ -113,7 +115,8 @@ func (r *role) Send(link zab.LinkID, message zab.Message) {
 	if _, mayRepeat := message.(zab.AtWork); mayRepeat && r.member.settings.LeaderTimeout > 0 {
 		r.member.running.Go(func() { r.speakForCore(p) })
 	}
-	p.send(message)
+	// With more work waiting, the peer's goroutine does better: it runs beside us, and joins messages into one write.
+	p.send(message, r.mailbox.UserMessageCount() == 0)
 }
 
 // speakForCore keeps a huge transaction, such as the end of a session with a million nodes, from
@@ -164,7 +167,7 @@ func (r *role) Serve(from zab.Service) {
 		Stringer("address", m.ports.ClientAddr()).Msg("serving clients")
 }
 
-func (r *role) Publish(steps []zab.Step) { r.member.announce(func(l *loop) { l.advance(steps) }) }
+func (r *role) Publish(steps []zab.Step) { r.member.publish(steps) }
 
 func (r *role) Dismiss() { r.member.announce(func(l *loop) { l.dismiss(errNotServing) }) }
 

@@ -61,7 +61,9 @@ func newPort(address string, backlog int, log zerolog.Logger) *Port {
 
 func bind(ctx context.Context, address string, backlog int) (net.Listener, error) {
 	// Sessions and members have heartbeats of their own.
-	l, err := (&net.ListenConfig{KeepAlive: -1}).Listen(ctx, "tcp", address)
+	config := net.ListenConfig{KeepAlive: -1}
+	config.SetMultipathTCP(false) // Go's default, but no ZooKeeper client speaks it, and each accept pays for it.
+	l, err := config.Listen(ctx, "tcp", address)
 	if err != nil || backlog <= 0 {
 		return l, err
 	}

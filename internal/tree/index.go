@@ -39,23 +39,37 @@ func (x index) rank(key []byte) (rank int) {
 	return rank + i
 }
 
-// ascend visits the records from key on, until visit returns false.
-func (p *page) ascend(from []byte, visit func(key, value []byte) bool) bool {
-	if p.kids != nil {
-		for _, kid := range p.kids[p.kidFor(from):] {
-			if !kid.ascend(from, visit) {
-				return false
-			}
-			from = nil
+// leavesFrom visits the leaves from a key on, each with its first record that counts, until visit returns false.
+func (p *page) leavesFrom(from []byte, visit func(leaf *page, first int) bool) bool {
+	first := 0
+	if p.kids == nil {
+		if from != nil {
+			first, _ = p.search(0, from)
 		}
-		return true
+		return visit(p, first)
 	}
-	for i, _ := p.search(0, from); i < p.count; i++ {
-		if !visit(p.record(i)) {
+	if from != nil {
+		first = p.kidFor(from)
+	}
+	for _, kid := range p.kids[first:] {
+		if !kid.leavesFrom(from, visit) {
 			return false
 		}
+		from = nil
 	}
 	return true
+}
+
+// ascend visits the records from a key on, until visit returns false.
+func (p *page) ascend(from []byte, visit func(key, value []byte) bool) {
+	p.leavesFrom(from, func(leaf *page, first int) bool {
+		for i := first; i < leaf.count; i++ {
+			if !visit(leaf.record(i)) {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 // put stores a record at the end of its key's route. A nil record removes the key.
@@ -133,8 +147,24 @@ func (p *page) put(e *edit, steps []int) (left, right *page) {
 			return p, nil
 		}
 	}
-	e.hasSplit = true
-	return p.slice(0, p.count/2), p.slice(p.count/2, p.count)
+	at := p.count / 2
+	if e.hasSplit = true; p.kids == nil && !e.replaces {
+		at = p.splitAround(i)
+	}
+	return p.slice(0, at), p.slice(at, p.count)
+}
+
+// splitAround chooses where to split a leaf that has just gained record i. Children mostly come in the order of
+// their names, and splitting such a run in the middle would leave every leaf half empty for good.
+func (p *page) splitAround(i int) int {
+	if i == p.count-1 {
+		return max(i-1, 1) // Not i, or names in falling order would each find the leaf full.
+	}
+	added, _ := p.keyAt(i)
+	if next, _ := p.keyAt(i + 1); i > p.count/2 && !areSiblings(added, next) {
+		return i + 1
+	}
+	return p.count / 2
 }
 
 func branch(now generation, kids []*page) *page {

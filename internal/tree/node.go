@@ -68,16 +68,19 @@ func (n *Node) setData(data []byte) {
 }
 
 // digester computes the share of a node in the tree's digest, as Java does.
-type digester struct{ scratch [60]byte }
+type digester struct{ scratch [64]byte }
 
 func (g *digester) of(n *Node) wire.Digest {
 	if isUnder(n.Path, SystemPath) {
 		return 0
 	}
-	b := wire.AppendLong(wire.AppendLong(wire.AppendLong(g.scratch[:0], n.Czxid), n.Mzxid), n.Pzxid)
+	b := wire.AppendLong(wire.AppendLong(wire.AppendLong(g.scratch[:4], n.Czxid), n.Mzxid), n.Pzxid)
 	b = wire.AppendLong(wire.AppendLong(b, n.Ctime), n.Mtime)
 	b = wire.AppendLong(wire.AppendInt(wire.AppendInt(wire.AppendInt(b, n.Version), n.Cversion), n.Aversion), n.Owner)
-	return wire.Digest(crc32.Update(n.contentSum, crc32.IEEETable, b))
+	// The CPU's instructions for a CRC take over only from 64 bytes on, and these are 60. Leading zeros leave
+	// an empty register empty, and a register's content may as well be mixed into the next four bytes.
+	binary.LittleEndian.PutUint32(b[4:], binary.LittleEndian.Uint32(b[4:])^^n.contentSum)
+	return wire.Digest(crc32.Update(math.MaxUint32, crc32.IEEETable, b))
 }
 
 // maxInlineBytes is the longest data kept in a page, where each write to a neighbour copies it.

@@ -68,12 +68,25 @@ func (p *page) record(i int) (key, value []byte) {
 	return key, p.buf[valueAt:end:end]
 }
 
+// keyOf returns the key at the start of a record.
+func keyOf(record []byte) []byte {
+	if size := int(record[0]); size < 0x80 {
+		return record[1 : 1+size]
+	}
+	return longKeyOf(record)
+}
+
+func longKeyOf(record []byte) []byte {
+	size, width := binary.Uvarint(record)
+	return record[width : width+int(size)]
+}
+
 // search returns the index of the first key from low on that is not below key.
 func (p *page) search(low int, key []byte) (index int, found bool) {
+	records := p.records()
 	for high := p.count; low < high; {
 		middle := int(uint(low+high) >> 1)
-		at, _ := p.keyAt(middle)
-		switch order := bytes.Compare(at, key); {
+		switch order := bytes.Compare(keyOf(records[p.start(middle):]), key); {
 		case order < 0:
 			low = middle + 1
 		case order > 0:

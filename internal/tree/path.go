@@ -36,6 +36,10 @@ func appendKey(b, path []byte) []byte {
 	return b
 }
 
+func areSiblings(key, other []byte) bool {
+	return bytes.HasPrefix(other, key[:bytes.IndexByte(key, keySeparator)+1])
+}
+
 func appendPath(b, key []byte) []byte {
 	b = append(b, key...)
 	if at := bytes.IndexByte(key, keySeparator); at >= 0 {

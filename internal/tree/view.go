@@ -74,12 +74,21 @@ func (v *View) Get(path []byte, n *Node) bool {
 // AppendChildren appends the names of n's children, in byte order, as a vector of strings.
 func (v *View) AppendChildren(b []byte, n *Node) []byte {
 	var buffer keyBuffer
-	prefix, left := append(append(buffer[:0], n.Path...), keySeparator), n.Children
+	prefix, left := append(append(buffer[:0], n.Path...), keySeparator), int(n.Children)
 	if b = wire.AppendInt(b, left); left > 0 {
-		v.nodes.root.ascend(prefix, func(key, _ []byte) bool {
-			b, left = wire.AppendString(b, key[len(prefix):]), left-1
+		v.nodes.root.leavesFrom(prefix, func(leaf *page, first int) bool {
+			end := min(leaf.count, first+left)
+			b, left = leaf.appendNames(b, first, end, len(prefix)), left-(end-first)
 			return left > 0
 		})
+	}
+	return b
+}
+
+// appendNames appends the keys from i up to j as strings, each without its first bytes.
+func (p *page) appendNames(b []byte, i, j, prefixBytes int) []byte {
+	for records := p.records(); i < j; i++ {
+		b = wire.AppendString(b, keyOf(records[p.start(i):])[prefixBytes:])
 	}
 	return b
 }

@@ -171,6 +171,9 @@ func (t *Table[W]) Forget(name W) {
 // Count returns how many watches there are of one kind.
 func (t *Table[W]) Count(kind Kinds) int { return t.counts[kind.index()] }
 
+// Empty reports whether nobody watches anything.
+func (t *Table[W]) Empty() bool { return t.counts == [kindCount]int{} }
+
 // Each visits every watch, one kind at a time and in no order.
 func (t *Table[W]) Each(visit func(name W, path string, kind Kinds)) {
 	for name, w := range t.watchers {

@@ -20,6 +20,18 @@ type Message interface {
 
 const messageOverheadBytes = 64
 
+// IsBrief reports whether a message is spelled out in no time, and to no more than some kilobytes.
+func IsBrief(message Message) bool {
+	const mostBytes, mostZxids = 8 << 10, 400
+	switch m := message.(type) {
+	case run:
+		return m.last-m.after <= mostZxids
+	case packets, proposals, informs:
+		return m.Size() <= mostBytes
+	}
+	return false
+}
+
 // packets is a message that is encoded already.
 type packets []byte
 

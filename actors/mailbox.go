@@ -1,0 +1,137 @@
+package actors
+
+import (
+	"sync"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// mailbox is protoactor's queue and dispatcher in one. The library's own cannot let a sender run an actor
+// for one message only, and waking a thread costs more than most of our messages do.
+type mailbox struct {
+	invoker actor.MessageInvoker
+	// wake is read by the actor's goroutine. It is nil for an actor that its senders run.
+	wake chan struct{}
+
+	mu           sync.Mutex
+	system, user ring[any]
+	// running says that some goroutine has the actor. Without it, both queues are empty.
+	running bool
+	// suspended follows a panic. It belongs to whoever has the actor, and is for good, since the member stops.
+	suspended bool
+}
+
+// direct wraps a message that its sender delivers itself if the actor is idle. Otherwise it queues like any
+// other. Whatever comes meanwhile is left to the actor's goroutine, so a busy actor cannot keep the sender.
+type direct struct {
+	message any
+	// andFlush includes the flush that the actor sends itself, if that is next.
+	andFlush bool
+}
+
+func newMailbox() *mailbox { return &mailbox{wake: make(chan struct{}, 1)} }
+
+func (b *mailbox) RegisterHandlers(invoker actor.MessageInvoker, _ actor.Dispatcher) {
+	b.invoker = invoker
+}
+
+func (b *mailbox) Start() {}
+
+func (b *mailbox) UserMessageCount() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.user.len()
+}
+
+func (b *mailbox) PostSystemMessage(message any) {
+	if b.claim(&b.system, message, b.wake == nil) {
+		b.deliver(message, true)
+		b.run()
+	}
+}
+
+func (b *mailbox) PostUserMessage(message any) {
+	d, isDirect := message.(direct)
+	if isDirect {
+		message = d.message
+	}
+	if !b.claim(&b.user, message, isDirect || b.wake == nil) {
+		return
+	}
+	if b.deliver(message, false); b.wake == nil {
+		b.run()
+		return
+	}
+	if d.andFlush && b.takeFlush() {
+		b.deliver(flush{}, false)
+	}
+	b.giveBack()
+}
+
+// claim reports whether the caller now has the actor. If not, the message is queued, and somebody else has.
+func (b *mailbox) claim(queue *ring[any], message any, willing bool) bool {
+	b.mu.Lock()
+	idle := !b.running
+	if b.running = true; !idle || !willing {
+		queue.push(message)
+	}
+	if b.mu.Unlock(); idle && !willing {
+		b.wake <- struct{}{} // There is room, since the last was taken before the actor became idle.
+	}
+	return idle && willing
+}
+
+func (b *mailbox) takeFlush() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.system.len() > 0 || b.user.len() == 0 {
+		return false
+	}
+	_, isFlush := (*b.user.at(0)).(flush)
+	if isFlush {
+		b.user.pop()
+	}
+	return isFlush
+}
+
+func (b *mailbox) giveBack() {
+	b.mu.Lock()
+	more := b.system.len()+b.user.len() > 0
+	b.running = more
+	if b.mu.Unlock(); more {
+		b.wake <- struct{}{}
+	}
+}
+
+// run delivers until the actor is idle. System messages overtake the others.
+func (b *mailbox) run() {
+	for {
+		b.mu.Lock()
+		queue := &b.system
+		if queue.len() == 0 {
+			queue = &b.user
+		}
+		if b.running = queue.len() > 0; !b.running {
+			b.mu.Unlock()
+			return
+		}
+		message := queue.pop()
+		b.mu.Unlock()
+		b.deliver(message, queue == &b.system)
+	}
+}
+
+func (b *mailbox) deliver(message any, isSystem bool) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			b.invoker.EscalateFailure(reason, message)
+		}
+	}()
+	if _, suspends := message.(*actor.SuspendMailbox); suspends {
+		b.suspended = true
+	} else if isSystem {
+		b.invoker.InvokeSystemMessage(message)
+	} else if !b.suspended {
+		b.invoker.InvokeUserMessage(message)
+	}
+}

@@ -1,0 +1,34 @@
+package netio
+
+import (
+	"net"
+
+	"golang.org/x/sys/unix"
+)
+
+// EagerWriter returns a function that writes as much as the socket takes at once, and never waits. It leaves
+// errors for the next Write to find. For a link that is more than a socket, such as TLS, it returns nil.
+func EagerWriter(link net.Conn) func(b []byte) (written int) {
+	stranger, isNewcomer := link.(*newcomer)
+	if isNewcomer {
+		link = stranger.Conn
+	}
+	socket, isPlain := link.(*net.TCPConn)
+	if !isPlain {
+		return nil
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	return func(b []byte) (written int) {
+		if isNewcomer {
+			stranger.answered.Store(true)
+		}
+		_ = raw.Write(func(fd uintptr) (done bool) {
+			written, _ = unix.Write(int(fd), b)
+			return true
+		})
+		return max(written, 0)
+	}
+}
