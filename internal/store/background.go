@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// A snapshot is due when the log has grown by the size of the last one, so that snapshots at most
-	// double what is written, and by at least this much, which replays in about half a second.
+	// A snapshot is due when the log has grown by half the size of the last one, which balances what
+	// is written against what a restart replays, and by at least this much, which replays in under a second.
 	minSnapshotGapBytes = 64 << 20
 	// retryDelay keeps a full disk from being filled again and again, and the log readable.
 	retryDelay = 10 * time.Second
@@ -55,7 +55,7 @@ func (s *Store) WantsSnapshot() bool {
 		return false
 	}
 	now, newest := s.log.Growth(), s.schedule.newest
-	due := now.Bytes-newest.growth.Bytes >= max(minSnapshotGapBytes, newest.fileBytes)
+	due := now.Bytes-newest.growth.Bytes >= max(minSnapshotGapBytes, newest.fileBytes/2)
 	if s.options.SnapCount > 0 {
 		due = now.Txns-newest.growth.Txns >= int64(s.options.SnapCount)
 	}
