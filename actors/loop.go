@@ -59,7 +59,7 @@ func newLoop(m *Member, index int) *loop {
 		conns: map[zab.ConnID]*session{}, sessions: map[wire.SessionID]*session{},
 	}
 	l.auditor = newAuditor(l)
-	l.registry = m.spawnInline(&registry{loop: l})
+	l.registry = m.spawnInline(&mailbox{}, &registry{loop: l})
 	return l
 }
 
@@ -79,7 +79,7 @@ func (l *loop) BeginTurn() {
 func (l *loop) Opened(conn *netio.Conn) netio.Receiver {
 	l.lastConn += 1 << loopBits
 	s := newSession(l, conn, l.lastConn)
-	s.pid = l.member.spawnInline(s)
+	s.pid = l.member.spawnInline(&s.mailbox, s)
 	l.conns[s.connID], l.strangers = s, append(l.strangers, s)
 	return s
 }

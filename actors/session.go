@@ -36,10 +36,11 @@ type (
 
 // session is the actor of one client connection. It answers requests in the order that they came.
 type session struct {
-	loop   *loop
-	conn   *netio.Conn
-	connID zab.ConnID
-	pid    *actor.PID
+	loop    *loop
+	conn    *netio.Conn
+	connID  zab.ConnID
+	pid     *actor.PID
+	mailbox mailbox
 	// askedAt is when the leader was asked for the session.
 	openedAt, askedAt time.Duration
 
@@ -67,8 +68,8 @@ func newSession(l *loop, conn *netio.Conn, id zab.ConnID) *session {
 	return s
 }
 
-// Ready implements netio.Receiver.
-func (s *session) Ready() { s.loop.member.root.Send(s.pid, ready{}) }
+// Ready implements netio.Receiver. With many connections, the way by the PID costs three cache misses a request.
+func (s *session) Ready() { s.mailbox.PostUserMessage(ready{}) }
 
 // Closed implements netio.Receiver.
 func (s *session) Closed(cause error) { s.loop.member.root.Send(s.pid, closed{cause}) }

@@ -38,8 +38,8 @@ func (m *Member) spawnWith(box *mailbox, a actor.Actor) *actor.PID {
 
 // spawnInline starts an actor that runs on the goroutine of whoever sends to it, which must always be
 // the same loop. A send to an idle one returns when it is idle again; a send to a running one queues.
-func (m *Member) spawnInline(a actor.Actor) *actor.PID {
-	return m.root.Spawn(actor.PropsFromProducer(func() actor.Actor { return a }, actor.WithMailbox(func() actor.Mailbox { return &mailbox{} })))
+func (m *Member) spawnInline(box *mailbox, a actor.Actor) *actor.PID {
+	return m.root.Spawn(actor.PropsFromProducer(func() actor.Actor { return a }, actor.WithMailbox(func() actor.Mailbox { return box })))
 }
 
 // guardian stops the member when an actor panics. By default the actor would start again with
