@@ -20,11 +20,11 @@ func tuneRuntime() {
 	}
 }
 
-// paceCollector lets the heap grow by a third between collections, but by no less than 24 MiB.
+// paceCollector lets the heap grow by half between collections, but by no less than 24 MiB.
 // The tree holds few pointers, so a collection is cheap and doubling the heap buys little; but under
 // a small tree the default would collect a hundred times a second.
 func paceCollector() {
-	const leastPercent, leastHeadroomBytes, leastLiveBytes = 33, 24 << 20, 4 << 20
+	const leastPercent, leastHeadroomBytes, leastLiveBytes = 50, 24 << 20, 4 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(max(leastPercent, int(100*leastHeadroomBytes/max(live[0].Value.Uint64(), leastLiveBytes))))

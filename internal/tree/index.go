@@ -114,32 +114,27 @@ func (e *edit) growth() int {
 // put returns what takes the place of p: one page, perhaps empty, or two.
 func (p *page) put(e *edit, steps []int) (left, right *page) {
 	now, i := e.now, steps[0]
-	own := p.born == now
+	if p.born != now {
+		p = p.fork(now)
+	}
 	if p.kids == nil {
-		if !own {
-			p = &page{born: now, count: p.count, buf: p.buf}
-		}
 		j := i
 		if e.replaces {
 			j++
 		}
-		if p.splice(i, j, e.record, own); len(p.buf) <= maxLeafBytes || p.count == 1 {
+		if p.splice(i, j, e.record); len(p.buf) <= maxLeafBytes || p.count == 1 {
 			return p, nil
 		}
 	} else {
-		if !own {
-			// Copies of a branch share their keys, which change far less often than the kids.
-			p = &page{born: now, count: p.count, buf: p.buf, kids: slices.Clone(p.kids), below: p.below}
-		}
 		kid, sibling := p.kids[i].put(e, steps[1:])
 		switch p.below += e.growth(); {
 		case kid.count == 0:
 			p.kids = slices.Delete(p.kids, i, i+1)
-			p.splice(i, i+1, nil, false)
+			p.splice(i, i+1, nil)
 		case sibling != nil:
 			lowest, _ := sibling.keyAt(0)
 			p.kids = slices.Replace(p.kids, i, i+1, kid, sibling)
-			p.splice(i+1, i+1, appendRecord(nil, lowest, nil), false)
+			p.splice(i+1, i+1, appendRecord(nil, lowest, nil))
 		case kid != p.kids[i]:
 			p.kids[i] = kid
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"sync/atomic"
 )
 
 // generation says which draft may change a page in place: the one that made it, until it is frozen.
@@ -11,8 +12,8 @@ type generation uint64
 
 // page is a sorted run of key-value records in one allocation that the collector need not trace.
 //
-// The buffer starts with the end offset of each record, 4 bytes each, counted from the first record.
-// A record is its key's length as a uvarint, the key, and the value. A branch has no values: its
+// The buffer starts with the end offset of each record, 4 bytes each, counted from the first record,
+// and perhaps room for more. A record is its key's length as a uvarint, the key, and the value. A branch has no values: its
 // key i is the lowest key under kids[i], and its key 0 is never compared.
 type page struct {
 	born  generation
@@ -21,6 +22,13 @@ type page struct {
 	kids  []*page
 	// below counts the records in the leaves under a branch.
 	below int
+	// recordsAt is where the offsets and their room end.
+	recordsAt uint16
+	// borrows says that an older page has the same buffer, so that what is in it must stay.
+	borrows bool
+	// hasRoom says that the buffer's free space is this page's to fill. Its first copy takes that over,
+	// whichever draft makes it. It is the only field of a frozen page that changes.
+	hasRoom atomic.Bool
 }
 
 // weight returns how many records are in or under p.
@@ -49,11 +57,11 @@ func (p *page) start(i int) int {
 	return p.end(i - 1)
 }
 
-func (p *page) records() []byte { return p.buf[p.count*slotBytes:] }
+func (p *page) records() []byte { return p.buf[p.recordsAt:] }
 
 // keyAt returns key i, and the offset in the buffer at which its value starts.
 func (p *page) keyAt(i int) (key []byte, valueAt int) {
-	at := p.count*slotBytes + p.start(i)
+	at := int(p.recordsAt) + p.start(i)
 	size, width := uint64(p.buf[at]), 1
 	if size >= 0x80 {
 		size, width = binary.Uvarint(p.buf[at:])
@@ -64,7 +72,7 @@ func (p *page) keyAt(i int) (key []byte, valueAt int) {
 
 func (p *page) record(i int) (key, value []byte) {
 	key, valueAt := p.keyAt(i)
-	end := p.count*slotBytes + p.end(i)
+	end := int(p.recordsAt) + p.end(i)
 	return key, p.buf[valueAt:end:end]
 }
 
@@ -111,38 +119,68 @@ func appendRecord(b, key, value []byte) []byte {
 	return append(append(binary.AppendUvarint(b, uint64(len(key))), key...), value...)
 }
 
+// fork returns a copy of p for a draft to change.
+func (p *page) fork(now generation) *page {
+	next := &page{born: now, count: p.count, buf: p.buf, kids: slices.Clone(p.kids), below: p.below, recordsAt: p.recordsAt, borrows: true}
+	if p.hasRoom.Load() && p.hasRoom.Swap(false) {
+		next.hasRoom.Store(true)
+	}
+	return next
+}
+
 // splice replaces the records from i up to j with one record, or with none if that is nil.
-// Unless the buffer is the page's own to change, it leaves that buffer as it is.
-func (p *page) splice(i, j int, record []byte, ownBuffer bool) {
+func (p *page) splice(i, j int, record []byte) {
 	from, to, added := p.start(i), p.start(j), min(len(record), 1)
 	growth, count := len(record)-(to-from), p.count+added-(j-i)
-	size := len(p.buf) + growth + (count-p.count)*slotBytes
-	old := p.records()
-	if ownBuffer && count >= p.count && size <= cap(p.buf) {
-		slots := p.count * slotBytes
-		p.buf, p.count = p.buf[:size], count
-		if records := p.records(); count*slotBytes > slots {
-			copy(records[to+growth:], old[to:])
-			copy(p.buf[(i+1)*slotBytes:], p.buf[i*slotBytes:slots+from])
+	old, slots := p.records(), p.buf[:p.count*slotBytes]
+	// Older pages end before what is appended, so they never see it.
+	appends := i == p.count && p.kids == nil
+	mayChange := !p.borrows || appends && p.hasRoom.Load()
+	if size := len(p.buf) + growth; mayChange && count >= p.count && count*slotBytes <= int(p.recordsAt) && size <= cap(p.buf) {
+		if p.buf = p.buf[:size]; count > p.count {
+			copy(p.buf[(i+1)*slotBytes:], slots[i*slotBytes:])
 			binary.LittleEndian.PutUint32(p.buf[i*slotBytes:], uint32(to))
-		} else if growth != 0 {
-			copy(records[to+growth:], old[to:])
+		}
+		if growth != 0 {
+			copy(p.records()[to+growth:], old[to:])
 		}
 		copy(p.records()[from:], record)
 	} else {
 		var slot [slotBytes]byte
 		binary.LittleEndian.PutUint32(slot[:], uint32(to))
-		// Unlike make, Join does not clear the memory first.
-		parts := [][]byte{p.buf[:i*slotBytes], slot[:added*slotBytes], p.buf[j*slotBytes : p.count*slotBytes], old[:from], record, old[to:], nil}
-		if ownBuffer && count > p.count {
-			// This is not the page's first change in this draft, so more are likely. Any bytes do as room for them.
-			parts[len(parts)-1] = p.buf[:len(p.buf)/4]
+		recordBytes, more := len(old)+growth, 0
+		if count > p.count && p.kids == nil {
+			more = p.likelyToFollow(len(record), appends)
 		}
-		p.buf, p.count = bytes.Join(parts, nil)[:size], count
+		// Unlike make, Join does not clear the memory first. Any bytes do as room.
+		parts := append(make([][]byte, 0, 8+maxFollowers), slots[:i*slotBytes], slot[:added*slotBytes], slots[j*slotBytes:],
+			make([]byte, maxFollowers*slotBytes)[:more*slotBytes], old[:from], record, old[to:])
+		for range more {
+			parts = append(parts, record)
+		}
+		p.recordsAt, p.borrows = uint16((count+more)*slotBytes), false
+		if p.buf = bytes.Join(parts, nil)[:int(p.recordsAt)+recordBytes]; more > 0 {
+			p.hasRoom.Store(true)
+		}
 	}
+	p.count = count
 	for k := i; growth != 0 && k < count; k++ {
 		binary.LittleEndian.PutUint32(p.buf[k*slotBytes:], uint32(p.end(k)+growth))
 	}
+}
+
+const maxFollowers = 16
+
+// likelyToFollow guesses how many more records a leaf will gain that is about to gain one.
+func (p *page) likelyToFollow(recordBytes int, appends bool) int {
+	untilSplit := (maxLeafBytes - len(p.buf)) / (recordBytes + slotBytes)
+	switch {
+	case appends:
+		return max(0, min(untilSplit, maxFollowers))
+	case !p.borrows: // This is not its first change in this draft.
+		return max(0, min(untilSplit, maxFollowers, p.count/4))
+	}
+	return 0
 }
 
 // slice returns a new page with the records from i up to j.
@@ -152,7 +190,7 @@ func (p *page) slice(i, j int) *page {
 	for k := i; k < j; k++ {
 		buf = binary.LittleEndian.AppendUint32(buf, uint32(p.end(k)-from))
 	}
-	part := &page{born: p.born, count: j - i, buf: append(buf, p.records()[from:to]...)}
+	part := &page{born: p.born, count: j - i, recordsAt: uint16(len(buf)), buf: append(buf, p.records()[from:to]...)}
 	if p.kids != nil {
 		part.kids, part.below = slices.Clone(p.kids[i:j]), weightOf(p.kids[i:j])
 	}
@@ -170,7 +208,7 @@ func (k *packer) add(key, value []byte) {
 }
 
 func (k *packer) finish(born generation) *page {
-	p := &page{born: born, count: len(k.slots) / slotBytes, buf: slices.Concat(k.slots, k.records)}
+	p := &page{born: born, count: len(k.slots) / slotBytes, recordsAt: uint16(len(k.slots)), buf: slices.Concat(k.slots, k.records)}
 	k.slots, k.records = k.slots[:0], k.records[:0]
 	return p
 }
