@@ -18,7 +18,7 @@ const blockBytes = 256 << 10
 // Write stores v durably and returns the size of the file.
 func (d Dir) Write(ctx context.Context, generation wal.Generation, v *tree.View) (int64, error) {
 	size, err := vfs.WriteFile(d.FS, d.unfinished(), func(out io.Writer) error {
-		w := writer{ctx: ctx, out: out, block: frame.NewBuilder()}
+		w := writer{ctx: ctx, out: out, block: frame.NewBuilder(), afterBlock: d.AfterBlock}
 		return w.view(generation, v)
 	})
 	if err == nil {
@@ -34,10 +34,11 @@ func (d Dir) Write(ctx context.Context, generation wal.Generation, v *tree.View)
 }
 
 type writer struct {
-	ctx   context.Context
-	out   io.Writer
-	chain frame.Chain
-	block *frame.Builder
+	ctx        context.Context
+	out        io.Writer
+	chain      frame.Chain
+	block      *frame.Builder
+	afterBlock func(int)
 }
 
 func (w *writer) view(generation wal.Generation, v *tree.View) error {
@@ -81,10 +82,15 @@ func (w *writer) begin(h header) error {
 }
 
 func (w *writer) flushIfFull() error {
-	if w.block.Size() < blockBytes {
+	size := w.block.Size()
+	if size < blockBytes {
 		return nil
 	}
-	return w.flush()
+	err := w.flush()
+	if err == nil && w.afterBlock != nil {
+		w.afterBlock(size)
+	}
+	return err
 }
 
 func (w *writer) flush() error {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -69,6 +70,9 @@ type Store struct {
 	logDir    wal.Dir
 	log       *wal.Log
 
+	// logBytes tells a snapshot in the background how much the log has grown.
+	logBytes atomic.Int64
+
 	schedule     schedule
 	snapshotting *task[snapshotResult]
 	preparing    *task[spareResult]
@@ -98,6 +102,7 @@ func (s *Store) Sync() error {
 	if err := s.log.Sync(); err != nil {
 		return err
 	}
+	s.logBytes.Store(s.log.Growth().Bytes)
 	s.prepareSpare()
 	return nil
 }

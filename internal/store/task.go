@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 )
 
-// task is a piece of background work. It shares nothing with the Store but its result.
+// task is a piece of background work. It changes nothing of the Store's but its result.
 // A nil task is one that does not exist.
 type task[R any] struct {
 	// claimed is set by whichever comes first: the start of the work or stop.

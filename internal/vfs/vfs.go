@@ -85,8 +85,8 @@ func EnsureDir(fsys FS, dir string) error {
 }
 
 // burstBytes bounds what a pacedWriter leaves unsynced. An fsync of the log may have to wait for
-// that much, which takes a few milliseconds on an SSD.
-const burstBytes = 4 << 20
+// that much, which takes about a millisecond on an SSD.
+const burstBytes = 1 << 20
 
 // pacedWriter fills a file from its start and syncs as it goes, so that a large background write
 // never builds a backlog in front of the log.

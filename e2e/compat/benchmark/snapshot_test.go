@@ -38,7 +38,7 @@ func (s *suite) snapshots(t *testing.T, m *harness.Member) {
 		section.set(side, "Write p99", millis, percentile(latencies, 99))
 	}
 
-	all, _, written := s.writeSteadily(t, m, "no snapshot", math.MaxInt32, s.measure)
+	all, _, written := s.writeSteadily(t, m, "no snapshot", math.MaxInt32, 3*s.snapshotEvery)
 	if len(written) > 0 {
 		t.Fatalf("%d snapshots fell into the run without any", len(written))
 	}
