@@ -70,3 +70,82 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 		}
 	}
 }
+
+func putText(x *index, now generation, key, value string) {
+	var r route
+	x.find([]byte(key), &r)
+	x.put(now, &r, appendRecord(nil, []byte(key), []byte(value)))
+}
+
+func contentOf(x index) map[string]string {
+	content := map[string]string{}
+	x.root.ascend(nil, func(key, value []byte) bool {
+		content[string(key)] = string(value)
+		return true
+	})
+	return content
+}
+
+// A leaf that is appended to shares its buffer with its earlier versions, and with those of rival drafts.
+func TestDraftsThatAppendToOneViewDoNotSeeEachOther(t *testing.T) {
+	type version struct {
+		index
+		now   generation
+		model map[string]string
+	}
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		versions := []version{{index{&page{}}, 0, map[string]string{}}}
+		for step := range 200 {
+			v := versions[max(0, len(versions)-1-random.IntN(3))]
+			v.now, v.model = v.now+1, maps.Clone(v.model)
+			for range 1 + random.IntN(4) {
+				key := fmt.Sprintf("%06d", len(v.model))
+				if random.IntN(5) == 0 {
+					key = fmt.Sprintf("%06d", max(0, len(v.model)-1-random.IntN(3)))
+				}
+				v.model[key] = strings.Repeat(fmt.Sprint(step, ","), random.IntN(40))
+				putText(&v.index, v.now, key, v.model[key])
+			}
+			versions = append(versions, v)
+		}
+		for i, v := range versions {
+			if !maps.Equal(contentOf(v.index), v.model) {
+				t.Fatalf("seed %d: version %d has changed", seed, i)
+			}
+		}
+	}
+}
+
+func TestLeavesAreWellFilledInAnyOrder(t *testing.T) {
+	const count, valueBytes = 20000, 150
+	shuffled := rand.New(rand.NewPCG(1, 2)).Perm(count)
+	for name, c := range map[string]struct {
+		key func(i int) string
+		// perLeaf is the least average, of the 12 that fit.
+		perLeaf int
+	}{
+		"rising":          {func(i int) string { return fmt.Sprintf("/p\x00%09d", i) }, 10},
+		"rising, in turn": {func(i int) string { return fmt.Sprintf("/%02d\x00%08d", i%50, i) }, 10},
+		"falling":         {func(i int) string { return fmt.Sprintf("/p\x00%09d", count-i) }, 6},
+		"falling, behind a full leaf": {func(i int) string {
+			if i < 12 {
+				return fmt.Sprintf("/p\x00%09d", i)
+			}
+			return fmt.Sprintf("/p\x00%09d", 2*count-i)
+		}, 5},
+		"random": {func(i int) string { return fmt.Sprintf("/p\x00%09d", shuffled[i]) }, 7},
+	} {
+		x, leaves, heldBytes := index{&page{}}, 0, 0
+		for i := range count {
+			putText(&x, generation(1+i/10), c.key(i), strings.Repeat("v", valueBytes))
+		}
+		x.root.leavesFrom(nil, func(leaf *page, _ int) bool {
+			leaves, heldBytes = leaves+1, heldBytes+cap(leaf.buf)
+			return true
+		})
+		if count/leaves < c.perLeaf || heldBytes/count > valueBytes*4/3 {
+			t.Errorf("%s: %d records take %d leaves, and %d bytes each", name, count, leaves, heldBytes/count)
+		}
+	}
+}
