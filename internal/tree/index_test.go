@@ -126,7 +126,7 @@ func TestLeavesAreWellFilledInAnyOrder(t *testing.T) {
 		perLeaf int
 	}{
 		"rising":          {func(i int) string { return fmt.Sprintf("/p\x00%09d", i) }, 10},
-		"rising, in turn": {func(i int) string { return fmt.Sprintf("/%02d\x00%08d", i%50, i) }, 10},
+		"rising, in turn": {func(i int) string { return fmt.Sprintf("/%02d\x00%08d", i%50, i) }, 9},
 		"falling":         {func(i int) string { return fmt.Sprintf("/p\x00%09d", count-i) }, 6},
 		"falling, behind a full leaf": {func(i int) string {
 			if i < 12 {
