@@ -63,6 +63,8 @@ func TestASenderDeliversOnlyItsOwnMessageAndTheFlush(t *testing.T) {
 			close(finished)
 		}
 	}))
+	letGo := sync.OnceFunc(func() { close(release) })
+	defer letGo()
 	awaitIdle(t, box)
 	returned := make(chan struct{})
 	go func() {
@@ -72,7 +74,7 @@ func TestASenderDeliversOnlyItsOwnMessageAndTheFlush(t *testing.T) {
 		}
 	}()
 	await(t, returned, "the sender")
-	close(release)
+	letGo()
 	await(t, finished, "the message that the sender left")
 }
 

@@ -3,7 +3,7 @@
 //
 // Sessions and registries run inline on their event loop, and only that loop sends to them. The
 // elector, the journal, the proposer or follower, and the peers run on goroutines, and reach a loop
-// through the feed or its inbox. The package is not offered to other programs.
+// through the feed or its inbox. An idle role or peer may also be run by its sender, for one message. The package is not offered to other programs.
 package actors
 
 import (

@@ -86,9 +86,7 @@ type brief struct{ message zab.Message }
 func (p *peer) send(message zab.Message, atOnce bool) {
 	switch queued := p.queuedBytes.Add(int64(message.Size())); {
 	case queued > maxQueuedBytes:
-		// The cause goes ahead of the errors that closing brings. Closing keeps a later, smaller message from following the gap.
-		p.member.root.Send(p.role, linkLost{p, errTooSlow})
-		p.socket.Close()
+		p.giveUp(errTooSlow)
 	case atOnce && p.writeEagerly != nil && zab.IsBrief(message):
 		p.member.root.Send(p.pid, direct{message: brief{message}})
 	default:
@@ -107,8 +105,14 @@ func (p *peer) Receive(ctx actor.Context) {
 		p.pending, err = false, p.out.Flush()
 	}
 	if err != nil {
-		ctx.Send(p.role, linkLost{p, err})
+		p.giveUp(err)
 	}
+}
+
+// giveUp sends the cause ahead of the errors that closing brings. Closing keeps a later message from following the gap.
+func (p *peer) giveUp(cause error) {
+	p.member.root.Send(p.role, linkLost{p, cause})
+	p.socket.Close()
 }
 
 // buffer returns where to put what the next flush writes.

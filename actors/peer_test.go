@@ -11,6 +11,7 @@ import (
 	"github.com/troupe/troupe/internal/vfs"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/internal/zab"
+	"github.com/troupe/troupe/netio"
 )
 
 func TestAMemberThatDoesNotReadHoldsUpNoSenderAndMissesNothing(t *testing.T) {
@@ -27,12 +28,16 @@ func TestAMemberThatDoesNotReadHoldsUpNoSenderAndMissesNothing(t *testing.T) {
 	defer other.Close()
 
 	m, _ := start(t, vfs.OS{})
-	p := m.startPeer(m.ctx, m.spawn(actor.ReceiveFunc(func(actor.Context) {})), zab.LeaderLink, socket)
+	p := m.startPeer(m.ctx, m.spawn(actor.ReceiveFunc(func(actor.Context) {})), zab.LeaderLink, new(netio.Newcomers).Add(socket))
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
 		for z := range wire.Zxid(count) {
-			m.root.Send(p.pid, direct{message: brief{rawPacket{Type: wire.PacketPing, Zxid: z, Data: make([]byte, dataBytes)}}})
+			if message := (rawPacket{Type: wire.PacketPing, Zxid: z, Data: make([]byte, dataBytes)}); z > count/10 && z%7 == 0 {
+				p.send(message, true) // It does not count as brief.
+			} else {
+				m.root.Send(p.pid, direct{message: brief{message}})
+			}
 			if z < count/10 {
 				time.Sleep(10 * time.Microsecond) // So that the peer is idle when the socket fills up.
 			}

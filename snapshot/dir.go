@@ -60,8 +60,8 @@ func (id ID) name() string { return fmt.Sprintf(nameFormat, int64(id.Generation)
 type Dir struct {
 	FS   vfs.FS
 	Path string
-	// AfterBlock may hold up a Write between its blocks. It may be nil.
-	AfterBlock func(blockBytes int)
+	// Pace is set for a Write that runs beside the log. It is called between blocks, and may hold that up.
+	Pace func(blockBytes int)
 }
 
 // File returns the path of a snapshot.

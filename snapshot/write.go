@@ -17,8 +17,12 @@ const blockBytes = 256 << 10
 
 // Write stores v durably and returns the size of the file.
 func (d Dir) Write(ctx context.Context, generation wal.Generation, v *tree.View) (int64, error) {
-	size, err := vfs.WriteFile(d.FS, d.unfinished(), func(out io.Writer) error {
-		w := writer{ctx: ctx, out: out, block: frame.NewBuilder(), afterBlock: d.AfterBlock}
+	writeFile := vfs.WriteFile
+	if d.Pace != nil {
+		writeFile = vfs.WriteFileBesideLog
+	}
+	size, err := writeFile(d.FS, d.unfinished(), func(out io.Writer) error {
+		w := writer{ctx: ctx, out: out, block: frame.NewBuilder(), afterBlock: d.Pace}
 		return w.view(generation, v)
 	})
 	if err == nil {

@@ -33,7 +33,7 @@ func (d Dir) Prepare(ctx context.Context, sizeBytes int64) (Spare, error) {
 }
 
 func (d Dir) zeroFill(ctx context.Context, name string, sizeBytes int64) (Spare, error) {
-	_, err := vfs.WriteFile(d.FS, d.path(name), func(w io.Writer) error {
+	_, err := vfs.WriteFileBesideLog(d.FS, d.path(name), func(w io.Writer) error {
 		zeros := make([]byte, min(sizeBytes, 64<<10))
 		for left := sizeBytes; left > 0; left -= int64(len(zeros)) {
 			if err := ctx.Err(); err != nil {

@@ -78,7 +78,7 @@ func (s *Store) Snapshot(v *tree.View) {
 		purge:     s.options.Purge && !s.options.Now().Before(s.schedule.nextPurge),
 		spareRoom: s.log.SpareRoom(),
 	}
-	job.snapshots.AfterBlock = (&pace{logBytes: &s.logBytes, logBegan: job.growth.Bytes, workingSince: time.Now()}).afterBlock
+	job.snapshots.Pace = newPace(&s.logBytes, time.Now()).afterBlock
 	s.snapshotting = startTask(s.options.Go, job.run)
 }
 

@@ -12,24 +12,34 @@ const (
 	restFactor = 4
 	// maxRest keeps a stall of the disk from being paid for again, and whoever stops the snapshot from waiting.
 	maxRest = 20 * time.Millisecond
+	// A log that has stood still for this long has no writers.
+	quietAfter = 100 * time.Millisecond
 )
 
 // pace slows a snapshot down for the sake of the writes beside it. It does not if there are none, or if
 // they are so many that the log, which a restart has to replay, would run away.
 type pace struct {
-	// logBytes is how much the log has grown, and logBegan what that was when the snapshot began.
-	logBytes               *atomic.Int64
-	logBegan, writtenBytes int64
-	workingSince           time.Time
+	// logBytes is how much the log has grown. It was logBegan when the snapshot began, and logSeen at grewAt.
+	logBytes                        *atomic.Int64
+	logBegan, logSeen, writtenBytes int64
+	grewAt, workingSince            time.Time
+}
+
+func newPace(logBytes *atomic.Int64, now time.Time) *pace {
+	began := logBytes.Load()
+	return &pace{logBytes: logBytes, logBegan: began, logSeen: began, workingSince: now}
 }
 
 // restAfter returns how long to rest after a block that is written by now.
-func (p *pace) restAfter(blockBytes int, now time.Time) (rest time.Duration) {
+func (p *pace) restAfter(blockBytes int, now time.Time) time.Duration {
 	p.writtenBytes += int64(blockBytes)
-	if grown := p.logBytes.Load() - p.logBegan; grown > 0 && p.writtenBytes >= comfortableLead*grown {
-		rest = min(restFactor*now.Sub(p.workingSince), maxRest)
+	if logBytes := p.logBytes.Load(); logBytes != p.logSeen {
+		p.logSeen, p.grewAt = logBytes, now
 	}
-	return rest
+	if now.Sub(p.grewAt) >= quietAfter || p.writtenBytes < comfortableLead*(p.logSeen-p.logBegan) {
+		return 0
+	}
+	return min(restFactor*now.Sub(p.workingSince), maxRest)
 }
 
 func (p *pace) afterBlock(blockBytes int) {

@@ -17,10 +17,16 @@ func TestASnapshotRestsOnlyBesideAModestLoad(t *testing.T) {
 		"a flood":        {1001, time.Millisecond, 0},
 		"a stalled disk": {1000, time.Minute, maxRest},
 	} {
-		p := pace{logBytes: new(atomic.Int64), logBegan: logBegan}
-		p.logBytes.Store(logBegan + c.grown)
-		if got := p.restAfter(blockBytes, p.workingSince.Add(c.work)); got != c.want {
+		var logBytes atomic.Int64
+		logBytes.Store(logBegan)
+		began := time.Now()
+		p := newPace(&logBytes, began)
+		logBytes.Add(c.grown)
+		if got := p.restAfter(blockBytes, began.Add(c.work)); got != c.want {
 			t.Errorf("%s: it rests for %v, want %v", name, got, c.want)
+		}
+		if got := p.restAfter(blockBytes, began.Add(c.work+quietAfter)); got != 0 {
+			t.Errorf("%s: it rests for %v after the writes have ended", name, got)
 		}
 	}
 }

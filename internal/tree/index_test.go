@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -96,6 +97,7 @@ func TestDraftsThatAppendToOneViewDoNotSeeEachOther(t *testing.T) {
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		versions := []version{{index{&page{}}, 0, map[string]string{}}}
+		var readers sync.WaitGroup
 		for step := range 200 {
 			v := versions[max(0, len(versions)-1-random.IntN(3))]
 			v.now, v.model = v.now+1, maps.Clone(v.model)
@@ -108,7 +110,9 @@ func TestDraftsThatAppendToOneViewDoNotSeeEachOther(t *testing.T) {
 				putText(&v.index, v.now, key, v.model[key])
 			}
 			versions = append(versions, v)
+			readers.Go(func() { contentOf(v.index) }) // For the race detector.
 		}
+		readers.Wait()
 		for i, v := range versions {
 			if !maps.Equal(contentOf(v.index), v.model) {
 				t.Fatalf("seed %d: version %d has changed", seed, i)

@@ -84,21 +84,16 @@ func EnsureDir(fsys FS, dir string) error {
 	return fsys.SyncDir(parent)
 }
 
-// burstBytes bounds what a pacedWriter leaves unsynced. An fsync of the log may have to wait for
-// that much, which takes about a millisecond on an SSD.
-const burstBytes = 1 << 20
-
-// pacedWriter fills a file from its start and syncs as it goes, so that a large background write
-// never builds a backlog in front of the log.
+// pacedWriter fills a file from its start and syncs as it goes, so that a large write never builds a backlog.
 type pacedWriter struct {
-	file                      File
-	writtenBytes, syncedBytes int64
+	file                                  File
+	writtenBytes, syncedBytes, burstBytes int64
 }
 
 func (w *pacedWriter) Write(b []byte) (int, error) {
 	n, err := w.file.WriteAt(b, w.writtenBytes)
 	w.writtenBytes += int64(n)
-	if err == nil && w.writtenBytes-w.syncedBytes >= burstBytes {
+	if err == nil && w.writtenBytes-w.syncedBytes >= w.burstBytes {
 		w.syncedBytes = w.writtenBytes
 		err = w.file.Sync()
 	}
@@ -108,11 +103,21 @@ func (w *pacedWriter) Write(b []byte) (int, error) {
 // WriteFile creates path, lets fill write its content, and syncs it. It returns the size.
 // After a failure it removes the file, which may be what has filled the disk.
 func WriteFile(fsys FS, path string, fill func(io.Writer) error) (int64, error) {
+	return writeFile(fsys, path, 4<<20, fill)
+}
+
+// WriteFileBesideLog is a slower WriteFile. An fsync of the log may have to wait for all that it leaves
+// unsynced, which takes about a millisecond on an SSD.
+func WriteFileBesideLog(fsys FS, path string, fill func(io.Writer) error) (int64, error) {
+	return writeFile(fsys, path, 1<<20, fill)
+}
+
+func writeFile(fsys FS, path string, burstBytes int64, fill func(io.Writer) error) (int64, error) {
 	file, err := fsys.Create(path)
 	if err != nil {
 		return 0, err
 	}
-	w := pacedWriter{file: file}
+	w := pacedWriter{file: file, burstBytes: burstBytes}
 	if err = fill(&w); err == nil {
 		err = file.Sync()
 	}

@@ -21,6 +21,7 @@ func TestWrapperAppliesEnvironmentFilesAsBashWould(t *testing.T) {
 	const script = "zkServer.sh --config etc "
 	ops.Contains(t, s.Run(script+"check"), "\nmaxCnxns=5\n", "\nsnapCount=6\n")
 	ops.Contains(t, s.Run(script+"start; test -s own.pid; "+script+"stop"), "STARTED", "STOPPED")
+	ops.Contains(t, s.Run(script+"export etc/zoo.cfg"), "Exported ")
 
 	s.Write("etc/java.env", `SERVER_JVMFLAGS+=" -Djava.security.auth.login.config=/jaas.conf"`)
 	ops.Contains(t, s.Exits(1, script+"start").Err, "open /jaas.conf")
