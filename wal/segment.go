@@ -28,6 +28,8 @@ type Dir struct {
 	Path string
 	// SegmentBytes is the size that segments grow to.
 	SegmentBytes int64
+	// Pace is called as a spare is being filled, and may hold that up. It may be nil.
+	Pace func(filledBytes int64)
 }
 
 // sequence numbers the segments, from 1 and without gaps.

@@ -36,6 +36,9 @@ func (d Dir) zeroFill(ctx context.Context, name string, sizeBytes int64) (Spare,
 	_, err := vfs.WriteFileBesideLog(d.FS, d.path(name), func(w io.Writer) error {
 		zeros := make([]byte, min(sizeBytes, 64<<10))
 		for left := sizeBytes; left > 0; left -= int64(len(zeros)) {
+			if d.Pace != nil {
+				d.Pace(sizeBytes - left)
+			}
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -86,6 +89,9 @@ func (l *Log) WantsSpare() int64 {
 	}
 	return min(segmentGrowth*l.live.fileBytes, l.dir.SegmentBytes)
 }
+
+// RoomBytes returns how much the live segment takes before it has to grow.
+func (l *Log) RoomBytes() int64 { return max(0, l.live.fileBytes-l.live.usedBytes) }
 
 // SpareRoom returns how many more spares the log would like to keep.
 func (l *Log) SpareRoom() int { return max(0, maxSpares-len(l.spares)) }

@@ -78,7 +78,7 @@ func (s *Store) Snapshot(v *tree.View) {
 		purge:     s.options.Purge && !s.options.Now().Before(s.schedule.nextPurge),
 		spareRoom: s.log.SpareRoom(),
 	}
-	job.snapshots.Pace = newPace(&s.logBytes, time.Now()).afterBlock
+	job.snapshots.Pace = newSnapshotPace(&s.logBytes, time.Now()).afterBlock
 	s.snapshotting = startTask(s.options.Go, job.run)
 }
 
@@ -88,7 +88,9 @@ func (s *Store) prepareSpare() {
 		return
 	}
 	dir, logger := s.logDir, s.options.Log
+	pace := sparePace{logBytes: &s.logBytes, logBegan: s.logBytes.Load(), sizeBytes: size, roomBytes: s.log.RoomBytes()}
 	s.preparing = startTask(s.options.Go, func(ctx context.Context) spareResult {
+		dir.Pace = func(filledBytes int64) { pace.wait(ctx, filledBytes) }
 		spare, err := dir.Prepare(ctx, size)
 		if err != nil && !errors.Is(err, context.Canceled) {
 			logger.Warn().Err(err).Msg("cannot prepare the next log segment; writes are slower until a retry succeeds")

@@ -20,13 +20,26 @@ func TestASnapshotRestsOnlyBesideAModestLoad(t *testing.T) {
 		var logBytes atomic.Int64
 		logBytes.Store(logBegan)
 		began := time.Now()
-		p := newPace(&logBytes, began)
+		p := newSnapshotPace(&logBytes, began)
 		logBytes.Add(c.grown)
 		if got := p.restAfter(blockBytes, began.Add(c.work)); got != c.want {
 			t.Errorf("%s: it rests for %v, want %v", name, got, c.want)
 		}
 		if got := p.restAfter(blockBytes, began.Add(c.work+quietAfter)); got != 0 {
 			t.Errorf("%s: it rests for %v after the writes have ended", name, got)
+		}
+	}
+}
+
+func TestASpareIsFullWhenHalfOfTheRoomIsUsed(t *testing.T) {
+	const logBegan = 500
+	p := sparePace{logBytes: new(atomic.Int64), logBegan: logBegan, sizeBytes: 32 << 20, roomBytes: 12 << 20}
+	for _, c := range []struct {
+		grown, filled int64
+		want          bool
+	}{{0, 0, true}, {0, 1 << 20, false}, {3 << 20, 16 << 20, true}, {3 << 20, 17 << 20, false}, {6 << 20, 32 << 20, true}} {
+		if p.logBytes.Store(logBegan + c.grown); p.isDue(c.filled) != c.want {
+			t.Errorf("%+v is not so", c)
 		}
 	}
 }
