@@ -20,6 +20,10 @@ func RecentBytes(config configs.Config) int {
 	return 32 << 20
 }
 
+// overlapAfter is longer than a round takes in a busy data centre. There, a second round beside it would hold only the
+// few requests that came first, and cost every member an fsync. Between regions it saves up to a round trip.
+const overlapAfter = 20 * time.Millisecond
+
 // maxFieldBytes is the longest transaction or node that Java reads: jute.maxbuffer, and as much again.
 func maxFieldBytes(config configs.Config) int { return 2 * max(config.MaxFrameBytes, 1024) }
 
@@ -48,7 +52,7 @@ func settingsFor(config configs.Config) zab.Settings {
 			MaxTxnBytes: maxFieldBytes(config) - txnOverheadBytes,
 		},
 		LocalSessions: config.LocalSessions, UpgradeLocalSessions: config.LocalSessionsUpgrading,
-		RecentBytes: RecentBytes(config),
+		RecentBytes: RecentBytes(config), OverlapAfter: overlapAfter,
 		Reaping: zab.Reaping{
 			Interval: config.ContainerCheckInterval, MaxNeverUsed: config.ContainerMaxNeverUsed, MaxPerMinute: config.ContainerMaxPerMinute,
 		},

@@ -101,6 +101,7 @@ func (s *shape) settingsFor(m *member) zab.Settings {
 		Self: m.id, Members: m.known, Standalone: s.standalone, ReconfigEnabled: s.reconfigEnabled, LeastVoters: 1, ObserverMasters: s.observerMasters,
 		Tick: s.tick, InitLimit: s.initLimit, SyncLimit: s.syncLimit, LeaderTimeout: s.leaderTimeout, LastCounter: s.lastCounter,
 		MaxSessionTimeout: wire.Millis(20 * s.tick.Milliseconds()),
+		OverlapAfter:      s.syncTime, // Some rounds take longer, and some do not.
 		LocalSessions:     s.localSessions, UpgradeLocalSessions: s.localSessions,
 		Rules: tree.Rules{MaxTxnBytes: maxFieldBytes}, RecentBytes: m.recentBytes,
 		Reaping: zab.Reaping{Interval: 4 * s.tick, MaxPerMinute: 60},

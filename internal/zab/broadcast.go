@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// With two rounds under way the network and the disks overlap. More would only make each
+	// With two rounds under way a slow network and the disks overlap. More would only make each
 	// smaller, and a round costs a view, a write to each link and an fsync on each member.
 	maxOpenRounds = 2
 	// A round this long is sealed regardless, which bounds a frame of the log.
@@ -251,7 +251,7 @@ func (l *Leader) Flush(now Now) {
 	if l.phase != established {
 		return
 	}
-	if len(l.rounds) < maxOpenRounds {
+	if open := len(l.rounds); open == 0 || open < maxOpenRounds && now.Elapsed >= l.rounds[open-1].sealedAt+l.settings.OverlapAfter {
 		l.seal(now)
 	}
 	if l.probes.wanted {

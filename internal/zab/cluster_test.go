@@ -27,6 +27,7 @@ type cluster struct {
 	t               testing.TB
 	now             zab.Now
 	reconfigEnabled bool
+	overlapAfter    time.Duration
 	members         []*member
 	pipes           []*pipe
 	lastLink        zab.LinkID
@@ -103,7 +104,7 @@ func (m *member) boot() {
 	m.must(err)
 	m.store, m.unsynced, m.writes, m.ended, m.mute = st, nil, 0, nil, false
 	m.replica = zab.NewReplica(zab.Settings{
-		Self: m.id, Members: m.known, ReconfigEnabled: m.reconfigEnabled, LeastVoters: 1, ObserverMasters: true,
+		Self: m.id, Members: m.known, OverlapAfter: m.overlapAfter, ReconfigEnabled: m.reconfigEnabled, LeastVoters: 1, ObserverMasters: true,
 		Tick: tick, InitLimit: 10 * tick, SyncLimit: 5 * tick,
 		Rules: tree.Rules{MaxTxnBytes: fieldSize}, RecentBytes: m.recentBytes, Reaping: zab.Reaping{Interval: time.Minute},
 	}, zab.Stored(stored), m.now)

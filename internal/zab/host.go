@@ -36,6 +36,8 @@ type Settings struct {
 	LeaderTimeout                       time.Duration
 	Rules                               tree.Rules
 	LocalSessions, UpgradeLocalSessions bool
+	// OverlapAfter is how long a round must have been under way before a flush begins another beside it.
+	OverlapAfter time.Duration
 	// RecentBytes is how much committed history is kept for DIFFs.
 	RecentBytes int
 	Reaping     Reaping

@@ -86,6 +86,11 @@ func (s *story) play(words []string) {
 			m.known.Active = all
 			m.powerCut(0)
 		}
+	case "overlap": // overlap after TICKS
+		s.overlapAfter = time.Duration(s.number(words[2])) * tick
+		for _, m := range s.members {
+			m.powerCut(0)
+		}
 	case "state":
 		s.state()
 	case "pass": // pass DURATION
