@@ -56,6 +56,9 @@ func (w *world) injectOneAtATime() {
 			w.after(w.spread(w.leaderTimeout, 8), pick(&w.agenda, w.clients...).pipeline)
 		}
 		w.runUntil(max(until, w.now) + w.pulsePeriod())
+		if target.slowDiskUntil == until {
+			w.runUntil(max(until+w.tick, w.now)) // A slow fsync that has just begun would meet the next fault.
+		}
 		w.awaitWhole()
 		// Its clients may hear late that it has closed their connections.
 		w.runUntil(w.now + w.tick/2)
