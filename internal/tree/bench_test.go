@@ -86,3 +86,16 @@ func BenchmarkReplayCreate(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkAppendChildren(b *testing.B) {
+	l, parents := benchmarkTree(b, "")
+	for _, body := range createBodies(parents[:1], 100) {
+		l.prepare(nil, wire.OpCreate, body)
+	}
+	view := l.Freeze()
+	var n tree.Node
+	var names []byte
+	for view.Get(parents[0], &n); b.Loop(); {
+		names = view.AppendChildren(names[:0], &n)
+	}
+}
