@@ -31,6 +31,8 @@ type broadcast struct {
 	// unconfirmed says that the next round has an answer which only the current leader may give.
 	unconfirmed bool
 	rounds      []round
+	// lastRoundTook is of the last round that had transactions.
+	lastRoundTook time.Duration
 }
 
 // round is a batch that is proposed, acknowledged and committed as a whole.
@@ -251,13 +253,22 @@ func (l *Leader) Flush(now Now) {
 	if l.phase != established {
 		return
 	}
-	if open := len(l.rounds); open == 0 || open < maxOpenRounds && now.Elapsed >= l.rounds[open-1].sealedAt+l.settings.OverlapAfter {
+	isHeldBack := !l.mayBeginRound(now)
+	if !isHeldBack {
 		l.seal(now)
 	}
 	if l.probes.wanted {
 		l.sendProbe(false)
 	}
-	l.commit(now) // A round without transactions may be due at once.
+	// A round without transactions may be due at once, and then no ACK comes to ask for the next flush.
+	if l.commit(now); isHeldBack && l.mayBeginRound(now) {
+		l.Flush(now)
+	}
+}
+
+func (l *Leader) mayBeginRound(now Now) bool {
+	open := len(l.rounds)
+	return open == 0 || open < maxOpenRounds && max(l.lastRoundTook, now.Elapsed-l.rounds[open-1].sealedAt) >= l.settings.OverlapAfter
 }
 
 // seal proposes what has built up, unless a reconfig is open. Later proposals would need the quorums
@@ -306,7 +317,9 @@ func (l *Leader) commit(now Now) {
 			break
 		}
 		l.rounds = slices.Delete(l.rounds, 0, 1)
-		l.noteCommit(now, &r)
+		if l.noteCommit(now, &r); !r.batch.Empty() {
+			l.lastRoundTook = now.Elapsed - r.sealedAt
+		}
 		var designated *wire.ServerID
 		if pending := l.members.Pending; pending != nil && pending.Version == r.last {
 			designated = new(l.designate())

@@ -36,7 +36,7 @@ type Settings struct {
 	LeaderTimeout                       time.Duration
 	Rules                               tree.Rules
 	LocalSessions, UpgradeLocalSessions bool
-	// OverlapAfter is how long a round must have been under way before a flush begins another beside it.
+	// OverlapAfter is how long a round, or the one before, must have taken for a flush to begin another beside it.
 	OverlapAfter time.Duration
 	// RecentBytes is how much committed history is kept for DIFFs.
 	RecentBytes int
