@@ -88,7 +88,7 @@ func (s *Store) prepareSpare() {
 		return
 	}
 	dir, logger := s.logDir, s.options.Log
-	pace := sparePace{logBytes: &s.logBytes, logBegan: s.logBytes.Load(), sizeBytes: size, roomBytes: s.log.RoomBytes()}
+	pace := sparePace{logBytes: &s.logBytes, roomBytes: &s.roomBytes, logBegan: s.logBytes.Load(), sizeBytes: size}
 	s.preparing = startTask(s.options.Go, func(ctx context.Context) spareResult {
 		dir.Pace = func(filledBytes int64) { pace.wait(ctx, filledBytes) }
 		spare, err := dir.Prepare(ctx, size)

@@ -51,13 +51,15 @@ func (p *snapshotPace) afterBlock(blockBytes int) {
 // sparePace spreads the filling of a spare over the first half of the room that the log has left. At full speed it
 // would hold up every fsync for as long as it takes, however few writes there are.
 type sparePace struct {
-	logBytes                       *atomic.Int64
-	logBegan, sizeBytes, roomBytes int64
+	// The room is read anew each time, since an Install leaves the log in a small segment.
+	logBytes, roomBytes *atomic.Int64
+	logBegan, sizeBytes int64
 }
 
 // isDue reports whether the log has grown enough for a spare that is filled so far to go on.
 func (p sparePace) isDue(filledBytes int64) bool {
-	return 2*(p.logBytes.Load()-p.logBegan)*p.sizeBytes >= filledBytes*p.roomBytes
+	grown := p.logBytes.Load() - p.logBegan
+	return 2*grown*p.sizeBytes >= filledBytes*(grown+p.roomBytes.Load())
 }
 
 // wait does not hold up a piece for good, so that an idle server is ready for a flood.

@@ -32,12 +32,13 @@ func TestASnapshotRestsOnlyBesideAModestLoad(t *testing.T) {
 }
 
 func TestASpareIsFullWhenHalfOfTheRoomIsUsed(t *testing.T) {
-	const logBegan = 500
-	p := sparePace{logBytes: new(atomic.Int64), logBegan: logBegan, sizeBytes: 32 << 20, roomBytes: 12 << 20}
+	const logBegan, roomBytes = 500, 12 << 20
+	p := sparePace{logBytes: new(atomic.Int64), roomBytes: new(atomic.Int64), logBegan: logBegan, sizeBytes: 32 << 20}
 	for _, c := range []struct {
 		grown, filled int64
 		want          bool
 	}{{0, 0, true}, {0, 1 << 20, false}, {3 << 20, 16 << 20, true}, {3 << 20, 17 << 20, false}, {6 << 20, 32 << 20, true}} {
+		p.roomBytes.Store(roomBytes - c.grown)
 		if p.logBytes.Store(logBegan + c.grown); p.isDue(c.filled) != c.want {
 			t.Errorf("%+v is not so", c)
 		}

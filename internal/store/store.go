@@ -70,8 +70,8 @@ type Store struct {
 	logDir    wal.Dir
 	log       *wal.Log
 
-	// logBytes tells a snapshot in the background how much the log has grown.
-	logBytes atomic.Int64
+	// These tell work in the background how much the log has grown, and how much more its segment takes.
+	logBytes, roomBytes atomic.Int64
 
 	schedule     schedule
 	snapshotting *task[snapshotResult]
@@ -103,6 +103,7 @@ func (s *Store) Sync() error {
 		return err
 	}
 	s.logBytes.Store(s.log.Growth().Bytes)
+	s.roomBytes.Store(s.log.RoomBytes())
 	s.prepareSpare()
 	return nil
 }
