@@ -82,8 +82,8 @@ func (s *Site) Exits(want int, line string) Output {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// After a timeout, the shell's children would keep its streams open, and with them the test.
 	cmd.WaitDelay = harness.Patience / 2
-	// Some lines are cold builds.
-	if code := harness.Spawn(s.t, line, cmd).WaitUpTo(8 * time.Minute); code != want {
+	// Some lines are cold builds for several platforms, on a machine that other tests share.
+	if code := harness.Spawn(s.t, line, cmd).WaitUpTo(15 * time.Minute); code != want {
 		s.t.Fatalf("%s\nended with code %d, not %d:\n%s%s", line, code, want, &stdout, &stderr)
 	}
 	return Output{stdout.String(), stderr.String()}
