@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/troupe/troupe/e2e/harness"
 )
@@ -46,7 +45,7 @@ func TestGettingStarted(t *testing.T) {
 	install := s.Command(steps[0][1])
 	install.Dir, install.Env = Checkout(), append(os.Environ(), "GOBIN="+s.Path("bin"), "CGO_ENABLED=0")
 	// With an empty build cache it compiles everything.
-	if code := harness.Spawn(t, "install", install).WaitUpTo(8 * time.Minute); code != 0 {
+	if code := harness.Spawn(t, "install", install).WaitUpTo(s.Patience); code != 0 {
 		t.Fatalf("the installation ended with code %d", code)
 	}
 

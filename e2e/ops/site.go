@@ -25,7 +25,9 @@ type Site struct {
 	Dir string
 	// Env is the whole environment, so that none of the developer's ZooKeeper settings gets in.
 	Env []string
-	t   *testing.T
+	// Patience is how long a line may take. Some are cold builds. Keep it below the timeout of go test, which skips clean-ups.
+	Patience time.Duration
+	t        *testing.T
 }
 
 // NewSite makes an empty site.
@@ -33,7 +35,7 @@ func NewSite(t *testing.T) *Site {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	harness.Check(t, err)
-	s := &Site{Dir: dir, t: t}
+	s := &Site{Dir: dir, Patience: 8 * time.Minute, t: t}
 	s.Env = []string{"PATH=" + s.Path("bin") + ":" + os.Getenv("PATH"), "HOME=" + dir, "USER=tester", "CHECKOUT=" + Checkout()}
 	t.Cleanup(s.killServers)
 	return s
@@ -82,8 +84,7 @@ func (s *Site) Exits(want int, line string) Output {
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// After a timeout, the shell's children would keep its streams open, and with them the test.
 	cmd.WaitDelay = harness.Patience / 2
-	// Some lines are cold builds for several platforms, on a machine that other tests share.
-	if code := harness.Spawn(s.t, line, cmd).WaitUpTo(15 * time.Minute); code != want {
+	if code := harness.Spawn(s.t, line, cmd).WaitUpTo(s.Patience); code != want {
 		s.t.Fatalf("%s\nended with code %d, not %d:\n%s%s", line, code, want, &stdout, &stderr)
 	}
 	return Output{stdout.String(), stderr.String()}

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/troupe/troupe/e2e/harness"
 	"github.com/troupe/troupe/e2e/ops"
@@ -51,6 +52,7 @@ func TestDist(t *testing.T) {
 	source, commit := withRepository(t)
 	// Each platform costs a minute of compiling, so by default there is only one besides our own.
 	platforms := cmp.Or(os.Getenv("PLATFORMS"), "linux-"+runtime.GOARCH+" darwin-arm64")
+	source.Patience = 15 * time.Minute // A cold build for each, on a machine that other tests share.
 	source.Run(fmt.Sprintf("PLATFORMS='%s' make -C repo dist", platforms))
 	dist := source.Path("repo/build/dist")
 
