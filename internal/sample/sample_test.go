@@ -93,6 +93,7 @@ func TestPathOf(t *testing.T) {
 func BenchmarkRequest(b *testing.B) {
 	var s Sampler
 	body := named("/some/path")
+	b.ReportAllocs()
 	for now := time.Duration(0); b.Loop(); now += 2 * time.Microsecond {
 		offer(&s, now, wire.OpGetData, body)
 	}
