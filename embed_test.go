@@ -21,13 +21,13 @@ import (
 	"github.com/troupe/troupe/e2e/harness"
 )
 
-func standaloneConfig(t *testing.T) troupe.Config {
+func standaloneConfig(t testing.TB) troupe.Config {
 	config := troupe.DefaultConfig()
 	config.DataDir, config.ClientPort = t.TempDir(), 0
 	return config
 }
 
-func ensembleConfigs(t *testing.T) (configs []troupe.Config) {
+func ensembleConfigs(t testing.TB) (configs []troupe.Config) {
 	var members []troupe.Member
 	for id := range troupe.ServerID(3) {
 		port := harness.ClaimPort(t, 1)
@@ -41,7 +41,7 @@ func ensembleConfigs(t *testing.T) (configs []troupe.Config) {
 	return configs
 }
 
-func embed(t *testing.T, config troupe.Config) *troupe.Server {
+func embed(t testing.TB, config troupe.Config) *troupe.Server {
 	t.Helper()
 	server, err := troupe.Start(config, zerolog.Nop())
 	harness.Check(t, err)
@@ -49,7 +49,7 @@ func embed(t *testing.T, config troupe.Config) *troupe.Server {
 	return server
 }
 
-func connectWhenReady(t *testing.T, server *troupe.Server) *harness.Client {
+func connectWhenReady(t testing.TB, server *troupe.Server) *harness.Client {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
@@ -57,7 +57,7 @@ func connectWhenReady(t *testing.T, server *troupe.Server) *harness.Client {
 	return harness.ConnectTo(t, 10*time.Second, server.Addr().String())
 }
 
-func createNode(t *testing.T, client *harness.Client, path string) {
+func createNode(t testing.TB, client *harness.Client, path string) {
 	t.Helper()
 	_, err := client.Create(path, nil, 0, zk.WorldACL(zk.PermAll))
 	harness.Check(t, err)
