@@ -2,6 +2,7 @@ package troupe
 
 import (
 	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/memory"
 	"github.com/troupe/troupe/internal/replication/membership"
 	"github.com/troupe/troupe/internal/security/certs"
 	"github.com/troupe/troupe/internal/security/sasl"
@@ -66,6 +67,13 @@ import (
 //	// ExtraTxnBytes is how far a transaction may exceed MaxFrameBytes. 0 means by MaxFrameBytes
 //	// (jute.maxbuffer.extrasize).
 //	ExtraTxnBytes int
+//
+//	// MemoryLimit is how many bytes the process may use. 0 means the limit of its cgroup, if it has one.
+//	// Start derives ClientMemoryLimit from it, and leaves Go's runtime alone (memoryLimit).
+//	MemoryLimit Size
+//	// ClientMemoryLimit is the budget, in bytes, for all clients' requests, replies and events, and the old versions of
+//	// the tree that they keep alive. 0 means a quarter of MemoryLimit, but at most 128 MiB (clientMemoryLimit).
+//	ClientMemoryLimit Size
 //
 //	// ID says which of Members this server is (the myid file).
 //	ID ServerID
@@ -391,6 +399,9 @@ type Membership = membership.Config
 //	// Pending is nil, or has a higher version than Active.
 //	Pending *Membership
 type KnownMembership = membership.Known
+
+// Size is a number of bytes.
+type Size = memory.Size
 
 // Zxid numbers a transaction. A membership's version is one.
 type Zxid = wire.Zxid

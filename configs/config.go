@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/troupe/troupe/internal/memory"
 	"github.com/troupe/troupe/internal/replication/membership"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -64,6 +65,13 @@ type Config struct {
 	// ExtraTxnBytes is how far a transaction may exceed MaxFrameBytes. 0 means by MaxFrameBytes
 	// (jute.maxbuffer.extrasize).
 	ExtraTxnBytes int
+
+	// MemoryLimit is how many bytes the process may use. 0 means the limit of its cgroup, if it has one.
+	// Start derives ClientMemoryLimit from it, and leaves Go's runtime alone (memoryLimit).
+	MemoryLimit memory.Size
+	// ClientMemoryLimit is the budget, in bytes, for all clients' requests, replies and events, and the old versions of
+	// the tree that they keep alive. 0 means a quarter of MemoryLimit, but at most 128 MiB (clientMemoryLimit).
+	ClientMemoryLimit memory.Size
 
 	// ID says which of Members this server is (the myid file).
 	ID wire.ServerID

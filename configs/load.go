@@ -102,6 +102,7 @@ func (r *reader) readServer(c *Config) {
 	r.readStorage(c)
 	r.readTimes(c)
 	r.readLimits(c)
+	r.readMemory(c)
 	r.readAccess(c)
 	r.readFeatures(c)
 	r.readAdmin(c)

@@ -50,6 +50,7 @@ func (c Config) Validate() error {
 		atLeast("maxClientCnxns", c.MaxClientCnxns, 0),
 		atLeast("maxCnxns", c.MaxCnxns, 0),
 		inRange("jute.maxbuffer", c.MaxFrameBytes, 1, math.MaxInt32),
+		c.validateMemory(),
 		atLeast("snapCount", c.SnapCount, 0),
 		atLeast("autopurge.purgeInterval", c.PurgeInterval, 0),
 		atLeast("autopurge.snapRetainCount", c.RetainSnapshots, 1),
