@@ -37,6 +37,7 @@ linters:
             - &ring github.com/troupe/troupe/internal/ring
             - &version github.com/troupe/troupe/internal/version
             - &jvm github.com/troupe/troupe/internal/jvm
+            - &memory github.com/troupe/troupe/internal/memory
         # Lower layers use these two, although their folders belong to higher ones.
         vfs-and-histogram:
           list-mode: lax
@@ -96,7 +97,7 @@ linters:
           list-mode: lax
           files: ["!$test", "${config-path}/{netio,configs}/**"]
           deny: *upward
-          allow: [*wire, *invariant, *ring, *jvm, *vfs, *membership, *identity, *security]
+          allow: [*wire, *invariant, *ring, *jvm, *memory, *vfs, *membership, *identity, *security]
         election:
           list-mode: lax
           files: ["!$test", "${config-path}/election/**"]
@@ -114,6 +115,7 @@ linters:
             - *wire
             - *invariant
             - *version
+            - *memory
             - *security
             - *state
             - *snapshot

@@ -22,6 +22,7 @@ import (
 
 	"github.com/troupe/troupe/actors"
 	"github.com/troupe/troupe/actors/env"
+	"github.com/troupe/troupe/configs"
 	"github.com/troupe/troupe/internal/monitor/admin"
 	"github.com/troupe/troupe/internal/replication/zab"
 	"github.com/troupe/troupe/internal/storage/migrate"
@@ -52,6 +53,7 @@ func Start(config Config, log zerolog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	config = withMemoryInEffect(config, log)
 	// Java takes no lock on its directory. Its ports are what tell us that it is still running.
 	ports, err := actors.Listen(config, log)
 	if err != nil {
@@ -71,6 +73,17 @@ func Start(config Config, log zerolog.Logger) (*Server, error) {
 		web.Close()
 		return member.Close()
 	})}, nil
+}
+
+// withMemoryInEffect puts the cgroup's limit in the config, where the actors find it.
+func withMemoryInEffect(config Config, log zerolog.Logger) Config {
+	memory := configs.MemoryInEffect(config)
+	log.Info().Msg(memory.String())
+	for _, warning := range memory.Warnings() {
+		log.Warn().Msg(warning)
+	}
+	config.MemoryLimit = memory.Limit.Size
+	return config
 }
 
 func recoverData(config Config, ports actors.Ports, log zerolog.Logger) (*store.Store, store.State, error) {

@@ -15,6 +15,7 @@ func Describe(c Config) string {
 	printLine := func(format string, args ...any) { fmt.Fprintf(&text, format+"\n", args...) }
 	describeStorage(c, printLine)
 	describeClients(c, printLine)
+	describeMemory(c, printLine)
 	describeAuth(c.Auth, printLine)
 	describeTLS(c, printLine)
 	describeEnsemble(c, printLine)
@@ -73,6 +74,19 @@ func describeClients(c Config, printLine linePrinter) {
 	}
 	if c.SuperDigest != "" {
 		printLine("# %s: set, and hidden here", superDigestKey)
+	}
+}
+
+func describeMemory(c Config, printLine linePrinter) {
+	if c.MemoryLimit == 0 {
+		printLine("# %s: the cgroup's, if it has one", memoryLimitKey)
+	} else {
+		printLine("%s=%v", memoryLimitKey, c.MemoryLimit)
+	}
+	if c.ClientMemoryLimit == 0 {
+		printLine("# %s: a quarter of %s, and at most %v", clientMemoryLimitKey, memoryLimitKey, maxDefaultClientBudget)
+	} else {
+		printLine("%s=%v", clientMemoryLimitKey, c.ClientMemoryLimit)
 	}
 }
 

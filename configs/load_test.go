@@ -103,6 +103,8 @@ minSessionTimeout=140
 maxSessionTimeout=150
 maxClientCnxns=16
 maxCnxns=17
+memoryLimit=1.5g
+clientMemoryLimit=25 MB
 snapCount=18
 autopurge.purgeInterval=19
 autopurge.snapRetainCount=20
@@ -139,7 +141,7 @@ func TestEveryKey(t *testing.T) {
 	same(t, got, Config{
 		DataDir: "data", DataLogDir: "/logs/${HOME}/données", ClientHost: "::1", ClientPort: 2000, ListenBacklog: 11,
 		TickTime: 100 * ms, InitLimit: 12, SyncLimit: 13, LeaderTimeout: 1500 * ms, MinSessionTimeout: 140 * ms, MaxSessionTimeout: 150 * ms,
-		MaxClientCnxns: 16, MaxCnxns: 17, MaxFrameBytes: 4 << 20,
+		MaxClientCnxns: 16, MaxCnxns: 17, MaxFrameBytes: 4 << 20, MemoryLimit: 1536 << 20, ClientMemoryLimit: 25 << 20,
 		Members: membership.Ensemble{
 			{ID: 0, Host: "a", QuorumPort: 4, ElectionPort: 5},
 			{ID: 2, Host: "b", QuorumPort: 6, ElectionPort: 7, ClientHost: "inner", ClientPort: 8},

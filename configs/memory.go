@@ -2,7 +2,10 @@ package configs
 
 import (
 	"cmp"
+	"fmt"
+	"io/fs"
 	"math"
+	"os"
 
 	"github.com/troupe/troupe/internal/memory"
 )
@@ -62,6 +65,46 @@ func (c Config) validateMemory() error {
 func checkSize(key string, size, least memory.Size) error {
 	if size != 0 && size < least {
 		return keyErrorf(key, "%v is too small; use %v or more, or 0 for the default", size, least)
+	}
+	return nil
+}
+
+// Memory is the memory settings in effect on this machine.
+type Memory struct {
+	Limit        memory.Limit
+	ClientBudget memory.Size
+}
+
+// MemoryInEffect fills in the defaults of c's memory settings, for which it reads the process's cgroup.
+func MemoryInEffect(c Config) Memory { return memoryUnder(os.DirFS("/"), c) }
+
+func memoryUnder(root fs.FS, c Config) Memory {
+	limit := memory.Limit{Size: c.MemoryLimit, Source: memoryLimitKey}
+	if limit.Size == 0 {
+		limit = memory.CgroupLimit(root)
+	}
+	c.MemoryLimit = limit.Size
+	return Memory{limit, memory.Size(c.ClientBudgetBytes())}
+}
+
+// String is for the log and for troupe check.
+func (m Memory) String() string {
+	if m.Limit.Size == 0 {
+		return fmt.Sprintf("memory has no limit, and the budget for clients is %v", m.ClientBudget)
+	}
+	return fmt.Sprintf("memory is limited to %v by %s, and the budget for clients is %v", m.Limit.Size, m.Limit.Source, m.ClientBudget)
+}
+
+// Warnings tells of a cgroup that is too small for the settings. That does not stop the start, as the same value
+// in memoryLimit would: a member should come back up after its container has been resized.
+func (m Memory) Warnings() []string {
+	switch limit := m.Limit; {
+	case limit.Size == 0:
+	case limit.Size < minMemoryLimit:
+		return []string{fmt.Sprintf("%s: %v is too little, and the server may be killed; allow it %v or more", limit.Source, limit.Size, minMemoryLimit)}
+	case m.ClientBudget >= limit.Size:
+		return []string{fmt.Sprintf("%s: %v leaves nothing of the %v in %s for the tree; lower the one or raise the other",
+			clientMemoryLimitKey, m.ClientBudget, limit.Size, limit.Source)}
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ x-member: &member
     context: ..
     dockerfile: deploy/Dockerfile
   restart: unless-stopped
+  # troupe fits Go's heap and its budget for clients to this limit. Raise it for a large tree.
+  mem_limit: 1g
   healthcheck:
     test: [CMD, /healthcheck.sh]
     interval: 10s

@@ -94,6 +94,10 @@ spec:
                 metricsProvider.className=org.apache.zookeeper.metrics.prometheus.PrometheusMetricsProvider
             - name: ZOO_DATA_LOG_DIR
               value: /data
+          # troupe fits Go's heap and its budget for clients to this limit. Raise both figures for a large tree.
+          resources:
+            requests: { memory: 1Gi }
+            limits: { memory: 1Gi }
           ports:
             - { name: client, containerPort: 2181 }
             - { name: quorum, containerPort: 2888 }

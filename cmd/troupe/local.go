@@ -107,7 +107,7 @@ func (e localEnsemble) run(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errConfig, err)
 	}
-	tuneRuntime()
+	tuneRuntime(configs[0], log)
 	ctx, stopAll := context.WithCancel(cmd.Context())
 	var servers []*troupe.Server
 	stopped := make(chan error)

@@ -4,31 +4,43 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
+
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe"
+	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/memory"
 )
 
-// tuneRuntime fits Go's defaults to a server that has the process to itself.
-// GOMAXPROCS and GOGC in the environment overrule it. It does not ask for huge pages: they gain
+// tuneRuntime fits Go's defaults to a server that has the process to itself. GOMAXPROCS, GOGC and
+// GOMEMLIMIT in the environment overrule it. It does not ask for huge pages: they gain
 // little, cost memory under a small tree, and Go has no supported way to request them.
-func tuneRuntime() {
+func tuneRuntime(config troupe.Config, log zerolog.Logger) {
 	// An event loop in epoll, or the journal in an fsync, holds its P until the runtime notices and takes it back.
 	// Without spare Ps, goroutines wait while cores are idle.
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(2 * runtime.GOMAXPROCS(0))
 	}
 	if os.Getenv("GOGC") == "" {
-		adjustGCPercent()
+		repeatAfterCollections(adjustGCPercent)
+	}
+	if limit := configs.MemoryInEffect(config).Limit.Size; limit != 0 && os.Getenv("GOMEMLIMIT") == "" {
+		repeatAfterCollections(func(heap memory.Heap) { debug.SetMemoryLimit(int64(heap.SoftLimit(limit))) })
+		log.Info().Int64("bytes", debug.SetMemoryLimit(-1)).Msg("set Go's soft memory limit")
 	}
 }
 
 // adjustGCPercent lets the heap grow by half between collections, but by no less than 24 MiB.
 // The tree holds few pointers, so a collection is cheap and doubling the heap buys little; but under
 // a small tree the default would collect a hundred times a second.
-func adjustGCPercent() {
-	const leastPercent, leastHeadroomBytes, leastLiveBytes = 50, 24 << 20, 4 << 20
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(max(leastPercent, int(100*leastHeadroomBytes/max(live[0].Value.Uint64(), leastLiveBytes))))
+func adjustGCPercent(heap memory.Heap) {
+	const leastPercent, leastHeadroom, leastLive = 50, 24 * memory.MiB, 4 * memory.MiB
+	debug.SetGCPercent(max(leastPercent, int(100*leastHeadroom/max(heap.Live, leastLive))))
+}
+
+// repeatAfterCollections calls adjust now, and again after each garbage collection.
+func repeatAfterCollections(adjust func(memory.Heap)) {
+	adjust(memory.ReadHeap())
 	// The cleanup of a fresh object runs after the next collection.
-	runtime.AddCleanup(new([32]byte), func(struct{}) { adjustGCPercent() }, struct{}{})
+	runtime.AddCleanup(new([32]byte), repeatAfterCollections, adjust)
 }

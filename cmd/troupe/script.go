@@ -62,12 +62,19 @@ func scriptCommand(verb, summary string, run func(daemon.Script, context.Context
 
 func check(cmd *cobra.Command, path string) error {
 	config, warnings, err := daemon.Load(path)
-	for _, warning := range warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-	}
+	printWarnings(cmd, warnings)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errConfig, err)
 	}
 	fmt.Fprint(cmd.OutOrStdout(), configs.Describe(config))
+	memory := configs.MemoryInEffect(config)
+	fmt.Fprintln(cmd.OutOrStdout(), "# Here,", memory)
+	printWarnings(cmd, memory.Warnings())
 	return nil
+}
+
+func printWarnings(cmd *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+	}
 }

@@ -66,7 +66,7 @@ func (o *serverOptions) serve(ctx context.Context, args []string, log zerolog.Lo
 	if err != nil {
 		return fmt.Errorf("%w: %w", errConfig, err)
 	}
-	tuneRuntime()
+	tuneRuntime(config, log)
 	server, err := startRetryingOnFullDisk(ctx, config, log)
 	if err != nil {
 		return err

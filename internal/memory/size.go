@@ -1,4 +1,5 @@
-// Package memory reads and prints amounts of memory.
+// Package memory reads and prints amounts of memory, finds how much the process may use, and works out
+// the soft limit for Go's runtime that fits it.
 package memory
 
 import (

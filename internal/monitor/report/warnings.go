@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"math"
+
+	"github.com/troupe/troupe/internal/memory"
 )
 
 // WarningKind names one of the known ways to an outage.
@@ -10,15 +12,16 @@ type WarningKind string
 
 // The kinds, as the metrics label them.
 const (
-	ChildList   WarningKind = "child_list"
-	Sequence    WarningKind = "sequence"
-	DiskFilling WarningKind = "disk"
+	ChildList     WarningKind = "child_list"
+	Sequence      WarningKind = "sequence"
+	DiskFilling   WarningKind = "disk"
+	MemoryFilling WarningKind = "memory"
 )
 
 // Warning is an outage that can still be averted.
 type Warning struct {
 	Kind WarningKind
-	// Path is a node's, or a directory for DiskFilling.
+	// Path is a node's, or a directory for DiskFilling. For MemoryFilling it is the root, for the whole tree.
 	Path string
 	// Share is how much of the limit is used up.
 	Share float64
@@ -62,5 +65,19 @@ func (r *Report) Warnings() (list []Warning) {
 					"free some room, and check autopurge.purgeInterval", d.FreeBytes>>20)})
 		}
 	}
-	return list
+	return append(list, memoryWarnings(memory.ReadHeap(), r.Config.MemoryLimit)...)
+}
+
+func memoryWarnings(heap memory.Heap, limit memory.Size) []Warning {
+	if limit == 0 {
+		return nil
+	}
+	room := memory.GoShare(limit)
+	share := float64(heap.Needed()) / float64(room)
+	if share < warningShare {
+		return nil
+	}
+	return []Warning{{MemoryFilling, "/", share, fmt.Sprintf(
+		"the tree, the watches and the clients take %d MiB, and a memory limit of %v has room for %d MiB; beyond that the "+
+			"member may be killed; delete nodes, or raise the limit", heap.Needed()/memory.MiB, limit, room/memory.MiB)}}
 }

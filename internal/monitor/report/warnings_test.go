@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/memory"
 	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -48,6 +49,17 @@ func TestDiskFilling(t *testing.T) {
 	} {
 		if got := subjects(&Report{Data: c.data, Log: c.log}); !slices.Equal(got, c.want) {
 			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestMemoryFilling(t *testing.T) {
+	for _, c := range []struct {
+		live, limit memory.Size
+		want        int
+	}{{600 * memory.MiB, memory.GiB, 0}, {700 * memory.MiB, memory.GiB, 1}, {2 * memory.GiB, memory.GiB, 1}, {memory.TiB, 0, 0}} {
+		if got := memoryWarnings(memory.Heap{Live: c.live, Overhead: 20 * memory.MiB}, c.limit); len(got) != c.want {
+			t.Errorf("%v of %v: got %v", c.live, c.limit, got)
 		}
 	}
 }
