@@ -63,6 +63,7 @@ func Listen(config configs.Config, log zerolog.Logger) (p Ports, err error) {
 	if err := p.buildGate(config); err != nil {
 		return p, err
 	}
+	p.links.Refusals = netio.NewPeerRefusals()
 	p.links.Timeout = time.Duration(config.InitLimit) * config.TickTime
 	if p.Quorum, err = listen(self.QuorumAddress(), 0, log); err != nil {
 		return p, fmt.Errorf("cannot listen on the quorum port: %w", err)

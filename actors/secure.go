@@ -103,7 +103,10 @@ func (m *Member) addPortsTo(r *report.Report) {
 	if m.ports.Secure != nil {
 		r.SecureClientAddress = m.ports.Secure.Addr().String()
 	}
-	r.FailedHandshakes = m.clients.FailedHandshakes()
+	r.RefusedClients = m.clients.Refusals()
+	r.RefusedPeers = m.ports.links.Refusals.Counts()
+	r.FailedHandshakes = r.RefusedClients[netio.RefusedTLS]
+	r.HandshakeWaits = m.clients.HandshakeWaits()
 	for _, endpoint := range m.ports.endpoints.All() {
 		r.Stores = append(r.Stores, endpoint.Status()...)
 	}

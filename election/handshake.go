@@ -14,6 +14,8 @@ const (
 	oneAddress      int64 = -65536
 	manyAddresses   int64 = -65535
 	maxAddressBytes       = 2048
+	// maxBareID keeps the text of a health check, such as "GET / HT", from passing for the id of a server.
+	maxBareID int64 = 1<<56 - 1
 )
 
 // encodeHandshake returns what the dialler of a connection says first. Java calls back at that address.
@@ -30,6 +32,9 @@ func readHandshake(r io.Reader) (id wire.ServerID, address string, err error) {
 	marker := d.Long()
 	if netio.LooksLikeTLS(wire.AppendLong(nil, marker)) {
 		return 0, "", fmt.Errorf("%w: the peer speaks TLS, which needs sslQuorum or portUnification", netio.ErrUntrusted)
+	}
+	if marker > maxBareID {
+		return 0, "", fmt.Errorf("%w: the peer speaks another protocol", wire.ErrMalformed)
 	}
 	if marker >= 0 {
 		return wire.ServerID(marker), "", nil // ZooKeeper 3.4 sends only its id.

@@ -222,7 +222,11 @@ func (l *link) read(conn net.Conn) {
 			return
 		}
 		if err != nil {
-			l.log.WithLevel(levelOf(err)).Err(err).Msg("an election connection ended")
+			level := zerolog.DebugLevel
+			if errors.Is(err, wire.ErrMalformed) && l.port.repeats.AllowFor(conn, err) {
+				level = zerolog.WarnLevel
+			}
+			l.log.WithLevel(level).Err(err).Msg("an election connection ended")
 			return
 		}
 		l.answered.Store(true)

@@ -28,6 +28,8 @@ const (
 	acceptPause = 100 * time.Millisecond
 )
 
+var errOwnID = errors.New("it is a server with our own id; check the myid files and server lines")
+
 // dialFunc connects to a host and port.
 type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
 
@@ -44,6 +46,8 @@ type Port struct {
 	security       netio.Links
 	// refusals is a rate-limited log, for the errors that a misconfigured peer causes with every vote.
 	refusals zerolog.Logger
+	// repeats limits the lines that callers cause, who may be health checks.
+	repeats netio.Repeats
 
 	mu sync.Mutex
 	// links is nil once the port is closed.
@@ -171,7 +175,7 @@ func (p *Port) accept(ctx context.Context) {
 			return
 		}
 		if err != nil {
-			p.log.Warn().Err(err).Msg("cannot accept on the election port")
+			p.refusals.Warn().Err(err).Msg("cannot accept on the election port")
 			select {
 			case <-ctx.Done():
 				return
@@ -204,18 +208,12 @@ func (p *Port) identify(ctx context.Context, socket net.Conn, serial uint64) (*l
 		id, address, err = readHandshake(r)
 		return err
 	})
-	if errors.Is(err, netio.ErrUntrusted) {
-		p.refusals.Warn().Err(err).Stringer("from", socket.RemoteAddr()).Msg("refused an election connection")
-		return nil, call{}
+	if err == nil && id == p.self {
+		p.security.Refusals.Add(netio.RefusedUntrusted)
+		err = errOwnID
 	}
 	if err != nil {
-		p.log.WithLevel(levelOf(err)).Err(err).Stringer("from", socket.RemoteAddr()).
-			Msg("closed an election connection before its handshake")
-		return nil, call{}
-	}
-	if id == p.self {
-		p.log.Warn().Stringer("from", conn.RemoteAddr()).
-			Msg("refused an election connection from a server with our own id; check the myid files and server lines")
+		p.logRefusal(socket, err)
 		return nil, call{}
 	}
 	p.mu.Lock()
@@ -224,7 +222,7 @@ func (p *Port) identify(ctx context.Context, socket net.Conn, serial uint64) (*l
 		return nil, call{}
 	}
 	if p.links[id] == nil {
-		p.log.Info().Int64("id", int64(id)).Stringer("from", conn.RemoteAddr()).
+		p.refusals.Info().Int64("id", int64(id)).Stringer("from", conn.RemoteAddr()).
 			Msg("a server that is not in our config is asking for the leader")
 	}
 	peer := p.linkTo(id)
@@ -233,10 +231,11 @@ func (p *Port) identify(ctx context.Context, socket net.Conn, serial uint64) (*l
 	return peer, call{conn, serial, address}
 }
 
-// levelOf keeps health checks and restarts of peers out of the log.
-func levelOf(err error) zerolog.Level {
-	if errors.Is(err, wire.ErrMalformed) {
-		return zerolog.WarnLevel
+func (p *Port) logRefusal(socket net.Conn, err error) {
+	level := zerolog.DebugLevel
+	isMistake := errors.Is(err, netio.ErrUntrusted) || errors.Is(err, wire.ErrMalformed) || errors.Is(err, errOwnID)
+	if isMistake && p.repeats.AllowFor(socket, err) {
+		level = zerolog.WarnLevel
 	}
-	return zerolog.DebugLevel
+	p.log.WithLevel(level).Err(err).Stringer("from", socket.RemoteAddr()).Msg("refused an election connection")
 }

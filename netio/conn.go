@@ -285,6 +285,7 @@ func (c *Conn) finish(cause error) {
 	}
 	// Release the slot before the client can see the close, so that an immediate reconnect is within the limits.
 	c.loop.server.release(c.remote.Addr())
+	c.noteLoss()
 	c.unpoll()
 	if c.parked != nil {
 		c.parked.Close()

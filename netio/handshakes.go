@@ -2,6 +2,7 @@ package netio
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"slices"
@@ -23,23 +24,27 @@ type Handshakes struct {
 
 type handshake struct {
 	from   netip.Addr
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc
 }
+
+var errEvicted = errors.New("too many other handshakes are under way")
 
 // Begin returns the context for a socket's handshake, and a function to call when that is over.
 func (all *Handshakes) Begin(ctx context.Context, socket net.Conn) (_ context.Context, end func()) {
-	ctx, cancel := context.WithTimeout(ctx, all.Timeout)
+	ctx, stopTimer := context.WithTimeout(ctx, all.Timeout)
+	ctx, cancel := context.WithCancelCause(ctx)
 	h := &handshake{remoteOf(socket).Addr(), cancel}
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.running = append(all.running, h)
 	if len(all.running) > all.Limit {
-		all.remove(all.oldestOfBusiest())
+		all.remove(all.oldestOfBusiest(), errEvicted)
 	}
 	return ctx, func() {
 		all.mu.Lock()
 		defer all.mu.Unlock()
-		all.remove(h)
+		all.remove(h, nil)
+		stopTimer()
 	}
 }
 
@@ -59,7 +64,7 @@ func (all *Handshakes) oldestOfBusiest() *handshake {
 }
 
 // remove cancels a handshake and forgets it. The caller holds mu.
-func (all *Handshakes) remove(h *handshake) {
-	h.cancel()
+func (all *Handshakes) remove(h *handshake, cause error) {
+	h.cancel(cause)
 	all.running = slices.DeleteFunc(all.running, func(other *handshake) bool { return other == h })
 }

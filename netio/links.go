@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/troupe/troupe/internal/security/peerauth"
+	"github.com/troupe/troupe/internal/wire"
 )
 
 // Accept passes each new connection to take, until l is closed. It keeps going after running out of descriptors,
@@ -63,6 +64,8 @@ type Links struct {
 	Check func(conn net.Conn) (_ net.Conn, loggedIn bool, err error)
 	// Timeout bounds all steps together on one connection, except for Admit. 0 means 10 s.
 	Timeout time.Duration
+	// Refusals counts the callers that Admit does not admit. It may be nil.
+	Refusals *Refusals
 }
 
 // ErrUntrusted marks a failure of TLS or of authentication, or a refusal by the gate, as opposed to a peer that is just not there.
@@ -120,6 +123,21 @@ func (l Links) timeout() time.Duration { return cmp.Or(l.Timeout, handshakeTimeo
 
 // Admit runs the acceptor's side of all steps, and closes the socket if one fails. readGreeting may be nil.
 func (l Links) Admit(ctx context.Context, socket net.Conn, readGreeting func(io.Reader) error) (net.Conn, error) {
+	conn, err := l.admit(ctx, socket, readGreeting)
+	switch {
+	case errors.Is(err, ErrUntrusted):
+		l.Refusals.Add(RefusedUntrusted)
+	case errors.Is(err, wire.ErrMalformed):
+		l.Refusals.Add(RefusedMalformed)
+	case errors.Is(err, context.DeadlineExceeded):
+		l.Refusals.Add(RefusedTimeout)
+	case errors.Is(err, errEvicted):
+		l.Refusals.Add(RefusedEvicted)
+	}
+	return conn, err
+}
+
+func (l Links) admit(ctx context.Context, socket net.Conn, readGreeting func(io.Reader) error) (net.Conn, error) {
 	return runHandshake(ctx, socket, func() (net.Conn, error) {
 		conn := socket
 		caller := peerauth.Caller{Address: remoteOf(socket).Addr()}
@@ -164,7 +182,7 @@ func runHandshake[T any](ctx context.Context, socket net.Conn, steps func() (T, 
 		err = untrusted(err) // Callers log only ErrUntrusted.
 	}
 	if !stopClosing() {
-		return none, fmt.Errorf("the handshake did not end: %w", ctx.Err())
+		return none, fmt.Errorf("the handshake did not end: %w", context.Cause(ctx))
 	}
 	if err != nil {
 		socket.Close()
@@ -221,7 +239,7 @@ func (l Links) Accept(ctx context.Context, listener net.Listener, log zerolog.Lo
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	handshakes := Handshakes{Limit: maxHandshakes, Timeout: l.timeout()}
-	refusals := log.Sample(oncePerSecond())
+	var repeats Repeats
 	Accept(listener, log, func(socket net.Conn) {
 		ctx, end := handshakes.Begin(ctx, socket)
 		workers.Go(func() {
@@ -229,8 +247,8 @@ func (l Links) Accept(ctx context.Context, listener net.Listener, log zerolog.Lo
 			end()
 			if err == nil {
 				take(conn)
-			} else if errors.Is(err, ErrUntrusted) {
-				refusals.Warn().Err(err).Stringer("from", socket.RemoteAddr()).Stringer("port", listener.Addr()).Msg("connection refused")
+			} else if errors.Is(err, ErrUntrusted) && repeats.AllowFor(socket, err) {
+				log.Warn().Err(err).Stringer("from", socket.RemoteAddr()).Stringer("port", listener.Addr()).Msg("connection refused")
 			}
 		})
 	})

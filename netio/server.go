@@ -8,7 +8,8 @@
 // connection that gets too far ahead, in either direction, is parked: taken off the loop's poller,
 // which leaves the kernel to slow the client down, and put back once it has caught up.
 //
-// A TLS handshake has a goroutine. After it, TLS is a layer over the same buffers.
+// A TLS handshake has a goroutine, and takes turns with the others at the CPU. After it,
+// TLS is a layer over the same buffers.
 //
 // The package is not offered to other programs.
 package netio
@@ -21,7 +22,7 @@ import (
 	"net/netip"
 	"runtime"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sys/unix"
@@ -44,8 +45,16 @@ type Server struct {
 	accepting sync.WaitGroup
 	// stopAccepting closes the listeners and ends the handshakes.
 	stopAccepting context.CancelFunc
-	// failedHandshakes does not count handshakes that the client abandoned.
-	failedHandshakes atomic.Int64
+	// whenFull says which limit options.MaxConns stands for.
+	whenFull Refusal
+	refusals *Refusals
+	repeats  Repeats
+	// turns, losses and handshakeTimeout govern the TLS handshakes of all entrances.
+	turns            turns
+	losses           losses
+	handshakeTimeout time.Duration
+	// delays logs handshakes that have waited long for their turns.
+	delays zerolog.Logger
 	// faults logs connections that were closed for a server-side error. It is rate-limited, because a client may
 	// be able to trigger one at will.
 	faults zerolog.Logger
@@ -60,6 +69,12 @@ type Server struct {
 // core.
 const reservedDescriptors, descriptorsPerCore = 384, 4
 
+// procsPerTurn leaves handshakes half of the cores, since the troupe command sets GOMAXPROCS to twice their number.
+const procsPerTurn = 4
+
+// A handshake that has waited for longDelay is logged, but only one in each delayLogPeriod.
+const longDelay, delayLogPeriod = time.Second, 10 * time.Second
+
 // NewServer returns a server without loops.
 func NewServer(options Options) (*Server, error) {
 	var limit unix.Rlimit
@@ -68,11 +83,18 @@ func NewServer(options Options) (*Server, error) {
 	}
 	files := int(min(limit.Cur, 1<<30))
 	reserved := reservedDescriptors + descriptorsPerCore*runtime.GOMAXPROCS(0)
+	whenFull := RefusedMaxCnxns
 	if room := max(files-reserved, files/2); options.MaxConns == 0 || options.MaxConns > room {
 		options.MaxConns = room
+		whenFull = RefusedOpenFiles
 	}
 	return &Server{
 		options: options, stopAccepting: func() {}, faults: options.Log.Sample(oncePerSecond()), byAddress: map[netip.Addr]int{},
+		whenFull:         whenFull,
+		refusals:         newRefusals(RefusedMaxCnxns, RefusedOpenFiles, RefusedMaxClientCnxns, RefusedTLS, RefusedTimeout, RefusedGaveUp, RefusedFault),
+		turns:            turns{free: max(1, runtime.GOMAXPROCS(0)/procsPerTurn)},
+		handshakeTimeout: handshakeTimeout,
+		delays:           options.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: delayLogPeriod}),
 	}, nil
 }
 
@@ -113,11 +135,9 @@ func (s *Server) serve(ctx context.Context, e Entrance) {
 		}
 	}
 	next := 0
-	refusals := s.options.Log.Sample(oncePerSecond())
 	Accept(e.Listener, s.options.Log, func(socket net.Conn) {
-		client := remoteOf(socket)
-		if err := s.admit(client.Addr()); err != nil {
-			refusals.Warn().Err(err).Stringer("client", client).Msg("connection refused")
+		if reason, err := s.admit(remoteOf(socket).Addr()); err != nil {
+			s.refuse(socket, reason, err)
 			socket.Close()
 			return
 		}
@@ -127,31 +147,58 @@ func (s *Server) serve(ctx context.Context, e Entrance) {
 			return
 		}
 		loop := s.loops[next]
-		s.accepting.Go(func() {
-			secure, err := handshakeTLS(ctx, socket, e.Transport)
-			if err == nil {
-				s.enroll(loop, socket, secure)
-				return
-			}
-			s.release(client.Addr())
-			if errors.Is(err, ErrUntrusted) {
-				s.failedHandshakes.Add(1)
-				refusals.Warn().Err(err).Stringer("client", client).Msg("connection refused")
-			}
-		})
+		s.accepting.Go(func() { s.secure(ctx, loop, socket, e.Transport) })
 	})
+}
+
+// secure runs a client's TLS handshake, and then enrolls it.
+func (s *Server) secure(ctx context.Context, loop *Loop, socket net.Conn, transport Transport) {
+	address := remoteOf(socket).Addr()
+	h := &clientHandshake{socket: socket, turns: &s.turns, rank: s.losses.claim(address, time.Now())}
+	layer, err := h.run(ctx, transport, s.handshakeTimeout)
+	if h.waited >= longDelay {
+		s.delays.Warn().Stringer("waited", h.waited.Round(time.Millisecond)).Int("waiting", s.turns.figures().Waiting).
+			Msg("TLS handshakes are waiting for their turn at the CPU")
+	}
+	if err == nil {
+		s.enroll(loop, socket, layer)
+		return
+	}
+	s.release(address)
+	timedOut := errors.Is(err, context.DeadlineExceeded)
+	switch {
+	case errors.Is(err, ErrUntrusted):
+		s.refuse(socket, RefusedTLS, err)
+	case timedOut && h.heard:
+		s.refuse(socket, RefusedTimeout, err)
+	case timedOut:
+		s.refusals.Add(RefusedTimeout) // Probably a health check, which is not worth a warning.
+	case errors.Is(err, errGaveUp):
+		s.refusals.Add(RefusedGaveUp)
+	}
+}
+
+func (s *Server) refuse(socket net.Conn, reason Refusal, err error) {
+	s.refusals.Add(reason)
+	if s.repeats.AllowFor(socket, err) {
+		s.options.Log.Warn().Err(err).Str("reason", string(reason)).Stringer("client", remoteOf(socket)).Msg("connection refused")
+	}
 }
 
 func (s *Server) enroll(loop *Loop, socket net.Conn, secure *tlsLayer) {
 	c := &Conn{loop: loop, remote: remoteOf(socket), secure: secure}
 	if err := loop.enroll(socket, c); err != nil {
 		s.faults.Error().Err(err).Stringer("client", c.remote).Msg("connection failed")
+		s.refusals.Add(RefusedFault)
 		s.release(c.remote.Addr())
 	}
 }
 
-// FailedHandshakes returns how many clients TLS has refused.
-func (s *Server) FailedHandshakes() int64 { return s.failedHandshakes.Load() }
+// Refusals returns how many clients were closed before they reached a loop.
+func (s *Server) Refusals() map[Refusal]int64 { return s.refusals.Counts() }
+
+// HandshakeWaits returns how TLS handshakes have waited for their turns.
+func (s *Server) HandshakeWaits() HandshakeWaits { return s.turns.figures() }
 
 // remoteOf returns the zero value if the system gave no address, as it may for a peer that is already gone.
 func remoteOf(socket net.Conn) netip.AddrPort {
@@ -159,18 +206,18 @@ func remoteOf(socket net.Conn) netip.AddrPort {
 	return address.AddrPort()
 }
 
-func (s *Server) admit(address netip.Addr) error {
+func (s *Server) admit(address netip.Addr) (Refusal, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.conns >= s.options.MaxConns {
-		return fmt.Errorf("%d connections are all that maxCnxns and the limit on open files allow", s.conns)
+		return s.whenFull, fmt.Errorf("%d connections are all that maxCnxns and the limit on open files allow", s.conns)
 	}
 	if most := s.options.MaxPerAddress; most > 0 && s.byAddress[address] >= most {
-		return fmt.Errorf("its address has the %d connections that maxClientCnxns allows", most)
+		return RefusedMaxClientCnxns, fmt.Errorf("its address has the %d connections that maxClientCnxns allows", most)
 	}
 	s.conns++
 	s.byAddress[address]++
-	return nil
+	return "", nil
 }
 
 func (s *Server) release(address netip.Addr) {

@@ -1,7 +1,6 @@
 package netio
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -12,56 +11,49 @@ import (
 	"time"
 )
 
-// handshakeTimeout is long enough for a small machine to work through all its clients coming back at once.
-const handshakeTimeout = 10 * time.Second
-
 // tlsLayer is the net.Conn beneath a client's tls.Conn. During the handshake, which has its own goroutine, it
-// passes reads and writes to the socket. Afterwards it reads from and writes to memory buffers. So a TLS
+// passes reads and writes to a clientHandshake. Afterwards it reads from and writes to memory buffers. So a TLS
 // connection is polled, parked and bounded like a plain one, and needs no goroutine.
 type tlsLayer struct {
 	net.Conn
-	tls     *tls.Conn
-	onLoop  bool
-	arrived []byte
+	tls *tls.Conn
+	// handshake is nil once that is over, which was at opened.
+	handshake *clientHandshake
+	opened    time.Time
+	arrived   []byte
+	cursor    recordCursor
 	// encrypted is TLS output that is ready for the socket.
 	encrypted []byte
 }
 
-func (r *tlsLayer) Read(b []byte) (int, error) {
-	if !r.onLoop {
-		return r.Conn.Read(b)
-	}
+// Read stops at the end of a record. crypto/tls never shrinks its input buffer, and doubles it whenever a record
+// does not fit behind the start of it that was read with the last.
+func (r *tlsLayer) Read(b []byte) (_ int, err error) {
 	if len(r.arrived) == 0 {
-		return 0, os.ErrDeadlineExceeded // The only error from which crypto/tls can resume in mid-record.
+		if r.handshake == nil {
+			return 0, os.ErrDeadlineExceeded // The only error from which crypto/tls can resume in mid-record.
+		}
+		if r.arrived, err = r.handshake.nextRecord(); err != nil {
+			return 0, err
+		}
 	}
-	n := copy(b, r.arrived)
+	n := r.cursor.advance(r.arrived[:min(len(b), len(r.arrived))])
+	copy(b, r.arrived[:n])
 	r.arrived = r.arrived[n:]
 	return n, nil
 }
 
 func (r *tlsLayer) Write(b []byte) (int, error) {
-	if !r.onLoop {
-		return r.Conn.Write(b)
+	if r.handshake != nil {
+		r.handshake.write(b)
+	} else {
+		r.encrypted = append(r.encrypted, b...)
 	}
-	r.encrypted = append(r.encrypted, b...)
 	return len(b), nil
 }
 
-// handshakeTLS runs the server side of the TLS handshake, and closes the socket if that fails. It returns nil if
-// the client speaks plain text and the port allows that.
-func handshakeTLS(ctx context.Context, socket net.Conn, transport Transport) (*tlsLayer, error) {
-	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
-	defer cancel()
-	return runHandshake(ctx, socket, func() (_ *tlsLayer, err error) {
-		r := &tlsLayer{Conn: socket}
-		r.tls, err = transport.handshake(ctx, socket, r)
-		if r.tls == nil {
-			return nil, err
-		}
-		r.onLoop = true
-		return r, err
-	})
-}
+// OutsideTurn implements certs.TurnTaker.
+func (r *tlsLayer) OutsideTurn(wait func()) error { return r.handshake.outsideTurn(wait) }
 
 // Secure reports whether the connection is under TLS.
 func (c *Conn) Secure() bool { return c.secure != nil }
@@ -81,8 +73,12 @@ func (c *Conn) Certificate() *x509.Certificate {
 func (c *Conn) receiveEncrypted(data []byte) {
 	const recordBytes = 16 << 10
 	plain := c.loop.plaintext[:0]
+	if early := c.secure.arrived; len(early) > 0 {
+		data = append(early, data...) // It came with the end of the handshake.
+	}
+	c.secure.arrived = data
 	var err error
-	for c.secure.arrived = data; err == nil; {
+	for err == nil {
 		var n int
 		plain = slices.Grow(plain, recordBytes)
 		n, err = c.secure.tls.Read(plain[len(plain):cap(plain)])

@@ -41,7 +41,7 @@ func (t Transport) handshake(ctx context.Context, socket, conn net.Conn) (*tls.C
 		return nil, err // A health check, which is not worth a warning.
 	case first == tlsHandshakeRecord:
 		secured, err := t.TLS(ctx, conn)
-		if errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE) {
+		if errors.Is(err, errGaveUp) || errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) || errors.Is(err, unix.EPIPE) {
 			return nil, err // Routine: a member abandons its dial when the peer's connection arrives first.
 		}
 		return secured, untrusted(err)

@@ -69,6 +69,7 @@ func (e *Exporter) Export(r *report.Report, caller access.Caller) Metrics {
 	s := &scrape{exporter: e, now: r.Taken}
 	javaMetrics(r, s)
 	s.state(r)
+	s.arrivals(r)
 	s.learners(r)
 	s.risks(r, access.NewLens(r.View, caller))
 	s.distributions(r)
@@ -145,6 +146,21 @@ func (s *scrape) state(r *report.Report) {
 		s.add(prometheus.CounterValue, "troupe_disconnects_total", "Client connections that have ended.", float64(count),
 			prometheus.Labels{"reason": report.Reason(reason).String()})
 	}
+}
+
+func (s *scrape) arrivals(r *report.Report) {
+	for reason, count := range r.RefusedClients {
+		s.add(prometheus.CounterValue, "troupe_refused_connections_total", "Client connections that were closed before they were served.",
+			float64(count), prometheus.Labels{"reason": string(reason)})
+	}
+	for reason, count := range r.RefusedPeers {
+		s.add(prometheus.CounterValue, "troupe_refused_peers_total", "Connections to the ports between members that were not admitted.",
+			float64(count), prometheus.Labels{"reason": string(reason)})
+	}
+	waits := r.HandshakeWaits
+	s.gauge("troupe_handshakes_waiting", "TLS handshakes of clients that wait for a turn at the CPU.", int64(waits.Waiting))
+	s.counter("troupe_handshake_waits_total", "Times that a TLS handshake had to wait for a turn.", waits.Count)
+	s.add(prometheus.CounterValue, "troupe_handshake_wait_seconds_total", "Time that TLS handshakes have waited for turns.", waits.Total.Seconds(), nil)
 }
 
 func (s *scrape) learners(r *report.Report) {

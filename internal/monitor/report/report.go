@@ -15,6 +15,7 @@ import (
 	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/state/watch"
 	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/netio"
 )
 
 // Source is a member. Any goroutine may call it, other than the member's own.
@@ -91,6 +92,9 @@ type Report struct {
 	// Stores are the key stores and trust stores in use, and FailedHandshakes the clients that TLS has refused.
 	Stores           []certs.Status
 	FailedHandshakes int64
+	// RefusedClients never reached an event loop. RefusedPeers called on a port between members.
+	RefusedClients, RefusedPeers map[netio.Refusal]int64
+	HandshakeWaits               netio.HandshakeWaits
 
 	Clients   []Client
 	Watches   []Watch

@@ -103,11 +103,30 @@ func (e *Endpoint) Accept(ctx context.Context, conn net.Conn) (*tls.Conn, error)
 			if len(state.PeerCertificates) == 0 {
 				return nil // ClientAuth has allowed that.
 			}
-			return e.checkHost(ctx, state.PeerCertificates[0], "", conn.RemoteAddr())
+			return outsideTurn(conn, func() error { return e.checkHost(ctx, state.PeerCertificates[0], "", conn.RemoteAddr()) })
 		}
 	}
 	secured := tls.Server(conn, config)
 	return secured, secured.Handshake()
+}
+
+// TurnTaker is a connection whose handshake takes turns with others at the CPU.
+type TurnTaker interface {
+	// OutsideTurn lets others compute while wait runs. It fails if the handshake cannot go on afterwards.
+	OutsideTurn(wait func()) error
+}
+
+// outsideTurn runs a check that may wait for DNS.
+func outsideTurn(conn net.Conn, check func() error) error {
+	taker, takesTurns := conn.(TurnTaker)
+	if !takesTurns {
+		return check()
+	}
+	var verdict error
+	if err := taker.OutsideTurn(func() { verdict = check() }); err != nil {
+		return err
+	}
+	return verdict
 }
 
 // AcceptHTTPS returns an Accept for the admin port. That port shares the members' stores, but has its own setting
