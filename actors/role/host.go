@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rs/zerolog"
+
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/actors/msg"
 	"github.com/troupe/troupe/internal/replication/identity"
@@ -23,7 +25,11 @@ func (r *role) Send(link zab.LinkID, message zab.Message) {
 
 func (r *role) Drop(link zab.LinkID, cause error) {
 	peer := r.peers[link]
-	r.member.Log.Info().Err(cause).Str("from", peer.link.RemoteAddress()).Msg("link to a learner closed")
+	level := zerolog.InfoLevel
+	if errors.Is(cause, zab.ErrNotALearner) {
+		level = zerolog.DebugLevel
+	}
+	r.member.Log.WithLevel(level).Err(cause).Str("from", peer.link.RemoteAddress()).Msg("link to a learner closed")
 	peer.close()
 	delete(r.peers, link)
 }

@@ -232,9 +232,7 @@ func (l *Leader) drop(f *learner, cause error) {
 		return // An earlier packet of the same Receive has dropped it already.
 	}
 	l.learners = l.learners.without(f)
-	if f.stage > linked {
-		cause = fmt.Errorf("member %d: %w", f.id, cause)
-	}
+	cause = f.explainDrop(cause)
 	l.host.Drop(f.link, cause)
 	if l.phase == established && !l.hasQuorumConnected() {
 		l.end(fmt.Errorf("lost the quorum with %w", cause))

@@ -29,8 +29,10 @@ type learner struct {
 	id                 wire.ServerID
 	stage              learnerStage
 	isTroupe, observer bool
-	flags              introFlags
-	label              identity.Label
+	// gaveID says that it has sent a server id, even if that was then refused.
+	gaveID bool
+	flags  introFlags
+	label  identity.Label
 	// hasHistory is known only of a learner that keeps an identity.
 	hasHistory bool
 	accepted   wire.Epoch
@@ -54,6 +56,21 @@ var (
 	errSilent    = errors.New("it did not answer in time")
 )
 
+// ErrNotALearner marks the end of a link on which nobody gave a server id. Health checks make such links.
+var ErrNotALearner = errors.New("it never gave a server id")
+
+// explainDrop adds to the cause of a drop what we know of the other side.
+func (f *learner) explainDrop(cause error) error {
+	switch {
+	case f.stage > linked:
+		return fmt.Errorf("member %d: %w", f.id, cause)
+	case f.gaveID:
+		return cause
+	default:
+		return fmt.Errorf("%w: %w", ErrNotALearner, cause)
+	}
+}
+
 // introduce reads FOLLOWERINFO or OBSERVERINFO. A server that the membership does not list is accepted, so that it can
 // catch up before a reconfig adds it.
 func (f *learner) introduce(p *wire.Packet, ourVersion wire.Zxid) error {
@@ -62,6 +79,7 @@ func (f *learner) introduce(p *wire.Packet, ourVersion wire.Zxid) error {
 	if d.Err() != nil {
 		return d.Err()
 	}
+	f.gaveID = true
 	if version > ourVersion {
 		return fmt.Errorf("server %d has membership version %v, which is newer than our %v", id, version, ourVersion)
 	}

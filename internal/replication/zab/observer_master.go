@@ -46,7 +46,7 @@ func (m *observerMaster) forgetSession(session wire.SessionID) { delete(m.via, s
 
 func (m *observerMaster) drop(host Host, o *learner, cause error) {
 	m.observers = m.observers.without(o)
-	host.Drop(o.link, cause)
+	host.Drop(o.link, o.explainDrop(cause))
 }
 
 // inform sends committed transactions to the observers that have been sent their history.
