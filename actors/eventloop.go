@@ -27,3 +27,5 @@ func (l *eventLoop) Opened(conn *netio.Conn) netio.Receiver { return l.LoopHandl
 func (l *eventLoop) Send(message any) { l.net.Post(func() { l.Handle(message) }) }
 
 func (l *eventLoop) Wake() { l.net.Wake() }
+
+func (l *eventLoop) BufferedBytes() int { return l.net.BufferedBytes() }

@@ -85,7 +85,9 @@ func (m *Member) start(stored store.State) error {
 			return err
 		}
 	}
+	leastSession, _ := config.SessionTimeouts()
 	m.clients, err = netio.NewServer(netio.Options{
+		ProbePeriod:   leastSession / 8,
 		MaxFrameBytes: config.MaxFrameBytes, MaxPerAddress: config.MaxClientCnxns, MaxConns: config.MaxCnxns, Log: m.env.Log, Fail: m.fail,
 	})
 	if err != nil {

@@ -23,6 +23,8 @@ type meters struct {
 	diskFull  bool
 	// counts is the replica's, as a role last reported them.
 	counts zab.Counts
+	// slowdowns are the roles'. The loops count their own.
+	slowdowns [report.Slowdowns]int64
 }
 
 func (m *meters) Looking(election.Candidacy) {
@@ -75,6 +77,12 @@ func (m *meters) DiskFull(full bool) {
 	m.diskFull = full
 }
 
+func (m *meters) Slowed(reason report.Slowdown) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.slowdowns[reason]++
+}
+
 // No metric follows from these.
 
 func (*meters) HistoryRefused(*identity.Conflict) {}
@@ -109,6 +117,7 @@ func (m *meters) addTo(r *report.Report) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r.Meters, r.DiskFull, r.Replication.Counts = m.figures, m.diskFull, m.counts
+	r.Merge(&report.Traffic{Slowed: m.slowdowns})
 	if r.Mode != report.NotServing {
 		r.ServingFor = r.Taken.Sub(m.servingSince)
 	}

@@ -3,6 +3,7 @@ package actors
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/troupe/troupe/actors/env"
@@ -18,10 +19,14 @@ func (m *Member) Report(ctx context.Context, with report.Detail) (*report.Report
 	config := m.env.Config
 	r := &report.Report{Config: config, Members: config.Membership().Active}
 	m.addPortsTo(r)
-	err := m.askLoops(ctx, func(replyTo env.Address) any { return msg.AddToReport{Report: r, With: with, ReplyTo: replyTo} })
+	var watches [][]report.Watch
+	err := m.askLoops(ctx, func(replyTo env.Address) any {
+		return msg.AddToReport{Report: r, With: with, Watches: &watches, ReplyTo: replyTo}
+	})
 	if err != nil {
 		return nil, err
 	}
+	r.Watches = slices.Concat(watches...)
 	if with&report.ResetServer != 0 {
 		m.meters.reset()
 	}

@@ -19,7 +19,7 @@ func TestAbortDropsWhatTheClientHasNotRead(t *testing.T) {
 			client := dialRaw(t, f.address)
 			expectEcho(t, client, 1)
 			f.each(prepare)
-			f.await(t, "the socket is full", func(c *Conn) bool { return name == "idle" || c.writingBytes > 0 })
+			f.await(t, "the socket is full", func(c *Conn) bool { return name == "idle" || c.isWriting })
 			f.each(func(c *Conn) { c.Abort(io.EOF) })
 			if read, err := io.Copy(io.Discard, client); !errors.Is(err, syscall.ECONNRESET) || read >= unsentBytes {
 				t.Errorf("the client has read %d bytes and then got %v, want a reset before the end", read, err)

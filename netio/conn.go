@@ -1,29 +1,28 @@
 package netio
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"time"
 
 	"github.com/panjf2000/gnet/v2"
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// outputBudgetBytes is the amount of unsent output at which a connection is Full. It is enough to fill a
-	// socket in one write, and small enough for thousands of slow clients.
-	outputBudgetBytes = 256 << 10
-	// inputBudgetBytes is the amount of input, not yet taken by the receiver, at which we stop reading.
-	inputBudgetBytes = 256 << 10
-)
+// inputBudgetBytes is the amount of input, not yet taken by the receiver, at which we stop reading.
+const inputBudgetBytes = 256 << 10
 
 // Receiver is told what happens on one connection.
 type Receiver interface {
-	// Ready says that there is new input, or room again for output.
+	// Ready says that there is new input.
 	Ready()
+	// Room says that the unsent output has fallen below the limit for which Full was true.
+	Room()
+	// Progressed says that a socket which was full has taken more output.
+	Progressed()
 	// Closed says that the connection has ended. No call follows it.
 	Closed(cause error)
 }
@@ -41,15 +40,21 @@ type Conn struct {
 	secure *tlsLayer
 
 	in, out []byte
-	// writingBytes is how much output a goroutine is writing to the parked socket.
-	writingBytes int
-	// cause is set once the connection is to be closed.
-	cause error
-	// wasFull says that Full has returned true, so the receiver is owed a call of Ready.
-	wasFull        bool
-	readsStopped   bool
-	flushScheduled bool
-	aborted        bool
+	// writing is the output that goes to the parked socket ahead of out. isWriting says that a goroutine is at it.
+	writing   []byte
+	isWriting bool
+	// inArrayBytes and writingArrayBytes are the sizes of the arrays that in and writing are the ends of.
+	inArrayBytes, writingArrayBytes int
+	// bufferedBytes is this connection's share of Loop.bufferedBytes.
+	bufferedBytes int
+	// cause is set once the connection is to be closed, and lingerUntil with it.
+	cause       error
+	lingerUntil time.Time
+	// roomBelow is the limit for which Full has returned true, so that the receiver is owed a call of Room. It is 0 if none is.
+	roomBelow                 int
+	readsStopped, readsPaused bool
+	flushScheduled            bool
+	aborted                   bool
 	// finished says that the socket is closed.
 	finished bool
 }
@@ -101,18 +106,20 @@ func (c *Conn) SetOutput(b []byte) {
 	c.scheduleFlush()
 }
 
-// Full reports whether the receiver should add no more output. If so, Ready is called once there is room again.
-func (c *Conn) Full() bool {
-	full := c.unsentBytes() >= outputBudgetBytes
-	c.wasFull = c.wasFull || full
+// Full reports whether the unsent output has reached a limit. If so, Room is called once it is less.
+func (c *Conn) Full(limitBytes int) bool {
+	full := c.unsentBytes() >= limitBytes
+	if full {
+		c.roomBelow = limitBytes
+	}
 	return full
 }
 
 func (c *Conn) unsentBytes() int {
 	if c.secure != nil {
-		return len(c.out) + c.writingBytes + len(c.secure.encrypted)
+		return len(c.out) + len(c.writing) + len(c.secure.encrypted)
 	}
-	return len(c.out) + c.writingBytes
+	return len(c.out) + len(c.writing)
 }
 
 // forSocket returns the buffer that goes to the socket: the encrypted output under TLS, and else the plain one.
@@ -127,7 +134,7 @@ func (c *Conn) forSocket() *[]byte {
 func (c *Conn) Close(cause error) {
 	if c.cause == nil {
 		c.cause = cause
-		c.limitLingering()
+		c.lingerUntil = time.Now().Add(MaxLinger)
 		c.scheduleFlush()
 	}
 }
@@ -154,6 +161,12 @@ func (c *Conn) resetOnClose() {
 // does. gnet would close it at the end of input.
 func (c *Conn) StopReading() {
 	c.readsStopped = true
+	c.scheduleFlush()
+}
+
+// PauseReading leaves further input in the socket, or takes it again.
+func (c *Conn) PauseReading(paused bool) {
+	c.readsPaused = paused
 	c.scheduleFlush()
 }
 
@@ -196,17 +209,18 @@ func (c *Conn) deliver(data []byte) {
 		c.in = data
 	} else {
 		c.in = append(c.in, data...)
+		c.inArrayBytes = max(c.inArrayBytes, cap(c.in))
 	}
 	c.receiver.Ready()
 	if borrowed && len(c.in) > 0 {
-		c.in = bytes.Clone(c.in)
+		c.copyInput()
 	}
 	c.scheduleFlush()
 }
 
 func (c *Conn) inputFull() bool {
 	size, whole := c.nextFrameBytes()
-	return c.readsStopped || (whole || size > c.loop.server.options.MaxFrameBytes) && len(c.in) >= inputBudgetBytes
+	return c.readsStopped || c.readsPaused || (whole || size > c.loop.server.options.MaxFrameBytes) && len(c.in) >= inputBudgetBytes
 }
 
 // flush writes the output, and then closes, parks or unparks the connection as it needs.
@@ -216,28 +230,19 @@ func (c *Conn) flush() {
 		c.finish(c.cause)
 		return
 	}
-	if len(c.in) == 0 {
-		c.in = nil
-	}
 	if c.secure != nil && !c.finished {
 		c.encryptOutput()
 	}
 	if c.polled != nil {
 		c.flushPolled()
 	}
-	if c.parked != nil && c.writingBytes == 0 {
+	if c.parked != nil && !c.isWriting {
 		c.flushParked()
 	}
-	if c.wasFull && c.unsentBytes() < outputBudgetBytes && c.cause == nil {
-		// Resume the receiver in a later turn, so that a client that reads fast cannot monopolise the loop.
-		c.wasFull = false
-		c.loop.Post(c.ready)
-	}
-}
-
-func (c *Conn) ready() {
-	if !c.finished {
-		c.contain(c.receiver.Ready)
+	c.trimBuffers()
+	if c.unsentBytes() < c.roomBelow && c.cause == nil {
+		c.roomBelow = 0
+		c.receiver.Room()
 	}
 }
 
@@ -253,7 +258,7 @@ func (c *Conn) flushPolled() {
 		written = max(n, 0)
 	}
 	if written < len(*out) {
-		*out = (*out)[written:]
+		c.beginWriting(written)
 		c.park()
 		return
 	}
@@ -294,6 +299,8 @@ func (c *Conn) finish(cause error) {
 	c.in = nil
 	c.out = nil
 	*c.forSocket() = nil
+	c.writing = nil
+	c.trimBuffers()
 	delete(c.loop.conns, c)
 	if c.receiver != nil { // There is none if Opened has panicked.
 		c.contain(func() { c.receiver.Closed(c.cause) })

@@ -50,6 +50,10 @@ type faultyReceiver struct {
 
 func (r faultyReceiver) Closed(error) { r.reach("Closed") }
 
+func (r faultyReceiver) Room() { r.echo.Room() }
+
+func (faultyReceiver) Progressed() {}
+
 func (r faultyReceiver) Ready() {
 	r.reach("Ready")
 	if !r.holding.Load() {
@@ -121,7 +125,7 @@ func (f *faulty) release() {
 	f.holding.Store(false)
 	f.each(func(c *Conn) {
 		if isParked(c) {
-			c.ready()
+			c.contain(c.receiver.Ready)
 		}
 	})
 }

@@ -48,6 +48,9 @@ type Loop struct {
 	// toFlush lists the connections to flush at the end of the turn.
 	toFlush []*Conn
 	buffers [][]byte
+	// bufferedBytes is the memory of all connections' input and output.
+	bufferedBytes int
+	readBuffer    []byte
 	// plaintext is a reused buffer for what TLS decrypts from one socket read.
 	plaintext []byte
 }
@@ -154,25 +157,6 @@ func (l *Loop) turn(work func()) {
 		clear(l.toFlush)
 		l.toFlush = l.toFlush[:0]
 	})
-}
-
-// Idle connections hold no buffer. Each loop pools a few for its active connections.
-const (
-	keptBuffers     = 32
-	keptBufferBytes = 2 * outputBudgetBytes
-)
-
-func (l *Loop) takeBuffer() (b []byte) {
-	if last := len(l.buffers) - 1; last >= 0 {
-		b, l.buffers = l.buffers[last], l.buffers[:last]
-	}
-	return b
-}
-
-func (l *Loop) returnBuffer(b []byte) {
-	if cap(b) > 0 && cap(b) <= keptBufferBytes && len(l.buffers) < keptBuffers {
-		l.buffers = append(l.buffers, b[:0])
-	}
 }
 
 var errStopping = errors.New("the server is stopping")

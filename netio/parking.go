@@ -1,8 +1,11 @@
 package netio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net"
+	"os"
 	"syscall"
 	"time"
 
@@ -23,33 +26,23 @@ func (c *Conn) park() {
 		return
 	}
 	c.unpoll()
-	c.limitLingering()
 }
 
-func (c *Conn) limitLingering() {
-	if c.parked != nil && c.cause != nil {
-		_ = c.parked.SetWriteDeadline(time.Now().Add(MaxLinger)) // A broken socket fails the write too.
-	}
-}
-
-// flushParked takes the next step for a parked connection: it writes a piece of output, or closes the
-// connection, or puts it back on the poller.
+// flushParked takes the next step for a parked connection: it writes output, or closes the connection, or puts it
+// back on the poller.
 func (c *Conn) flushParked() {
 	socket := c.parked
 	loop := c.loop
-	out := c.forSocket()
+	if len(c.writing) == 0 {
+		c.beginWriting(0)
+	}
 	switch {
-	case len(*out) > 0:
-		// Write in pieces, so that the pings of a client on a slow link are read in between.
-		c.writingBytes = min(len(*out), outputBudgetBytes)
-		piece := (*out)[:c.writingBytes]
-		*out = (*out)[len(piece):]
-		if len(*out) == 0 {
-			*out = nil
-		}
+	case len(c.writing) > 0 && (c.cause == nil || time.Now().Before(c.lingerUntil)):
+		c.isWriting = true
+		piece := c.writing
 		loop.parkedWorkers.Go(func() {
-			_, err := socket.Write(piece)
-			loop.Post(func() { c.written(err) })
+			written, err := writeFor(loop.probePeriod(), socket, piece)
+			loop.Post(func() { c.written(written, err) })
 		})
 	case c.cause != nil:
 		c.finish(c.cause)
@@ -66,14 +59,38 @@ func (c *Conn) flushParked() {
 	}
 }
 
-func (c *Conn) written(err error) {
-	c.writingBytes = 0
+// maxProbePeriod leaves a closed connection several tries within MaxLinger.
+const maxProbePeriod = MaxLinger / 4
+
+func (l *Loop) probePeriod() time.Duration {
+	return min(cmp.Or(l.server.options.ProbePeriod, maxProbePeriod), maxProbePeriod)
+}
+
+// writeFor writes as much as the socket takes within a period. The kernel wakes a writer only when a third of its buffer
+// is free, which takes a slow client longer than its session lasts. A new write takes whatever room there is.
+func writeFor(period time.Duration, socket net.Conn, b []byte) (written int, err error) {
+	if err := socket.SetWriteDeadline(time.Now().Add(period)); err != nil {
+		return 0, err
+	}
+	written, err = socket.Write(b)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return written, nil
+	}
+	return written, err
+}
+
+func (c *Conn) written(count int, err error) {
+	c.isWriting = false
 	if err != nil || c.finished {
 		c.finish(err)
 		return
 	}
+	c.writing = c.writing[count:]
 	c.scheduleFlush()
-	if !c.inputFull() {
+	if count > 0 {
+		c.contain(c.receiver.Progressed)
+	}
+	if !c.finished && !c.inputFull() {
 		c.readParked()
 	}
 }
@@ -81,7 +98,7 @@ func (c *Conn) written(err error) {
 // readParked takes what has arrived, without waiting. The end of input is left for the poller to find.
 func (c *Conn) readParked() {
 	raw, err := c.parked.(syscall.Conn).SyscallConn()
-	data := make([]byte, 4096)
+	data := c.loop.parkedInput()
 	n := 0
 	if err == nil {
 		err = raw.Control(func(fd uintptr) { n, _ = unix.Read(int(fd), data) })
@@ -92,4 +109,12 @@ func (c *Conn) readParked() {
 		c.loop.handler.BeginTurn()
 		c.receive(data[:n])
 	}
+}
+
+// parkedInput returns the buffer for one such read, which is as long as gnet's.
+func (l *Loop) parkedInput() []byte {
+	if l.readBuffer == nil {
+		l.readBuffer = make([]byte, 64<<10)
+	}
+	return l.readBuffer
 }

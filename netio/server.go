@@ -31,6 +31,9 @@ import (
 // Options are the limits of a Server.
 type Options struct {
 	MaxFrameBytes int
+	// ProbePeriod is how often a connection whose socket is full is looked at for input and progress. It is at most
+	// maxProbePeriod, which is also the default.
+	ProbePeriod time.Duration
 	// MaxPerAddress and MaxConns are ignored when 0.
 	MaxPerAddress, MaxConns int
 	Log                     zerolog.Logger

@@ -41,9 +41,16 @@ func (*mirror) EndTurn()                  {}
 func (m *mirror) Opened(c *Conn) Receiver { return reflection{m, c} }
 func (reflection) Closed(error)           {}
 
+func (reflection) Progressed() {}
+
+// Room goes on in a later turn, as a real receiver does.
+func (r reflection) Room() { r.conn.loop.Post(r.Ready) }
+
+const outputBudgetBytes = 256 << 10
+
 func (r reflection) Ready() {
 	r.mirror.mostHeld.Store(max(r.mirror.mostHeld.Load(), int64(len(r.conn.in)+r.conn.unsentBytes())))
-	for !r.conn.Full() {
+	for !r.conn.Full(outputBudgetBytes) {
 		body, ok := r.conn.Frame()
 		if !ok {
 			return

@@ -10,6 +10,8 @@ type EventLoop interface {
 	Address
 	// Wake has the loop begin a turn. Any goroutine may call it.
 	Wake()
+	// BufferedBytes is the sum of Conn.BufferedBytes, as of the last turn. Only the handler may call it.
+	BufferedBytes() int
 }
 
 // LoopHandler is what runs on an event loop. A turn is one socket's event, or all the messages that wait.
@@ -24,8 +26,12 @@ type LoopHandler interface {
 
 // Receiver is told what happens on one client connection.
 type Receiver interface {
-	// Ready says that there is new input, or room again for output.
+	// Ready says that there is new input.
 	Ready()
+	// Room says that the unsent output has fallen below the limit for which Conn.Full was true.
+	Room()
+	// Progressed says that a socket which was full has taken more output, so the client is reading.
+	Progressed()
 	// Closed is the last call. It comes at the end of a turn, never from inside Conn.Close.
 	Closed(cause error)
 }
@@ -43,12 +49,16 @@ type Conn interface {
 	Frame() (frame []byte, ok bool)
 	// StopReading keeps the connection open for output after the client has closed its half.
 	StopReading()
+	// PauseReading leaves further input in the socket, or takes it again.
+	PauseReading(paused bool)
 
 	// Output returns the unsent output, for the caller to append to and hand to SetOutput.
 	Output() []byte
 	SetOutput(b []byte)
-	// Full reports whether the receiver should add no more output. If so, Ready follows when it may.
-	Full() bool
+	// Full reports whether the unsent output has reached a limit. If so, Room follows once it is less.
+	Full(limitBytes int) bool
+	// BufferedBytes is the memory that its input and output take, as of the last turn.
+	BufferedBytes() int
 
 	// Close takes no more input, and closes the connection once the output is written.
 	Close(cause error)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/troupe/troupe/election"
+	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/replication/identity"
 	"github.com/troupe/troupe/internal/replication/zab"
 )
@@ -47,6 +48,8 @@ type Observer interface {
 
 	// ConnectionKept says that a client's connection has outlasted a change of role.
 	ConnectionKept(resentRequests int)
+	// Slowed says that the role has begun to hold back a session's writes.
+	Slowed(reason report.Slowdown)
 }
 
 // Sync is one fsync of the log.

@@ -23,14 +23,33 @@ type Settings struct {
 
 // Limits bounds the work that a member takes on. Mailboxes have no bound of their own.
 type Limits struct {
+	// MemoryBytes is the budget for all that clients make the member hold: requests, replies, events and old views.
+	MemoryBytes int
+	// LightBytes is what a connection may hold without ever being closed for the budget's sake.
+	LightBytes int
+
 	// A connection with this much unanswered is not read from.
 	SessionRequests, SessionBytes int
 	// MemberBytes bounds what all connections have unanswered. It is shared out among the loops.
 	MemberBytes int
+	// ModestBytes is how much a connection may have unanswered and still use a reserve of another MemberBytes.
+	ModestBytes int
 	// SmallRequestBytes is what an idle connection may always send, so that pings and reads go on.
 	SmallRequestBytes int
-	// BacklogBytes bounds the events and results that wait for a client who does not read.
-	BacklogBytes int
+	// WindowBytes is how much of the unanswered writes the role passes on at once. The rest wait in fair shares.
+	WindowBytes int
+
+	// Output bounds a connection's output while memory is plentiful, and ShortOutput while it is short.
+	Output, ShortOutput OutputLimits
+	// SliceBytes is how much output a loop encodes before it serves its sockets again. QuantumBytes is how much of
+	// that one connection gets at a time.
+	SliceBytes, QuantumBytes int
+	// SliceWatches is how many changes or watches a registry goes through in one slice.
+	SliceWatches int
+
+	// A watcher with BehindBytes of unread events is behind. If most watchers of a path are, and they are at
+	// least a loop's share of CrowdSize, the writes to that path are slowed to SlowedWritesPerSecond.
+	BehindBytes, CrowdSize, SlowedWritesPerSecond int
 
 	// LinkQueueBytes may wait for one other member before we give up on it.
 	LinkQueueBytes int64
@@ -40,6 +59,14 @@ type Limits struct {
 	LinkWindow int
 }
 
+// OutputLimits bounds the output that a client has not read.
+type OutputLimits struct {
+	// UnsentBytes is the amount at which no more is added.
+	UnsentBytes int
+	// ReplyBytes is the longest reply that is encoded in one piece.
+	ReplyBytes int
+}
+
 // NewSettings takes a valid config.
 func NewSettings(config configs.Config) Settings {
 	return Settings{Config: config, Zab: zabSettingsFor(config), TickPeriod: tickPeriodFor(config), Limits: limitsFor(config)}
@@ -47,14 +74,28 @@ func NewSettings(config configs.Config) Settings {
 
 func limitsFor(config configs.Config) Limits {
 	return Limits{
+		MemoryBytes: config.ClientBudgetBytes(),
+		// One read from the socket, and the output that a connection gets while memory is short.
+		LightBytes: 128 << 10,
 		// Enough for one client to fill the leader's batches by itself.
-		SessionRequests: 2048,
-		SessionBytes:    4 << 20,
-		// Without it, a few hundred large writes at once would overflow the links between members, and
-		// cost the leader its quorum.
-		MemberBytes:       16 << 20,
+		SessionRequests:   2048,
+		SessionBytes:      4 << 20,
+		MemberBytes:       min(16<<20, config.ClientBudgetBytes()/8),
+		ModestBytes:       64 << 10,
 		SmallRequestBytes: 1 << 10,
-		BacklogBytes:      32 << 20,
+		// One batch on the disks, and two behind it. A lone write waits for no more than this.
+		WindowBytes: 3 << 20,
+		// Enough to fill a socket in one write, and for a node of the usual greatest size.
+		Output:      OutputLimits{UnsentBytes: 256 << 10, ReplyBytes: 1 << 20},
+		ShortOutput: OutputLimits{UnsentBytes: 16 << 10, ReplyBytes: 16 << 10},
+		// Each slice takes a few milliseconds.
+		SliceBytes:   1 << 20,
+		QuantumBytes: 32 << 10,
+		SliceWatches: 8192,
+		// Some 2,000 events, besides those that the kernel holds.
+		BehindBytes:           256 << 10,
+		CrowdSize:             16,
+		SlowedWritesPerSecond: 100,
 		// The writes of several seconds at full load, during which the member may be taking a snapshot.
 		// It must also hold several of the longest transactions, or one of them would end every link.
 		LinkQueueBytes:  max(256<<20, 8*int64(config.MaxFieldBytes())),

@@ -16,50 +16,59 @@ var (
 	errLost  = errors.New("the leader dropped a request")
 )
 
-// answerLocally returns false if the answer has to come from the registry.
-func (s *session) answerLocally(request *pending) bool {
+func (s *session) answerLocally(request *pending) {
 	switch view := s.loop.view; {
 	case s.moved:
 		s.close(errMoved)
 	case request.code != wire.OK:
 		s.reply(request.xid, view.Zxid(), request.code, nil)
 	case request.op == wire.OpSetWatches || request.op == wire.OpSetWatches2:
-		b, remaining := query.SetWatches(s.output(), view, request.xid, request.op, request.body)
-		s.put(b)
+		frames, remaining := query.SetWatches(nil, view, request.xid, request.op, request.body)
+		s.send(frames, view.Zxid())
+		s.loop.slicer.spend(len(request.body))
 		for _, w := range remaining {
 			s.watch(w)
 		}
 	case request.op == wire.OpCheckWatches || request.op == wire.OpRemoveWatches:
-		w, err := query.NamedWatch(request.body)
-		if err != nil {
-			s.reply(request.xid, view.Zxid(), wire.MarshallingError, nil)
-			break
-		}
-		request.progress = atRegistry
-		s.loop.registry.Send(findWatch{client: &s.client, path: string(w.Path), kinds: w.Kinds, remove: request.op == wire.OpRemoveWatches})
-		return false
+		s.findWatch(request)
 	default:
 		s.watch(s.read(request))
 	}
 	s.countAnswer(request)
-	return true
 }
 
 func (s *session) watch(w query.Watch) {
-	if w.Kinds != 0 {
-		s.loop.registry.Send(addWatch{&s.client, string(w.Path), w.Kinds})
+	if w.Kinds == 0 {
+		return
+	}
+	if s.client.watcher == nil {
+		s.client.watcher = s.loop.registry.watches.NewWatcher(&s.client)
+	}
+	s.loop.registry.self.Send(addWatch{&s.client, string(w.Path), w.Kinds})
+}
+
+// findWatch keeps the reply's place, since the registry may be behind.
+func (s *session) findWatch(request *pending) {
+	zxid := s.loop.view.Zxid()
+	switch w, err := query.NamedWatch(request.body); {
+	case err != nil:
+		s.reply(request.xid, zxid, wire.MarshallingError, nil)
+	case s.client.watcher == nil:
+		s.reply(request.xid, zxid, wire.NoWatcher, nil)
+	default:
+		s.countSent()
+		s.client.backlog.pushDeferred(deferredReply{heldFrames: heldFrames{zxid: zxid}, kind: deferredLookup, xid: request.xid})
+		s.loop.registry.self.Send(findWatch{client: &s.client, path: string(w.Path), kinds: w.Kinds, remove: request.op == wire.OpRemoveWatches})
 	}
 }
 
 func (s *session) onWatchFound(found bool) {
-	head := s.pipeline.head()
-	head.progress = answered
-	head.zxid, head.body = s.loop.view.Zxid(), nil
-	if !found {
-		head.code = wire.NoWatcher
+	code := wire.NoWatcher
+	if found {
+		code = wire.OK
 	}
-	s.answerDue()
-	s.takeRequests()
+	s.lookups.Push(code)
+	s.loop.slicer.schedule(&s.client)
 }
 
 func (s *session) onResults(list results) {
@@ -68,11 +77,10 @@ func (s *session) onResults(list results) {
 			s.sendConnectResponse(list[i].Code)
 			continue
 		}
-		request := s.pipeline.firstAtLeader()
-		if request == nil {
+		if s.pipeline.len() == 0 {
 			invariant.Violated("session %v got a result that it did not ask for", s.client.sessionID)
 		}
-		s.setResult(request, &list[i])
+		s.setResult(s.pipeline.head(), &list[i])
 		s.answerDue()
 	}
 	s.takeRequests()
@@ -102,7 +110,9 @@ func (s *session) answerDue() {
 		switch head := s.pipeline.head(); {
 		case head.progress == answered:
 			s.deliver(head)
-		case head.progress != local || !s.answerLocally(head):
+		case head.progress == local:
+			s.answerLocally(head)
+		default:
 			return
 		}
 		s.dequeue()
@@ -120,7 +130,7 @@ func (s *session) deliver(request *pending) {
 		s.reply(request.xid, request.zxid, request.code, request.body)
 		if request.op == wire.OpCloseSession {
 			s.stage = closed
-			s.drainBacklog()
+			s.closeAfterBacklog()
 		}
 	}
 }

@@ -146,7 +146,9 @@ func (a *auditor) written(batch auditWritten) {
 	waiting := slices.Sorted(maps.Keys(a.waiting))
 	clear(a.waiting)
 	for _, conn := range waiting {
-		a.loop.clients.send(conn, ready{})
+		if c := a.loop.clients.byConn[conn]; c != nil {
+			a.loop.slicer.schedule(c)
+		}
 	}
 }
 

@@ -2,58 +2,115 @@ package frontend
 
 import (
 	"github.com/troupe/troupe/internal/ring"
-	"github.com/troupe/troupe/internal/state/tree"
+	"github.com/troupe/troupe/internal/state/query"
 	"github.com/troupe/troupe/internal/wire"
 )
 
-// backlog is the output that a full connection has no room for, in order.
-//
-// Replies are held back by taking no more requests, but events cannot be, so the backlog has a bound.
-// Skipping an event would be silent. A disconnect is visible, and the session outlives it.
+// backlog is the replies that cannot go to a connection yet, in order: it is full, earlier events have to go first, or
+// the loop must serve others.
 type backlog struct {
-	held  ring.Queue[heldOutput]
-	bytes int
-	// exemptBytes do not count against the bound.
-	exemptBytes int
+	// encoded comes ahead of deferred.
+	encoded  ring.Queue[heldFrames]
+	deferred ring.Queue[deferredReply]
+	// bytes is the memory of both, and encodedBytes that of the first.
+	bytes, encodedBytes int
+	// loopBytes is the sum over the loop's backlogs.
+	loopBytes *int
 }
 
-// heldOutput is encoded frames, or a read with the view that it must see. A read cannot wait past its
-// turn, since the session's next write may be under way. But its reply can be a megabyte, and so is
-// encoded later, when the client has read enough.
-type heldOutput struct {
-	// bytes is the frames, or the body of the read.
+// heldFrames is whole frames, or a piece of a long reply.
+type heldFrames struct {
 	bytes []byte
-	view  *tree.View
-	xid   wire.Xid
-	op    wire.Op
+	// zxid is their place among the events: behind those of this zxid, and ahead of all later ones.
+	zxid wire.Zxid
 }
+
+// deferredReply is a reply that is not encoded yet, or frames that have to wait behind such a one.
+//
+// A read cannot wait past its turn, since the session's next write may be under way. But its reply can be many megabytes.
+// So it keeps the view of its turn, and is encoded when the client has read enough.
+type deferredReply struct {
+	// Its bytes are the frames, or the body of the read.
+	heldFrames
+	kind deferredKind
+	xid  wire.Xid
+	op   wire.Op
+	pin  *viewPin
+	// long is set once the read has turned out to be long.
+	long *query.LongReply
+}
+
+type deferredKind int8
+
+const (
+	deferredFrames deferredKind = iota
+	deferredRead
+	deferredLookup // a checkWatches or removeWatches, which waits for the registry
+)
 
 const heldOverheadBytes = 64
 
-func (o *heldOutput) size() int { return heldOverheadBytes + len(o.bytes) }
+func (f *heldFrames) size() int { return heldOverheadBytes + len(f.bytes) }
 
-func (b *backlog) isEmpty() bool { return b.held.Len() == 0 }
+func (b *backlog) isEmpty() bool { return b.bytes == 0 }
 
-func (b *backlog) exceeds(limitBytes int) bool { return b.bytes > limitBytes+b.exemptBytes }
+func (b *backlog) hasDeferred() bool { return b.deferred.Len() > 0 }
 
-func (b *backlog) push(o heldOutput) {
-	b.held.Push(o)
-	b.bytes += o.size()
+func (b *backlog) grow(bytes int) {
+	b.bytes += bytes
+	*b.loopBytes += bytes
 }
 
-func (b *backlog) pop() heldOutput {
-	o := b.held.Pop()
-	b.bytes -= o.size()
-	if b.isEmpty() {
-		b.exemptBytes = 0
+// push adds frames at the end.
+func (b *backlog) push(frames heldFrames) {
+	if b.hasDeferred() {
+		b.pushDeferred(deferredReply{heldFrames: frames})
+	} else {
+		b.pushEncoded(frames)
 	}
-	return o
 }
 
-// exemptFromLimit makes room for the event of a one-shot watch. One transaction can fire any number of those,
-// with no chance to read in between. They take no more memory than their watches did, and a client
-// sets no new ones while it has a backlog.
-func (b *backlog) exemptFromLimit(change *tree.Change) {
-	const eventBytes = 32
-	b.exemptBytes += heldOverheadBytes + eventBytes + len(change.Path)
+func (b *backlog) pushEncoded(frames heldFrames) {
+	b.encoded.Push(frames)
+	b.encodedBytes += frames.size()
+	b.grow(frames.size())
+}
+
+func (b *backlog) popEncoded() heldFrames {
+	frames := b.encoded.Pop()
+	b.encodedBytes -= frames.size()
+	b.grow(-frames.size())
+	return frames
+}
+
+func (b *backlog) pushDeferred(reply deferredReply) {
+	b.deferred.Push(reply)
+	b.grow(reply.size())
+}
+
+func (b *backlog) popDeferred() {
+	reply := b.deferred.Pop()
+	b.grow(-reply.size())
+	if reply.pin != nil {
+		reply.pin.release()
+	}
+}
+
+func (b *backlog) clear() {
+	for b.encoded.Len() > 0 {
+		b.popEncoded()
+	}
+	for b.hasDeferred() {
+		b.popDeferred()
+	}
+}
+
+// viewBytes is the memory of the old views from its oldest read on.
+func (b *backlog) viewBytes() int {
+	for i := range b.deferred.Len() {
+		if pin := b.deferred.At(i).pin; pin != nil {
+			return pin.keptBytes
+		}
+	}
+	return 0
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/internal/replication/lease"
 	"github.com/troupe/troupe/internal/replication/zab"
+	"github.com/troupe/troupe/internal/state/watch"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -17,6 +18,15 @@ type client struct {
 	// lease says how long the connection may stay open. It counts once isLeased is set.
 	lease    lease.Lease
 	isLeased bool
+	// watcher is nil until the connection sets its first watch.
+	watcher *watch.Watcher[*client]
+	backlog backlog
+	// atRole counts its requests that the present role has, and has not answered.
+	atRole int
+	// isScheduled and awaitsRegistry say that it is in the slicer's queue, or the registry's.
+	isScheduled, awaitsRegistry bool
+	// isStalled says that the member keeps its input waiting, and isListedAsStalled that it is in loop.stalled.
+	isStalled, isListedAsStalled bool
 	// position is its place in clientTable.all.
 	position int32
 }

@@ -24,7 +24,7 @@ func (f *testFrontend) wokenBy(work func()) (woken []int) {
 	return woken
 }
 
-func changes(count int) []tree.Change {
+func unwatched(count int) []tree.Change {
 	return slices.Repeat([]tree.Change{{Type: wire.NodeCreated, Path: []byte("/other")}}, count)
 }
 
@@ -35,12 +35,12 @@ func TestOnlyTheLoopsThatACommitConcernsAreWoken(t *testing.T) {
 		watching bool
 		want     []int
 	}{
-		"a change that nobody watches": {commit: zab.Commit{Changes: changes(1)}},
-		"a result":                     {commit: zab.Commit{Changes: changes(1), Results: []zab.Result{{Conn: connOfLoop1}}}, want: []int{1}},
-		"a change beside a watch":      {commit: zab.Commit{Changes: changes(1)}, watching: true, want: []int{0}},
+		"a change that nobody watches": {commit: zab.Commit{Changes: unwatched(1)}},
+		"a result":                     {commit: zab.Commit{Changes: unwatched(1), Results: []zab.Result{{Conn: connOfLoop1}}}, want: []int{1}},
+		"a change beside a watch":      {commit: zab.Commit{Changes: unwatched(1)}, watching: true, want: []int{0}},
 		"the end of a session":         {commit: zab.Commit{Closed: []wire.SessionID{1}}, want: []int{0, 1}},
 		"a move":                       {commit: zab.Commit{Moved: []wire.SessionID{1}}, want: []int{0, 1}},
-		"too much to keep alive":       {commit: zab.Commit{Changes: changes(maxSleptThrough)}, want: []int{0, 1}},
+		"too much to keep alive":       {commit: zab.Commit{Changes: unwatched(maxSleptThrough)}, want: []int{0, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newTestFrontend(t, 2, nil)
@@ -58,8 +58,9 @@ func TestALoopWakesForAChangeThatCameWhileItSetItsFirstWatch(t *testing.T) {
 	f := newTestFrontend(t, 2, nil)
 	woken := f.wokenBy(func() {
 		f.env.Loops[0].Turn(func() {
-			f.commits.Publish([]zab.Commit{{Changes: changes(1)}})
-			f.loops[0].registry.Send(addWatch{&client{}, "/watched", watch.Data})
+			f.commits.Publish([]zab.Commit{{Changes: unwatched(1)}})
+			registry := f.loops[0].registry
+			registry.self.Send(addWatch{&client{watcher: registry.watches.NewWatcher(nil)}, "/watched", watch.Data})
 		})
 	})
 	if !slices.Equal(woken, []int{0}) {

@@ -79,8 +79,7 @@ func checkConnectSize(unread []byte) error {
 	if netio.LooksLikeTLS(unread) {
 		return fmt.Errorf("%w: the client speaks TLS, which needs secureClientPort or client.portUnification", netio.ErrFrameSize)
 	}
-	d := wire.NewDecoder(unread)
-	if size := d.Int(); size > maxConnectBytes {
+	if size, _ := nextFrame(unread); size > maxConnectBytes {
 		return fmt.Errorf("%w: a handshake of %d bytes, and %d are allowed", netio.ErrFrameSize, size, maxConnectBytes)
 	}
 	return nil
@@ -144,5 +143,5 @@ func (s *session) sendConnectResponse(code wire.Code) {
 		return
 	}
 	s.countAnswer(&pending{op: wire.OpCreateSession, arrivedAt: s.openedAt})
-	s.put(response.AppendReply(s.output()))
+	s.send(response.AppendReply(nil), wire.NoZxid)
 }

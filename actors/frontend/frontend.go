@@ -1,14 +1,24 @@
 // Package frontend serves the clients. Each event loop has a session actor for each of its connections,
 // and a registry actor for their watches. Those run inline: only their loop sends to them, and a send to
 // an idle one runs it at once. The role reaches the loops through the commit queue.
+//
+// No client can hold up the others. slicer.go bounds a loop's turns, memory.go what clients make the member hold, and
+// pressure.go slows the writers whose events cannot be delivered.
+//
 // The package is not offered to other programs.
 package frontend
 
 import (
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/actors/msg"
 	"github.com/troupe/troupe/configs"
 	"github.com/troupe/troupe/internal/monitor/fourletter"
+	"github.com/troupe/troupe/internal/monitor/report"
 )
 
 // Options is what the front end needs beyond the member's settings.
@@ -25,11 +35,21 @@ type Frontend struct {
 	loops      []*loop
 	commits    *commitQueue
 	sessionIDs *sessionIDs
+	// clientBytes is what counts against the member's budget for clients.
+	clientBytes atomic.Int64
+
+	closeLog    *closeLog
+	slowdownLog *report.SlowdownLog
+	crowdLog    zerolog.Logger
 }
 
 // New starts the loops, which wait for msg.Start.
 func New(member *env.Member, options Options) (*Frontend, error) {
-	f := &Frontend{member: member, options: options, commits: newCommitQueue(), sessionIDs: newSessionIDs(member.Zab.Self, member.Started)}
+	f := &Frontend{
+		member: member, options: options, commits: newCommitQueue(), sessionIDs: newSessionIDs(member.Zab.Self, member.Started),
+		closeLog: newCloseLog(member.Log), slowdownLog: report.NewSlowdownLog(member.Log),
+		crowdLog: member.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: time.Minute}),
+	}
 	for index := range options.Loops {
 		l := newLoop(f, index)
 		var err error

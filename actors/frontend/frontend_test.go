@@ -34,6 +34,9 @@ func newTestFrontend(t *testing.T, loops int, adjust func(*env.Limits)) *testFro
 		t.Fatal(err)
 	}
 	f := &testFrontend{Frontend: front, t: t, env: e, view: tree.New()}
+	for _, l := range front.Loops() {
+		l.Send(msg.Start{})
+	}
 	f.elect(zab.Service{})
 	return f
 }
@@ -57,6 +60,25 @@ func (f *testFrontend) publish(commit zab.Commit) {
 	f.commits.Publish([]zab.Commit{commit})
 	f.env.Run()
 }
+
+func (f *testFrontend) tick(count int) {
+	for range count {
+		f.env.Advance(f.member.TickPeriod)
+	}
+}
+
+// creations returns the changes of one transaction that creates nodes, which everybody may read. It moves on to its zxid.
+func (f *testFrontend) creations(paths ...string) (changes []tree.Change) {
+	draft := f.view.Edit()
+	draft.SetZxid(f.view.Zxid() + 1)
+	f.view = draft.Freeze()
+	for _, path := range paths {
+		changes = append(changes, tree.Change{Zxid: f.view.Zxid(), Type: wire.NodeCreated, Path: []byte(path), ACL: f.view.ACL(tree.OpenACL)})
+	}
+	return changes
+}
+
+func (f *testFrontend) create(paths ...string) { f.publish(zab.Commit{Changes: f.creations(paths...)}) }
 
 // advanceTo commits a view with that zxid.
 func (f *testFrontend) advanceTo(zxid wire.Zxid) {
@@ -100,8 +122,12 @@ type testClient struct {
 }
 
 // connect returns a client of the first loop that has a session.
-func (f *testFrontend) connect() *testClient {
-	c := &testClient{Conn: f.env.Loops[0].Open(), t: f.t}
+func (f *testFrontend) connect() *testClient { return f.connectTo(0) }
+
+func (f *testFrontend) watchAll() *testClient { return f.connect().watchBelow("/") }
+
+func (f *testFrontend) connectTo(loop int) *testClient {
+	c := &testClient{Conn: f.env.Loops[loop].Open(), t: f.t}
 	hello := wire.AppendLong(wire.AppendInt(nil, 0), wire.Zxid(0))
 	hello = wire.AppendLong(wire.AppendInt(hello, 30_000), wire.SessionID(0))
 	c.Arrive(wire.AppendBuffer(nil, wire.AppendBuffer(hello, make([]byte, wire.PasswordBytes))))
@@ -112,11 +138,15 @@ func (f *testFrontend) connect() *testClient {
 	return c
 }
 
-// ask numbers the requests from 1.
-func (c *testClient) ask(op wire.Op, body []byte) {
+func (c *testClient) ask(op wire.Op, body []byte) { c.Arrive(c.frame(op, body)) }
+
+func (c *testClient) askInOneTurn(op wire.Op, body []byte) { c.ArriveInOneTurn(c.frame(op, body)) }
+
+// frame numbers the requests from 1.
+func (c *testClient) frame(op wire.Op, body []byte) []byte {
 	c.lastXid++
 	header := wire.AppendInt(wire.AppendInt(nil, c.lastXid), op)
-	c.Arrive(wire.AppendBuffer(nil, append(header, body...)))
+	return wire.AppendBuffer(nil, append(header, body...))
 }
 
 func (c *testClient) write(dataBytes int) {
@@ -131,6 +161,14 @@ func (c *testClient) read() {
 // watch sets a one-shot watch.
 func (c *testClient) watch(path string) {
 	c.ask(wire.OpExists, wire.AppendBool(wire.AppendString(nil, path), true))
+}
+
+// watchBelow sets a recursive watch, and drops the reply.
+func (c *testClient) watchBelow(path string) *testClient {
+	const recursive = 1
+	c.ask(wire.OpAddWatch, wire.AppendInt(wire.AppendString(nil, path), recursive))
+	c.SetOutput(nil)
+	return c
 }
 
 const eventXid wire.Xid = -1

@@ -3,8 +3,10 @@ package frontend
 import (
 	"errors"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/replication/lease"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -23,6 +25,35 @@ func (l *loop) beginLease(c *client, timeout wire.Millis, askedAt time.Duration)
 	c.lease = lease.New(lease.Touch{Session: c.sessionID, Timeout: timeout}, stored, askedAt)
 	c.isLeased = true
 	l.nextOverdue = min(l.nextOverdue, l.leases.Deadline(&c.lease))
+}
+
+// hear notes a sign of life: any input, also while no request can be taken, or the reading of output while the input waits.
+func (s *session) hear() {
+	if s.stage == open {
+		s.loop.leases.Heard(&s.client.lease)
+	}
+}
+
+// stall notes that the member keeps the session's input waiting. The client's pings may then be stuck behind that, so it
+// counts as alive. A dead one expires no later for this, since taking its request is a sign of life too.
+func (s *session) stall(reason report.Slowdown) {
+	s.countWait(reason)
+	c := &s.client
+	c.isStalled = s.stage == open
+	if c.isStalled && !c.isListedAsStalled {
+		c.isListedAsStalled = true
+		s.loop.stalled = append(s.loop.stalled, c)
+	}
+}
+
+func (l *loop) hearStalled() {
+	l.stalled = slices.DeleteFunc(l.stalled, func(c *client) bool {
+		c.isListedAsStalled = c.isStalled && !c.conn.Closing()
+		return !c.isListedAsStalled
+	})
+	for _, c := range l.stalled {
+		l.leases.Heard(&c.lease)
+	}
 }
 
 // renewLeases tells the role which clients have been heard from.

@@ -148,9 +148,9 @@ func (s *session) onTokenChecked(checked tokenChecked) {
 		code = wire.AuthFailed
 	}
 	// Unlike other replies this has its body also with an error, and Java's client reads it.
-	b, start := wire.BeginReply(s.output(), checked.xid, 0)
+	b, start := wire.BeginReply(nil, checked.xid, 0)
 	wire.SetInt(b, len(b)-4, code)
-	s.put(wire.SetLength(wire.AppendBuffer(b, checked.challenge), start))
+	s.send(wire.SetLength(wire.AppendBuffer(b, checked.challenge), start), 0)
 	if code != wire.OK {
 		s.close(errAuthFailed)
 		return

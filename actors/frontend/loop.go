@@ -36,15 +36,25 @@ type loop struct {
 	drains   []msg.Drain
 
 	clients     clientTable
-	registry    env.Ref
+	registry    *registry
 	arrivals    ring.Queue[arrival]
 	leases      lease.Tracker
 	nextOverdue time.Duration
+	stalled     []*client
 	passwords   passwords
 	admission   admission
 	outgoing    msg.Requests
 	bodies      bodyArena
 	barriers    barriers
+
+	slicer  slicer
+	memory  memoryAccount
+	pins    viewPins
+	intake  intake
+	shedder shedder
+	crowds  crowds
+	// scratch is where deferred replies are encoded.
+	scratch []byte
 
 	traffic traffic
 	auditor *auditor // nil without audit.enable
@@ -66,19 +76,22 @@ type toSession struct {
 }
 
 func newLoop(f *Frontend, index int) *loop {
+	limits := &f.member.Limits
 	l := &loop{
 		front: f, member: f.member, index: index, clients: newClientTable(index), leases: lease.Tracker{ID: index},
-		admission: newAdmission(f.member.Limits, f.options.Loops),
+		admission: newAdmission(limits, f.options.Loops), slicer: newSlicer(limits), memory: memoryAccount{limits: limits, memberBytes: &f.clientBytes},
 	}
 	l.cursor = f.commits.addCursor(func() { l.self.Wake() })
 	l.auditor = newAuditor(l)
-	l.registry = f.member.SpawnInline(&registry{clients: &l.clients, cursor: l.cursor})
+	l.registry = spawnRegistry(l)
 	return l
 }
 
 // BeginTurn reads the commit queue after the socket was read, and before the requests in it are looked at.
 func (l *loop) BeginTurn() {
 	l.now = l.member.Elapsed()
+	l.slicer.beginTurn()
+	l.memory.refresh()
 	for e := l.cursor.next(); e != nil; e = l.cursor.next() {
 		if e.message != nil {
 			l.Handle(e.message)
@@ -98,7 +111,11 @@ func (l *loop) Opened(conn env.Conn) env.Receiver {
 }
 
 func (l *loop) EndTurn() {
-	l.admission.admitWaiting()
+	l.admission.admitWaiting(&l.slicer)
+	l.slicer.serveWaiting()
+	l.publishMemory()
+	l.intake.letIn(l.memory.isAmple())
+	l.slicer.askForRenewal(l.self, l.registry.hasWork())
 	l.timeTurn()
 	l.submit()
 	if len(l.drains) > 0 {
@@ -110,6 +127,9 @@ func (l *loop) Handle(message any) {
 	switch message := message.(type) {
 	case msg.Start, msg.Tick:
 		l.onTick()
+	case nextSlice:
+		l.slicer.renew()
+		l.registry.self.Send(proceed{})
 	case lease.RenewalAck:
 		if message.Tracker == l.leases.ID {
 			l.leases.Confirm(message.At)
@@ -146,18 +166,13 @@ func (l *loop) Handle(message any) {
 		*message.Seconds = append(*message.Seconds, l.sampler.Recent(l.now)...)
 		message.ReplyTo.Send(msg.Done{})
 	case msg.AddWatchCounts, msg.AddWatchesOf:
-		l.registry.Send(message)
+		l.registry.self.Send(message)
 	}
 }
 
 func (l *loop) advance(commits []zab.Commit) {
 	for i := 0; i < len(commits) && l.view != nil; i++ {
-		commit := &commits[i]
-		l.view = commit.View
-		l.auditor.note(commit)
-		l.barriers.release(commit)
-		// The registry is idle, so this returns when it and all the sessions are idle again.
-		l.registry.Send(commit)
+		l.dispatch(&commits[i])
 	}
 }
 
@@ -169,7 +184,15 @@ func (l *loop) onTick() {
 	if l.holdUntil != 0 && l.now >= l.holdUntil {
 		l.endHold()
 	}
+	l.hearStalled()
 	l.renewLeases()
+	if l.admission.waiting.Len() == 0 {
+		l.intake.forgetGrants()
+	}
+	l.memory.viewBytes = l.pins.measure(l.view)
+	l.publishMemory()
+	l.shedHeaviest()
+	l.slowWriters()
 }
 
 // submit sends the role all that this turn has collected for it.
@@ -179,21 +202,6 @@ func (l *loop) submit() {
 	}
 	clear(l.outgoing)
 	l.outgoing = l.outgoing[:0]
-}
-
-// finishDraining passes the drains on once every request is answered, or no role is coming to answer them.
-func (l *loop) finishDraining() {
-	if l.admission.pendingRequests > 0 && (l.service.role != nil || l.holdUntil != 0) {
-		return
-	}
-	for _, drain := range l.drains {
-		if next := l.nextLoop(); next.index != 0 {
-			next.self.Send(drain)
-		} else {
-			drain.ReplyTo.Send(drain.Result)
-		}
-	}
-	l.drains = nil
 }
 
 // nextLoop returns the loop after l, in a ring. Only its index and its address may be used.

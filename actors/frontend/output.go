@@ -1,96 +1,224 @@
 package frontend
 
 import (
-	"errors"
+	"math"
 	"slices"
 
 	"github.com/troupe/troupe/internal/state/query"
-	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
 
-// This file writes a session's replies and events, to the connection or else to the backlog.
+// This file writes a session's replies and events in the order of their zxids. An event goes ahead of a reply that shows
+// its change, so that a client hears of a change before it sees it. It goes behind the reply to any earlier write.
 
-var errSlowClient = errors.New("the client does not read its events")
-
-func (s *session) congested() bool { return !s.backlog.isEmpty() || s.client.conn.Full() }
-
-// output returns the buffer to append a frame to. It goes back through put.
-func (s *session) output() []byte {
-	if s.congested() {
-		return nil
+// proceed does what the session has been waiting to do. All results up to the loop's view must have been given out,
+// since it also sends the events that no reply asks for.
+func (s *session) proceed() {
+	s.sendBacklog()
+	s.takeRequests()
+	if s.client.backlog.isEmpty() && s.hasEvents() && !s.client.conn.Closing() {
+		s.sendEvents(math.MaxInt64)
 	}
-	return s.client.conn.Output()
 }
 
-func (s *session) put(b []byte) {
+func (s *session) hasEvents() bool { return s.client.watcher != nil && s.client.watcher.HasEvents() }
+
+func (s *session) isFull() bool { return s.client.conn.Full(s.loop.memory.output.UnsentBytes) }
+
+// hasAllowance reports whether the session may encode more now. If not, it proceeds in its turn.
+func (s *session) hasAllowance() bool {
+	has := s.loop.slicer.hasAllowance()
+	if !has {
+		s.loop.slicer.schedule(&s.client)
+	}
+	return has
+}
+
+// sendEvents reports whether it has sent all that have been fired through that zxid. If not, the session proceeds later.
+func (s *session) sendEvents(through wire.Zxid) (isDone bool) {
+	l, conn, watcher := s.loop, s.client.conn, s.client.watcher
+	for watcher.HasEventThrough(through) {
+		if s.isFull() || !s.hasAllowance() {
+			return false
+		}
+		out, bytes := conn.Output(), 0
+		for most := min(l.slicer.allowance, l.pieceBytes()); bytes < most && watcher.HasEventThrough(through); {
+			event := watcher.Read()
+			bytes += len(event.Frame)
+			if s.caller.May(wire.PermRead, event.ACL) {
+				s.countSent()
+				out = append(out, event.Frame...)
+			}
+		}
+		conn.SetOutput(out)
+		l.slicer.spend(bytes)
+	}
+	return true
+}
+
+// clearWay sends the events that go ahead of a reply, and reports whether that can follow now. If not, the session
+// proceeds later.
+func (s *session) clearWay(zxid wire.Zxid) bool {
+	if s.client.watcher != nil && (!s.sendEvents(zxid) || !s.loop.registry.hasFired(zxid, &s.client)) {
+		return false
+	}
+	return !s.isFull()
+}
+
+// maySendNow is clearWay for a new reply.
+func (s *session) maySendNow(zxid wire.Zxid) bool {
+	return s.client.backlog.isEmpty() && s.clearWay(zxid)
+}
+
+// send takes over frames that go behind the events of that zxid.
+func (s *session) send(frames []byte, zxid wire.Zxid) {
 	s.countSent()
-	if s.congested() {
-		s.hold(heldOutput{bytes: b})
+	if s.maySendNow(zxid) {
+		s.appendOutput(frames)
 	} else {
-		s.client.conn.SetOutput(b)
+		s.client.backlog.push(heldFrames{frames, zxid})
 	}
 }
 
-func (s *session) hold(o heldOutput) {
-	s.backlog.push(o)
-	if s.backlog.exceeds(s.loop.member.Limits.BacklogBytes) {
-		s.close(errSlowClient)
-	}
+func (s *session) appendOutput(frames []byte) {
+	s.client.conn.SetOutput(append(s.client.conn.Output(), frames...))
+	s.loop.slicer.spend(len(frames))
 }
 
 func (s *session) reply(xid wire.Xid, zxid wire.Zxid, code wire.Code, body []byte) {
-	const headerBytes = 20
-	s.countReply(headerBytes + len(body))
-	s.put(wire.AppendReply(s.output(), xid, zxid, code, body))
-}
-
-func (s *session) notify(change *tree.Change) {
-	if s.caller.May(wire.PermRead, change.ACL) {
-		s.put(wire.AppendEvent(s.output(), change.Zxid, change.Type, change.Path))
+	s.countSent()
+	s.countReply(wire.ReplyHeaderBytes + len(body))
+	if conn := s.client.conn; s.maySendNow(zxid) {
+		conn.SetOutput(wire.AppendReply(conn.Output(), xid, zxid, code, body))
+	} else {
+		s.client.backlog.push(heldFrames{wire.AppendReply(nil, xid, zxid, code, body), zxid})
 	}
-}
-
-func (s *session) notifyOneShot(change *tree.Change) {
-	if s.congested() {
-		s.backlog.exemptFromLimit(change)
-	}
-	s.notify(change)
 }
 
 // read answers from the loop's view, and returns the watch to set.
 func (s *session) read(request *pending) query.Watch {
+	l, conn := s.loop, s.client.conn
 	s.countSent()
-	view := s.loop.view
-	if !s.congested() {
-		return s.encodeRead(view, request.xid, request.op, request.body)
-	}
-	s.hold(heldOutput{slices.Clone(request.body), view, request.xid, request.op})
-	// The watch must be set now, between the same two views as the read.
-	return query.WatchOf(view, &s.caller, request.op, request.body)
-}
-
-func (s *session) encodeRead(view *tree.View, xid wire.Xid, op wire.Op, body []byte) query.Watch {
-	before := s.client.conn.Output()
-	after, w := query.Answer(before, view, &s.caller, xid, op, body)
-	s.countReply(len(after) - len(before))
-	s.client.conn.SetOutput(after)
-	return w
-}
-
-func (s *session) drainBacklog() {
-	conn := s.client.conn
-	for !s.backlog.isEmpty() && !conn.Full() {
-		if held := s.backlog.pop(); held.view == nil {
-			conn.SetOutput(append(conn.Output(), held.bytes...))
-		} else {
-			s.encodeRead(held.view, held.xid, held.op, held.bytes)
+	if s.maySendNow(l.view.Zxid()) && l.slicer.hasAllowance() {
+		before := conn.Output()
+		after, w, fits := query.AnswerWithin(before, l.replyBytes(), l.view, &s.caller, request.xid, request.op, request.body)
+		conn.SetOutput(after)
+		if fits {
+			s.countReply(len(after) - len(before))
+			l.slicer.spend(len(after) - len(before))
+			return w
 		}
+		l.slicer.spend(l.replyBytes())
 	}
+	s.client.backlog.pushDeferred(deferredReply{
+		heldFrames: heldFrames{slices.Clone(request.body), l.view.Zxid()}, kind: deferredRead, xid: request.xid, op: request.op, pin: l.pins.pin(l.view),
+	})
+	l.slicer.schedule(&s.client)
+	// The watch must be set now, between the same two views as the read.
+	return query.WatchOf(l.view, &s.caller, request.op, request.body)
+}
+
+// replyBytes is the longest reply that may be encoded in one piece now.
+func (l *loop) replyBytes() int {
+	if l.slicer.credit <= 0 {
+		return l.pieceBytes()
+	}
+	return l.memory.output.ReplyBytes
+}
+
+func (l *loop) pieceBytes() int { return min(l.slicer.quantumBytes, l.memory.output.ReplyBytes) }
+
+// sendBacklog sends as much as it can, with the events in between.
+func (s *session) sendBacklog() {
+	for isMoving := true; isMoving && !s.client.backlog.isEmpty() && !s.client.conn.Closing(); {
+		isMoving = s.sendEncoded() || s.encodeDeferred()
+	}
+	if s.stage == closed {
+		s.closeAfterBacklog()
+	}
+}
+
+func (s *session) sendEncoded() (hasSent bool) {
+	b := &s.client.backlog
+	if b.encoded.Len() == 0 || !s.clearWay(b.encoded.At(0).zxid) || !s.hasAllowance() {
+		return false
+	}
+	s.appendOutput(b.popEncoded().bytes)
+	return true
+}
+
+// encodeDeferred takes the next step for the first deferred reply, if it may.
+func (s *session) encodeDeferred() (hasStepped bool) {
+	b := &s.client.backlog
+	if !b.hasDeferred() {
+		return false
+	}
+	first := b.deferred.At(0)
 	switch {
-	case s.stage != closed:
-	case s.backlog.isEmpty():
-		s.close(errSessionEnded)
+	case first.kind == deferredFrames:
+		b.pushEncoded(first.heldFrames)
+		b.popDeferred()
+	case first.kind == deferredLookup && s.lookups.Len() > 0:
+		s.countReply(wire.ReplyHeaderBytes)
+		b.pushEncoded(heldFrames{wire.AppendReply(nil, first.xid, first.zxid, s.lookups.Pop(), nil), first.zxid})
+		b.popDeferred()
+	case first.kind == deferredRead && s.mayEncodeAhead(first) && s.hasAllowance():
+		s.encodeRead(first)
+	default:
+		return false
+	}
+	return true
+}
+
+// mayEncodeAhead lets a reply be encoded before the client has room for it, which frees its view. While memory is
+// ample, a long reply that has begun is finished: on a busy tree the view would soon cost more than the reply.
+func (s *session) mayEncodeAhead(read *deferredReply) bool {
+	memory := &s.loop.memory
+	return s.client.backlog.encodedBytes < memory.output.UnsentBytes || read.long != nil && memory.isAmple()
+}
+
+// encodeRead encodes the first deferred reply, or a piece of it.
+func (s *session) encodeRead(read *deferredReply) {
+	l, b := s.loop, &s.client.backlog
+	var isDone bool
+	if read.long == nil {
+		l.scratch, _, isDone = query.AnswerWithin(l.scratch[:0], l.memory.output.ReplyBytes, read.pin.view, &s.caller, read.xid, read.op, read.bytes)
+	} else {
+		l.scratch, isDone = read.long.Append(l.scratch[:0], l.pieceBytes())
+	}
+	s.passOnEncoded(l.scratch, read.zxid)
+	switch {
+	case isDone && read.long == nil:
+		s.countReply(len(l.scratch))
+		b.popDeferred()
+	case isDone:
+		s.countReply(read.long.FrameBytes())
+		b.popDeferred()
+	case read.long == nil:
+		l.slicer.spend(l.memory.output.ReplyBytes)
+		read.long = query.NewLongReply(read.pin.view, &s.caller, read.xid, read.op, read.bytes)
+	case len(l.scratch) == 0:
+		l.slicer.spend(l.pieceBytes()) // It has only measured.
+	}
+}
+
+// passOnEncoded copies what has been encoded for the first deferred reply.
+func (s *session) passOnEncoded(encoded []byte, zxid wire.Zxid) {
+	switch b := &s.client.backlog; {
+	case len(encoded) == 0:
+	case b.encoded.Len() == 0 && s.clearWay(zxid):
+		s.appendOutput(encoded)
+	default:
+		b.pushEncoded(heldFrames{slices.Clone(encoded), zxid})
+		s.loop.slicer.spend(len(encoded))
+	}
+}
+
+// closeAfterBacklog is for a session that its client has closed.
+func (s *session) closeAfterBacklog() {
+	switch {
+	case s.client.backlog.isEmpty():
+		s.client.conn.Close(errSessionEnded)
 	case !s.lingering:
 		// With no session left to expire, nothing else would end a client that never reads.
 		s.lingering = true

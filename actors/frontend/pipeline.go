@@ -22,16 +22,16 @@ type pipeline struct {
 type progress int8
 
 const (
-	local      progress = iota // we answer it when its turn comes
-	atLeader                   // waits for a result
-	atRegistry                 // waits for watchFound
-	answered                   // has its reply, which waits for its turn
+	local    progress = iota // we answer it when its turn comes
+	atLeader                 // waits for a result
+	answered                 // has its reply
 )
 
 type pending struct {
 	xid      wire.Xid
 	op       wire.Op
 	progress progress
+	pool     pool
 	// cutBefore asks the role to end a view just before this write, for the reads ahead of it.
 	cutBefore bool
 	// resent says that it has been through one election already.
@@ -61,14 +61,11 @@ func (p *pipeline) push(request *pending) {
 	p.queue.Push(*request)
 }
 
-// pop drops the head, and returns its size.
-func (p *pipeline) pop() (bytes int) {
-	bytes = p.queue.Pop().bytes
-	p.bytes -= bytes
+func (p *pipeline) pop() {
+	p.bytes -= p.queue.Pop().bytes
 	if p.queue.Len() == 0 {
 		p.exposedReads = false
 	}
-	return bytes
 }
 
 // atLeader yields the requests that wait for a result, oldest first.
@@ -80,14 +77,6 @@ func (p *pipeline) atLeader() iter.Seq[*pending] {
 			}
 		}
 	}
-}
-
-// firstAtLeader is the head, unless that waits for the registry. It is nil if no result is expected.
-func (p *pipeline) firstAtLeader() *pending {
-	for request := range p.atLeader() {
-		return request
-	}
-	return nil
 }
 
 // hasWriteInDoubt reports whether a write in flight cannot be sent again. A write is sent again only once,

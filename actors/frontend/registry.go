@@ -2,16 +2,20 @@ package frontend
 
 import (
 	"errors"
+	"math"
 
+	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/actors/msg"
-	"github.com/troupe/troupe/internal/replication/zab"
+	"github.com/troupe/troupe/internal/ring"
 	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/state/watch"
 	"github.com/troupe/troupe/internal/wire"
 )
 
-// What a session sends its registry.
+// What a registry is sent, besides proceed and the questions of monitoring.
 type (
+	// changes are those of one commit.
+	changes  []tree.Change
 	addWatch struct {
 		client *client
 		path   string
@@ -27,94 +31,135 @@ type (
 	dropWatches struct{ client *client }
 )
 
-// What a registry sends a session, besides a *tree.Change.
-type (
-	results    []zab.Result
-	watchFound struct{ found bool }
-	// oneShot is a change that has used up a watch.
-	oneShot struct{ change *tree.Change }
-
-	sessionMoved         struct{}
-	sessionSeenElsewhere struct{}
-	sessionEnded         struct{}
-)
+type watchFound struct{ found bool }
 
 var errSessionEnded = errors.New("the session has ended")
 
-// registry is the actor that owns the watches of one loop's sessions, and dispatches each commit to them.
+// registry is the actor that owns the watches of one loop's sessions, and fires them. A session that has events
+// is only scheduled, and reads them from its watch.Watcher in its own turns.
+//
+// A huge commit is fired in slices. The loop goes on to the new view meanwhile, and only the sessions that have
+// watches hold their replies back until the registry has come that far.
 type registry struct {
-	clients *clientTable
-	cursor  *cursor
-	watches watch.Table[*client]
+	self         env.Ref
+	clients      *clientTable
+	cursor       *cursor
+	slicer       *slicer
+	watches      *watch.Table[*client]
+	sliceWatches int
+
+	// behind has the rest of the changes that are being fired, and the messages that have come since.
+	behind ring.Queue[any]
+	// awaiting has the sessions whose replies wait for that.
+	awaiting ring.Queue[awaitedZxid]
+	listings []*watchListing
+}
+
+type awaitedZxid struct {
+	client *client
+	zxid   wire.Zxid
+}
+
+func spawnRegistry(l *loop) *registry {
+	r := &registry{
+		clients: &l.clients, cursor: l.cursor, slicer: &l.slicer, watches: watch.NewTable(l.slicer.schedule), sliceWatches: l.member.Limits.SliceWatches,
+	}
+	r.self = l.member.SpawnInline(r)
+	return r
 }
 
 func (r *registry) Handle(message any) {
+	switch typed := message.(type) {
+	case changes:
+		r.behind.Push(message)
+		// Ordinary commits are fired at once, so only a huge one can leave the registry behind.
+		r.catchUp(r.sliceWatches + min(len(typed), 3*r.sliceWatches))
+	case addWatch, findWatch:
+		if r.isBehind() {
+			r.behind.Push(message)
+		} else {
+			r.apply(message)
+		}
+	case dropWatches:
+		r.watches.Forget(typed.client.watcher)
+		r.watches.Sweep(r.sliceWatches / 64)
+	case proceed:
+		r.catchUp(r.sliceWatches)
+		r.watches.Sweep(r.sliceWatches)
+		r.continueListing()
+	case msg.AddToReport:
+		r.addToReport(typed)
+	case msg.AddWatchCounts:
+		r.addWatchCounts(typed)
+	case msg.AddWatchesOf:
+		r.addWatchesOf(typed)
+	}
+	r.cursor.setWatching(r.caresForChanges())
+}
+
+func (r *registry) isBehind() bool { return r.behind.Len() > 0 }
+
+func (r *registry) caresForChanges() bool { return !r.watches.Empty() || r.isBehind() }
+
+func (r *registry) hasWork() bool {
+	return r.isBehind() || r.watches.NeedsSweep() || len(r.listings) > 0
+}
+
+func (r *registry) apply(message any) {
 	switch message := message.(type) {
-	case *zab.Commit:
-		r.dispatch(message)
 	case addWatch:
-		r.watches.Add(message.client, message.path, message.kinds)
+		r.watches.Add(message.client.watcher, message.path, message.kinds)
 	case findWatch:
-		found := r.watches.Has(message.client, message.path, message.kinds)
+		found := r.watches.Has(message.client.watcher, message.path, message.kinds)
 		if message.remove {
-			r.watches.Remove(message.client, message.path, message.kinds)
+			r.watches.Remove(message.client.watcher, message.path, message.kinds)
 		}
 		message.client.session.Send(watchFound{found})
-	case dropWatches:
-		r.watches.Forget(message.client)
-	case msg.AddToReport:
-		r.addToReport(message)
-	case msg.AddWatchCounts:
-		r.addWatchCounts(message)
-	case msg.AddWatchesOf:
-		r.addWatchesOf(message)
-	}
-	r.cursor.setWatching(!r.watches.Empty())
-}
-
-// dispatch gives out the events first, or a client could see a change before it hears of it. Watches
-// that sessions set meanwhile wait in our mailbox, and so belong to the next commit.
-func (r *registry) dispatch(commit *zab.Commit) {
-	r.fireWatches(commit.Changes)
-	r.deliverResults(commit.Results)
-	r.tell(commit.Moved, sessionMoved{})
-	r.tell(commit.Elsewhere, sessionSeenElsewhere{})
-	r.tell(commit.Closed, sessionEnded{})
-}
-
-func (r *registry) fireWatches(changes []tree.Change) {
-	var change *tree.Change
-	notify := func(c *client, usedUp bool) {
-		if usedUp {
-			c.session.Send(oneShot{change})
-		} else {
-			c.session.Send(change)
-		}
-	}
-	for i := range changes {
-		change = &changes[i]
-		r.watches.Fire(change.Type, change.Path, notify)
 	}
 }
 
-// deliverResults sends each run of one connection's results as one message.
-func (r *registry) deliverResults(rest []zab.Result) {
-	for len(rest) > 0 {
-		conn, count := rest[0].Conn, 1
-		for count < len(rest) && rest[count].Conn == conn {
-			count++
+// catchUp goes through about so many changes and watches. It stops only ahead of a change.
+func (r *registry) catchUp(most int) {
+	for r.isBehind() {
+		rest, isChanges := (*r.behind.At(0)).(changes)
+		if !isChanges {
+			r.apply(r.behind.Pop())
+			continue
 		}
-		if loopOf(conn) == r.cursor.loopIndex {
-			r.clients.send(conn, results(rest[:count]))
+		for ; len(rest) > 0 && most > 0; rest = rest[1:] {
+			most -= 1 + r.watches.Fire(&rest[0])
 		}
-		rest = rest[count:]
+		if len(rest) > 0 {
+			*r.behind.At(0) = rest
+			break
+		}
+		r.behind.Pop()
+	}
+	for r.awaiting.Len() > 0 && r.awaiting.At(0).zxid <= r.firedThrough() {
+		c := r.awaiting.Pop().client
+		c.awaitsRegistry = false
+		r.slicer.schedule(c)
 	}
 }
 
-func (r *registry) tell(ids []wire.SessionID, message any) {
-	for _, id := range ids {
-		if c := r.clients.bySession[id]; c != nil {
-			c.session.Send(message)
+// firedThrough returns the last zxid whose changes have all been fired.
+func (r *registry) firedThrough() wire.Zxid {
+	for i := range r.behind.Len() {
+		if rest, isChanges := (*r.behind.At(i)).(changes); isChanges {
+			return rest[0].Zxid - 1
 		}
 	}
+	return math.MaxInt64
+}
+
+// hasFired reports whether all changes through that zxid have been fired. If not, the session proceeds once they have.
+func (r *registry) hasFired(zxid wire.Zxid, asker *client) bool {
+	if zxid <= r.firedThrough() {
+		return true
+	}
+	if !asker.awaitsRegistry {
+		asker.awaitsRegistry = true
+		r.awaiting.Push(awaitedZxid{asker, zxid})
+	}
+	return false
 }

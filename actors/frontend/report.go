@@ -1,6 +1,8 @@
 package frontend
 
 import (
+	"slices"
+
 	"github.com/troupe/troupe/actors/msg"
 	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/state/watch"
@@ -25,14 +27,41 @@ func (l *loop) addToReport(asked msg.AddToReport) {
 		r.Members = l.service.members
 	}
 	l.traffic.Outstanding = int64(l.admission.pendingRequests)
+	l.traffic.Memory = l.memoryUses()
 	if asked.With&report.ResetServer != 0 {
 		l.traffic.Reset()
 	}
 	r.Merge(&l.traffic.Traffic)
+	listing := &clientListing{loop: l, asked: asked}
 	if asked.With&(report.WithClients|report.ResetClients) != 0 {
-		l.clients.sendAll(describe{report: r, reset: asked.With&report.ResetClients != 0})
+		listing.left = slices.Clone(l.clients.all)
 	}
-	l.registry.Send(asked)
+	if asked.With&report.WithClients != 0 {
+		r.Clients = slices.Grow(r.Clients, len(listing.left))
+	}
+	listing.Send(proceed{})
+}
+
+// clientListing has the sessions describe themselves, some in each of its turns in the slicer's queue.
+type clientListing struct {
+	loop  *loop
+	asked msg.AddToReport
+	left  []*client
+}
+
+// Send takes only proceed.
+func (c *clientListing) Send(any) {
+	const bytesEach = 256
+	l := c.loop
+	for ; len(c.left) > 0 && l.slicer.hasAllowance(); c.left = c.left[1:] {
+		l.clients.send(c.left[0].id, describe{report: c.asked.Report, reset: c.asked.With&report.ResetClients != 0})
+		l.slicer.spend(bytesEach)
+	}
+	if len(c.left) > 0 {
+		l.slicer.waiting.Push(c)
+	} else {
+		l.registry.self.Send(c.asked)
+	}
 }
 
 func (s *session) describe(asked describe) {
@@ -53,27 +82,55 @@ func (r *registry) addToReport(asked msg.AddToReport) {
 	to, persistent := asked.Report, r.watches.Count(watch.Persistent)
 	to.DataWatches += r.watches.Count(watch.Data) + persistent + r.watches.Count(watch.Recursive)
 	to.ChildWatches += r.watches.Count(watch.Child) + persistent
-	if asked.With&report.WithWatches != 0 {
-		r.watches.Each(func(c *client, path string, kind watch.Kinds) {
-			to.Watches = append(to.Watches, report.Watch{Session: c.sessionID, Path: path, Kind: kind})
-		})
+	if asked.With&report.WithWatches == 0 {
+		asked.ReplyTo.Send(msg.Done{})
+		return
 	}
-	asked.ReplyTo.Send(msg.Done{})
+	r.listings = append(r.listings, &watchListing{asked: asked})
+}
+
+// watchListing is a report that waits for all watches, which may take many slices.
+type watchListing struct {
+	asked msg.AddToReport
+	walk  watch.Walk
+}
+
+// continueListing adds a chunk of its own, since growing one slice of millions would be a long step.
+func (r *registry) continueListing() {
+	if len(r.listings) == 0 {
+		return
+	}
+	listing := r.listings[0]
+	var chunk []report.Watch
+	isOver := r.watches.Step(&listing.walk, r.sliceWatches, func(c *client, path string, kind watch.Kinds) {
+		chunk = append(chunk, report.Watch{Session: c.sessionID, Path: path, Kind: kind})
+	})
+	*listing.asked.Watches = append(*listing.asked.Watches, chunk)
+	if isOver {
+		r.listings = slices.Delete(r.listings, 0, 1)
+		listing.asked.ReplyTo.Send(msg.Done{})
+	}
 }
 
 func (r *registry) addWatchCounts(asked msg.AddWatchCounts) {
 	for id, c := range r.clients.bySession {
-		asked.Counts[id] += r.watches.CountOf(c)
+		if c.watcher != nil {
+			asked.Counts[id] += c.watcher.Count()
+		}
 	}
 	asked.ReplyTo.Send(msg.Done{})
 }
 
 func (r *registry) addWatchesOf(asked msg.AddWatchesOf) {
-	for path, kind := range r.watches.Of(r.clients.bySession[asked.Session]) {
+	defer asked.ReplyTo.Send(msg.Done{})
+	c := r.clients.bySession[asked.Session]
+	if c == nil || c.watcher == nil {
+		return
+	}
+	for path, kind := range c.watcher.Watches() {
 		if len(asked.Watches) == asked.Limit {
-			break
+			return
 		}
 		asked.Watches[path] |= kind
 	}
-	asked.ReplyTo.Send(msg.Done{})
 }

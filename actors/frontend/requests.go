@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/troupe/troupe/actors/env"
+	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/replication/zab"
 	"github.com/troupe/troupe/internal/security/audit"
 	"github.com/troupe/troupe/internal/state/query"
@@ -20,25 +21,66 @@ func (s *session) takeRequests() {
 	if s.stage == awaitingConnect {
 		s.handleConnect()
 	}
-	conn := s.client.conn
-	for s.stage == open && !s.login.checking && s.mayTake() && s.loop.auditor.admits(&s.client) {
-		if s.pipeline.len() > 0 && opensWithAuth(conn.Unread()) {
-			return // The requests ahead of it must not gain from the new identity.
-		}
-		frame, ok := conn.Frame()
-		if !ok {
-			return
-		}
-		d := wire.NewDecoder(frame)
-		xid, op := wire.Xid(d.Int()), wire.Op(d.Int())
-		if d.Err() != nil {
-			s.close(fmt.Errorf("request header: %w", d.Err()))
-			return
-		}
-		s.countReceived(frame)
-		s.sample(op, d.Rest())
-		s.take(xid, op, d.Rest())
+	s.client.isStalled = false
+	for s.takeRequest() {
 	}
+	s.paceInput()
+}
+
+// takeRequest reports whether there was one that it could take. If one has to wait, the session is told when it may go on.
+func (s *session) takeRequest() bool {
+	conn := s.client.conn
+	if s.stage != open || s.login.checking || len(conn.Unread()) == 0 || !s.mayTake() {
+		return false
+	}
+	pool, isAdmitted := s.admit()
+	if !isAdmitted {
+		s.stall(report.Admission)
+		return false
+	}
+	frame, ok := conn.Frame()
+	if !ok {
+		return false
+	}
+	d := wire.NewDecoder(frame)
+	xid, op := wire.Xid(d.Int()), wire.Op(d.Int())
+	if d.Err() != nil {
+		s.close(fmt.Errorf("request header: %w", d.Err()))
+		return false
+	}
+	s.returnGrant()
+	s.waitsCounted = [report.Slowdowns]bool{}
+	s.countReceived(frame)
+	s.sample(op, d.Rest())
+	s.take(xid, op, d.Rest(), pool)
+	return true
+}
+
+func (s *session) mayTake() bool {
+	switch l := s.loop; {
+	case !l.takesRequests():
+	case s.pipeline.len() > 0 && opensWithAuth(s.client.conn.Unread()):
+		// The requests ahead of it must not gain from the new identity.
+	case s.hasUnsentReplies():
+		s.countWait(report.UnreadReplies)
+	case s.pipeline.isFull(&l.member.Limits):
+		s.stall(report.PipelineFull)
+	case !l.auditor.admits(&s.client):
+		s.stall(report.AuditLogBehind)
+	default:
+		return s.hasAllowance()
+	}
+	return false
+}
+
+// hasUnsentReplies reports whether the client must read before it is served again. Events alone do not stop it: it may
+// never catch up with those, and must still be able to give up its lock.
+func (s *session) hasUnsentReplies() bool {
+	b := &s.client.backlog
+	if b.hasDeferred() || b.bytes > s.loop.memory.limits.ShortOutput.UnsentBytes {
+		return true
+	}
+	return !s.hasEvents() && s.isFull()
 }
 
 func opensWithAuth(in []byte) bool {
@@ -47,12 +89,12 @@ func opensWithAuth(in []byte) bool {
 	return isAuth(wire.Op(d.Int()))
 }
 
-func (s *session) take(xid wire.Xid, op wire.Op, body []byte) {
+func (s *session) take(xid wire.Xid, op wire.Op, body []byte, in pool) {
 	if s.login.barred && !isAuth(op) {
 		s.refuseAnonymous(xid)
 		return
 	}
-	request := pending{xid: xid, op: op, body: body, bytes: len(body) + len(s.identities), arrivedAt: s.loop.now}
+	request := pending{xid: xid, op: op, pool: in, body: body, bytes: len(body) + len(s.identities), arrivedAt: s.loop.now}
 	switch op {
 	case wire.OpAuth:
 		s.authenticate(xid, body)
@@ -75,7 +117,8 @@ func (s *session) take(xid wire.Xid, op wire.Op, body []byte) {
 		}
 	}
 	s.loop.leases.Heard(&s.client.lease)
-	if request.progress == local && s.pipeline.len() == 0 && s.answerLocally(&request) {
+	if request.progress == local && s.pipeline.len() == 0 {
+		s.answerLocally(&request)
 		return
 	}
 	s.enqueue(&request)
@@ -96,10 +139,13 @@ func (s *session) enqueue(request *pending) {
 	l := s.loop
 	request.body = l.bodies.keep(request.body)
 	s.pipeline.push(request)
-	l.admission.addPending(request.bytes)
+	l.admission.addPending(request)
 }
 
-func (s *session) dequeue() { s.loop.admission.removePending(s.pipeline.pop()) }
+func (s *session) dequeue() {
+	s.loop.admission.removePending(s.pipeline.head())
+	s.pipeline.pop()
+}
 
 // forward sends a write on at once, also while reads wait ahead of it. Holding it back would cost a
 // round trip each time. The role ends a view just before it instead, and those reads see that view.
@@ -114,6 +160,7 @@ func (s *session) forward(request *pending) {
 }
 
 func (s *session) submit(request *pending) {
+	s.client.atRole++
 	s.loop.outgoing = append(s.loop.outgoing, zab.Request{
 		Conn: s.client.id, Session: s.client.sessionID, Op: request.op, CutBefore: request.cutBefore, Body: request.body, Caller: s.identities,
 	})

@@ -44,6 +44,10 @@ func (l *loop) serve(serve msg.Serve) {
 	l.service = service{role: serve.Role, mode: serve.Mode, epoch: serve.Epoch, members: serve.Members}
 	l.view = serve.View
 	l.holdUntil = 0
+	l.admission.forgetOrphans()
+	for _, c := range l.clients.all {
+		c.atRole = 0
+	}
 	l.passwords.noteOlderSessions(l.view)
 	l.closeOverdue()
 	l.clients.sendAll(serviceResumed{resend: serve.Resend, movesUnknown: serve.MovesUnknown})

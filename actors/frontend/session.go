@@ -7,12 +7,11 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/troupe/troupe/actors/env"
+	"github.com/troupe/troupe/internal/monitor/report"
+	"github.com/troupe/troupe/internal/ring"
 	"github.com/troupe/troupe/internal/security/auth"
 	"github.com/troupe/troupe/internal/state/query"
-	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/netio"
 )
@@ -31,6 +30,7 @@ const (
 // What a connection and its timers send a session.
 type (
 	ready           struct{}
+	progressed      struct{}
 	disconnected    struct{ cause error }
 	connectDeadline struct{}
 	lingerDeadline  struct{}
@@ -49,13 +49,17 @@ type session struct {
 	// hasSecretPassword is the kind of password that this connection has given the client.
 	hasSecretPassword bool
 	awaitsAdmission   bool
+	intake            intakeState
+	isInputPaused     bool
+	waitsCounted      [report.Slowdowns]bool
 	// lingering says that the session is closed, and its last replies are still in the backlog.
 	lingering bool
 
 	pipeline pipeline
-	backlog  backlog
-	login    login
-	caller   query.Caller
+	// lookups has the registry's answers for the deferred replies that wait for them.
+	lookups ring.Queue[wire.Code]
+	login   login
+	caller  query.Caller
 	// identities is caller's, encoded for the leader.
 	identities wire.RawIdentities
 	counts     connCounts
@@ -66,7 +70,8 @@ type session struct {
 }
 
 func newSession(l *loop, conn env.Conn) *session {
-	s := &session{loop: l, client: client{conn: conn}, openedAt: l.now, caller: query.Caller{SkipACL: l.member.Config.SkipACL}}
+	s := &session{loop: l, openedAt: l.now, caller: query.Caller{SkipACL: l.member.Config.SkipACL}}
+	s.client = client{conn: conn, backlog: backlog{loopBytes: &l.memory.backlogBytes}}
 	s.identify(auth.ForAddress(conn.Remote().Addr()))
 	s.identifyCertificate()
 	return s
@@ -74,9 +79,20 @@ func newSession(l *loop, conn env.Conn) *session {
 
 func (s *session) Ready() { s.client.session.Send(ready{}) }
 
+func (s *session) Room() { s.loop.slicer.schedule(&s.client) }
+
+func (s *session) Progressed() { s.client.session.Send(progressed{}) }
+
 func (s *session) Closed(cause error) { s.client.session.Send(disconnected{cause}) }
 
-func (s *session) close(cause error) { s.client.conn.Close(cause) }
+// close first sends what it can of the replies that wait.
+func (s *session) close(cause error) {
+	if !s.client.backlog.isEmpty() {
+		s.loop.slicer.beginTurn()
+		s.sendBacklog()
+	}
+	s.client.conn.Close(cause)
+}
 
 func (s *session) Handle(message any) {
 	defer s.containPanic()
@@ -99,24 +115,29 @@ func (s *session) containPanic() {
 	}
 	s.loop.member.Log.Error().Stringer("client", s.client.conn.Remote()).Msgf("session failed: %v\n%s", reason, debug.Stack())
 	s.client.conn.SetOutput(nil) // It may end in half a frame.
-	s.close(fmt.Errorf("session failed: %w: %v", netio.ErrPanic, reason))
+	s.client.conn.Close(fmt.Errorf("session failed: %w: %v", netio.ErrPanic, reason))
 }
 
 func (s *session) handleWhileOpen(message any) {
 	switch message := message.(type) {
 	case ready:
-		s.drainBacklog()
+		s.hear()
 		s.takeRequests()
+	case proceed:
+		s.client.isScheduled = false
+		s.proceed()
+	case progressed:
+		if len(s.client.conn.Unread()) > 0 {
+			s.hear()
+		}
+	case intakeTurn:
+		s.onIntakeTurn(message)
 	case admitted:
 		s.awaitsAdmission = false
 		s.takeRequests()
 
 	case results:
 		s.onResults(message)
-	case *tree.Change:
-		s.notify(message)
-	case oneShot:
-		s.notifyOneShot(message.change)
 	case watchFound:
 		s.onWatchFound(message.found)
 	case sessionMoved:
@@ -156,19 +177,19 @@ func (s *session) handleWhileOpen(message any) {
 }
 
 func (s *session) end(cause error) {
-	l, level := s.loop, zerolog.DebugLevel
-	if errors.Is(cause, netio.ErrFrameSize) || errors.Is(cause, errSlowClient) || errors.Is(cause, errAhead) {
-		level = zerolog.WarnLevel
-	}
-	l.member.Log.WithLevel(level).Stringer("client", s.client.conn.Remote()).Stringer("session", s.client.sessionID).
-		AnErr("reason", cause).Msg("connection closed")
-	l.clients.remove(&s.client)
-	l.traffic.Disconnects[s.reasonFor(cause)]++
+	l, c, reason := s.loop, &s.client, s.reasonFor(cause)
+	l.front.closeLog.write(l.member.Started.Add(l.now), c, reason, cause)
+	l.traffic.Disconnects[reason]++
+	l.clients.remove(c)
+	l.admission.addOrphans(c.id, orphanedRequests{count: c.atRole, bytes: s.pipeline.bytes})
 	for s.pipeline.len() > 0 {
 		s.dequeue()
 	}
-	s.backlog = backlog{}
-	l.registry.Send(dropWatches{&s.client})
+	s.returnGrant()
+	c.backlog.clear()
+	if c.watcher != nil {
+		l.registry.self.Send(dropWatches{c})
+	}
 	s.client.session.Stop()
 }
 

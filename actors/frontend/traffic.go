@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/troupe/troupe/internal/monitor/histogram"
 	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/wire"
@@ -44,6 +46,18 @@ func (s *session) countReceived(frame []byte) {
 	s.counts.received++
 	s.loop.traffic.Received++
 	s.loop.traffic.ReceivedBytes += int64(lengthBytes + len(frame))
+}
+
+// countWait counts each reason once, until the session takes a request again.
+func (s *session) countWait(reason report.Slowdown) {
+	if s.waitsCounted[reason] {
+		return
+	}
+	s.waitsCounted[reason] = true
+	s.loop.traffic.Slowed[reason]++
+	s.loop.front.slowdownLog.Write(reason, func(line *zerolog.Event) {
+		line.Stringer("client", s.client.conn.Remote()).Stringer("session", s.client.sessionID)
+	})
 }
 
 func (s *session) countSent() {
@@ -95,6 +109,8 @@ func (s *session) reasonFor(cause error) report.Reason {
 		return slices.ContainsFunc(candidates, func(candidate error) bool { return errors.Is(cause, candidate) })
 	}
 	switch {
+	case is(errSlowClient):
+		return report.SlowClient
 	case s.stage == answeringWord:
 		return report.WordAnswered
 	case s.stage >= closing:
@@ -111,8 +127,8 @@ func (s *session) reasonFor(cause error) report.Reason {
 		return report.ClientAhead
 	case is(errAuthFailed):
 		return report.AuthFailed
-	case is(errSlowClient):
-		return report.SlowClient
+	case is(errUnfinishedRequest):
+		return report.UnfinishedRequest
 	case is(netio.ErrFrameSize):
 		return report.FrameTooLong
 	case is(errNoConnect):

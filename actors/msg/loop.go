@@ -1,6 +1,8 @@
 package msg
 
 import (
+	"time"
+
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/monitor/sampler"
@@ -36,6 +38,8 @@ type (
 	// Drain has a loop take no more requests. When it has answered those that it has, it passes Drain on
 	// to the next loop, and the last sends Result.
 	Drain struct {
+		// SendBy is when the loops stop waiting for clients to read. The first loop sets it.
+		SendBy  time.Duration
 		Result  Done
 		ReplyTo env.Address
 	}
@@ -50,8 +54,10 @@ type (
 type (
 	// AddToReport is for the loop's traffic, connections and watches.
 	AddToReport struct {
-		Report  *report.Report
-		With    report.Detail
+		Report *report.Report
+		With   report.Detail
+		// Watches gets the chunks of Report.Watches, which the asker joins. A watch may stand twice.
+		Watches *[][]report.Watch
 		ReplyTo env.Address
 	}
 	// AddSamples is for its sample of recent requests.

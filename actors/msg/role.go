@@ -41,6 +41,9 @@ type (
 // Requests are all that one turn of a loop has for the role. Loops also send it a lease.Renewal.
 type Requests []zab.Request
 
+// WatchersBehind has the paths whose watchers cannot keep up with the writes. A loop repeats it at each tick.
+type WatchersBehind struct{ Paths []string }
+
 // What a role is sent by the network.
 type (
 	// Dialed has a link, or the reason why there is none.

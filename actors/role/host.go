@@ -60,7 +60,13 @@ func (r *role) Identify(ensemble identity.Ensemble) {
 func (r *role) Publish(commits []zab.Commit) {
 	r.member.Observer.Published(commits)
 	r.directory.Commits.Publish(commits)
+	r.writes.answered(commits)
+	if r.writes.mayRelease() {
+		r.scheduleFlush()
+	}
 }
+
+func (r *role) Slow(now zab.Now, paths []string) { r.writes.slow(now.Elapsed, paths) }
 
 func (r *role) CloseClients() {
 	r.member.Observer.ClientsClosed()

@@ -28,6 +28,7 @@ type role struct {
 	replicator zab.Replicator
 	flusher    env.Flusher
 	busy       busyClock
+	writes     *writeQueue
 
 	peers    map[zab.LinkID]*peerHandle
 	lastLink zab.LinkID
@@ -42,6 +43,7 @@ func Spawn(member *env.Member, directory *msg.Directory, assignment msg.Assignme
 		r := &role{
 			member: member, directory: directory, self: self, mode: assignment.Mode, replica: assignment.Replica,
 			members: assignment.Replica.Members().Active, peers: map[zab.LinkID]*peerHandle{}, lastLink: zab.LeaderLink,
+			writes: newWriteQueue(member),
 		}
 		switch {
 		case assignment.Mode.Leads():
@@ -82,10 +84,18 @@ func (r *role) callCore(now zab.Now, message any) {
 	switch message := message.(type) {
 	case env.Flush:
 		r.flusher.Arrived()
-		r.core.Flush(now)
+		r.submit(now, r.writes.release())
+		if !r.ended {
+			r.core.Flush(now)
+		}
 		return
 	case msg.Requests:
-		r.core.Submit(now, message)
+		r.submit(now, r.writes.add(message))
+	case msg.WatchersBehind:
+		r.writes.slow(now.Elapsed, message.Paths)
+		if r.replicator != nil {
+			r.replicator.SlowOthers(message.Paths)
+		}
 	case msg.Packets:
 		r.replicator.Receive(now, message.Link, message.Bytes)
 		if learner := r.peers[message.Link]; learner != nil && message.Link != zab.LeaderLink {
@@ -96,7 +106,10 @@ func (r *role) callCore(now zab.Now, message any) {
 	case lease.Renewal:
 		r.core.Touch(now, message)
 	case msg.Tick:
-		r.core.Tick(now)
+		r.submit(now, r.writes.tick(now.Elapsed))
+		if !r.ended {
+			r.core.Tick(now)
+		}
 	case msg.LearnerArrived:
 		r.lastLink++
 		r.addPeer(r.lastLink, message.Link)
@@ -109,6 +122,12 @@ func (r *role) callCore(now zab.Now, message any) {
 		return
 	}
 	r.scheduleFlush()
+}
+
+func (r *role) submit(now zab.Now, requests []zab.Request) {
+	if len(requests) > 0 {
+		r.core.Submit(now, requests)
+	}
 }
 
 func (r *role) scheduleFlush() { r.flusher.Schedule(r.self) }

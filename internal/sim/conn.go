@@ -18,9 +18,14 @@ type conn struct {
 	receiver env.Receiver
 	in, out  []byte
 	// cause is set once the connection is to be closed, and finished once it is.
-	cause                                  error
-	aborted, finished                      bool
-	wasFull, flushScheduled, pollScheduled bool
+	cause                         error
+	aborted, finished             bool
+	flushScheduled, pollScheduled bool
+	// isBlocked says that the socket did not take all of the last write.
+	isPaused, isBlocked bool
+	// roomBelow is the limit for which Full has returned true, or 0.
+	roomBelow     int
+	bufferedBytes int
 	// framesTaken is how many requests the member has accepted.
 	framesTaken int
 }
@@ -50,7 +55,7 @@ func (c *conn) poll() {
 	}
 	c.pollScheduled = false
 	var data []byte
-	for c.stream.hasInput() {
+	for c.stream.hasInput() && !c.isPaused {
 		data = append(data, c.stream.read(roomy).bytes...)
 	}
 	c.loop.handler.BeginTurn()
@@ -60,12 +65,12 @@ func (c *conn) poll() {
 	switch {
 	case len(data) > 0 && c.cause == nil:
 		c.receive(data)
-	case len(data) == 0 && c.stream.ended != nil:
+	case len(data) == 0 && c.stream.ended != nil && !c.isPaused:
 		c.finish(c.stream.ended)
 	}
 	c.scheduleFlush()
 	c.loop.endTurn()
-	if c.stream.ended != nil {
+	if c.stream.ended != nil && !c.isPaused {
 		c.schedulePoll()
 	}
 }
@@ -76,12 +81,6 @@ func (c *conn) receive(data []byte) {
 	buffer := c.in
 	c.receiver.Ready()
 	clear(buffer[:len(buffer)-len(c.in)])
-}
-
-func (c *conn) ready() {
-	if !c.finished {
-		c.receiver.Ready()
-	}
 }
 
 func (c *conn) scheduleFlush() {
@@ -104,19 +103,30 @@ func (c *conn) flush() {
 	written := min(len(c.out), c.stream.room())
 	c.stream.write(c.out[:written])
 	c.out = c.out[:copy(c.out, c.out[written:])]
+	c.count(len(c.in) + len(c.out))
+	if c.isBlocked && written > 0 {
+		c.receiver.Progressed()
+	}
+	c.isBlocked = len(c.out) > 0
 	switch {
 	case c.cause != nil && len(c.out) == 0:
 		c.finish(c.cause)
-	case c.cause == nil && c.wasFull && !c.isFull():
-		c.wasFull = false
-		c.loop.Send(c)
+	case c.cause == nil && len(c.out) < c.roomBelow:
+		c.roomBelow = 0
+		c.receiver.Room()
 	}
+}
+
+func (c *conn) count(bufferedBytes int) {
+	c.loop.bufferedBytes += bufferedBytes - c.bufferedBytes
+	c.bufferedBytes = bufferedBytes
 }
 
 func (c *conn) finish(cause error) {
 	c.Close(cause)
 	c.finished = true
 	c.stream.close()
+	c.count(0)
 	p := c.loop.process
 	if errors.Is(c.cause, netio.ErrPanic) {
 		checker.Fail(checker.NoPanic, "member %d: %v", p.id, c.cause)
@@ -149,6 +159,7 @@ func (c *conn) Frame() (frame []byte, ok bool) {
 	frame, c.in, ok = cutFrame(c.in)
 	if ok {
 		c.framesTaken++
+		c.scheduleFlush()
 	}
 	return frame, ok
 }
@@ -163,12 +174,20 @@ func (c *conn) SetOutput(b []byte) {
 	c.scheduleFlush()
 }
 
-func (c *conn) isFull() bool { return len(c.out) >= c.loop.process.outputBytes }
-
-func (c *conn) Full() bool {
-	c.wasFull = c.wasFull || c.isFull()
-	return c.isFull()
+func (c *conn) PauseReading(paused bool) {
+	c.isPaused = paused
+	c.schedulePoll()
 }
+
+func (c *conn) Full(limitBytes int) bool {
+	full := len(c.out) >= limitBytes
+	if full {
+		c.roomBelow = limitBytes
+	}
+	return full
+}
+
+func (c *conn) BufferedBytes() int { return c.bufferedBytes }
 
 func (c *conn) Close(cause error) {
 	if c.cause != nil {

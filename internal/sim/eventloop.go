@@ -10,12 +10,12 @@ import (
 
 // eventLoop implements env.EventLoop. It gives its handler turns as netio.Loop does.
 type eventLoop struct {
-	process *process
-	handler env.LoopHandler
-	// inbox has messages for the handler, and connections that have room for output again.
-	inbox       ring.Queue[any]
-	wakePending bool
-	toFlush     []*conn
+	process       *process
+	handler       env.LoopHandler
+	inbox         ring.Queue[any]
+	wakePending   bool
+	toFlush       []*conn
+	bufferedBytes int
 	// laggingUntil is when the loop next gets a core, while the rest of the process goes on.
 	laggingUntil time.Duration
 	// wake is l.onWake, bound once.
@@ -44,6 +44,8 @@ func (l *eventLoop) Wake() {
 	}
 }
 
+func (l *eventLoop) BufferedBytes() int { return l.bufferedBytes }
+
 func (l *eventLoop) stoppedUntil() time.Duration { return max(l.laggingUntil, l.process.pausedUntil) }
 
 // mayRun reports whether the loop can take a turn now. If it can only later, retry is called then.
@@ -64,12 +66,7 @@ func (l *eventLoop) onWake() {
 	posted := l.inbox.Len()
 	l.handler.BeginTurn()
 	for range posted {
-		switch message := l.inbox.Pop().(type) {
-		case *conn:
-			message.ready()
-		default:
-			l.handler.Handle(message)
-		}
+		l.handler.Handle(l.inbox.Pop())
 	}
 	l.endTurn()
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/actors/msg"
 	"github.com/troupe/troupe/election"
+	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/replication/identity"
 	"github.com/troupe/troupe/internal/replication/membership"
 	"github.com/troupe/troupe/internal/replication/zab"
@@ -169,6 +170,8 @@ func (o observer) DiskFull(full bool) {
 		o.events["waits for room on a disk"]++
 	}
 }
+
+func (o observer) Slowed(reason report.Slowdown) { o.events["sessions slowed: "+reason.String()]++ }
 
 func (o observer) ConnectionKept(resentRequests int) {
 	o.events["connections kept through an election"]++

@@ -16,18 +16,24 @@ type flowControl struct {
 	// outputBytes is the unsent output at which a client's connection is full.
 	outputBytes int
 	// Each of these replaces some of env.Limits.
-	tightAdmission, tightBacklog, tightLinks bool
+	tightAdmission, tightWindow, tightSlices, tightCrowds, tightLinks bool
+	// memoryBytes is the budget for clients, or 0. lightBytes keeps a gentle run from closing connections for it.
+	memoryBytes, lightBytes int
 }
 
 func (a *agenda) drawFlowControl(gentle bool) flowControl {
-	f := flowControl{socketBytes: roomy, linkBytes: roomy, outputBytes: roomy, tightAdmission: a.oneIn(3)}
-	if gentle {
-		return f // The other limits close connections, which a gentle run must not.
+	f := flowControl{
+		socketBytes: roomy, linkBytes: roomy, outputBytes: roomy, lightBytes: roomy,
+		tightAdmission: a.oneIn(3), tightWindow: a.oneIn(3), tightSlices: a.oneIn(2), memoryBytes: pick(a, 0, 0, 200, 1000),
 	}
 	if a.oneIn(2) {
 		f.socketBytes, f.outputBytes = pick(a, 64, 256), pick(a, 1, 64, 256)
-		f.tightBacklog = a.oneIn(2)
+		f.tightCrowds = a.oneIn(2)
 	}
+	if gentle {
+		return f // The other limits close connections, which a gentle run must not.
+	}
+	f.lightBytes = 300
 	if a.oneIn(6) {
 		f.linkBytes, f.tightLinks = 512, true
 	}
@@ -35,12 +41,23 @@ func (a *agenda) drawFlowControl(gentle bool) flowControl {
 }
 
 func (f *flowControl) apply(limits *env.Limits) {
+	limits.Output.UnsentBytes = f.outputBytes
+	limits.ShortOutput = env.OutputLimits{UnsentBytes: min(f.outputBytes, 128), ReplyBytes: 32}
+	if f.memoryBytes > 0 {
+		limits.MemoryBytes, limits.LightBytes, limits.ModestBytes = f.memoryBytes, f.lightBytes, 60
+	}
 	if f.tightAdmission {
 		limits.SessionRequests, limits.SessionBytes = 3, 200
-		limits.MemberBytes, limits.SmallRequestBytes = 150, 16
+		limits.MemberBytes, limits.ModestBytes, limits.SmallRequestBytes = 150, 60, 16
 	}
-	if f.tightBacklog {
-		limits.BacklogBytes = 600
+	if f.tightWindow {
+		limits.WindowBytes = 400
+	}
+	if f.tightSlices {
+		limits.SliceBytes, limits.QuantumBytes, limits.SliceWatches, limits.Output.ReplyBytes = 200, 40, 1, 64
+	}
+	if f.tightCrowds {
+		limits.BehindBytes, limits.CrowdSize, limits.SlowedWritesPerSecond = 100, 1, 1
 	}
 	if f.tightLinks {
 		limits.LinkQueueBytes, limits.LinkBufferBytes, limits.LinkWindow = 8<<10, 256, 1

@@ -39,7 +39,8 @@ func (h ConnectRequest) AppendReply(b []byte) []byte {
 	return SetLength(b, length)
 }
 
-const replyHeaderBytes = 20
+// ReplyHeaderBytes is the length, xid, zxid and code that a reply begins with.
+const ReplyHeaderBytes = 20
 
 // BeginReply appends the header of a reply. The caller appends the body and calls EndReply.
 func BeginReply(b []byte, xid Xid, zxid Zxid) (grown []byte, start int) {
@@ -50,7 +51,7 @@ func BeginReply(b []byte, xid Xid, zxid Zxid) (grown []byte, start int) {
 // EndReply closes the reply begun at start. A reply that reports an error loses its body.
 func EndReply(b []byte, start int, code Code) []byte {
 	if code != OK {
-		b = b[:start+replyHeaderBytes]
+		b = b[:start+ReplyHeaderBytes]
 		SetInt(b, len(b)-4, code)
 	}
 	return SetLength(b, start)
@@ -187,8 +188,8 @@ func Screen(op Op, body []byte) Code {
 	return OK
 }
 
-// CreatesEphemeral reports whether a request would make a node that belongs to its session.
-func CreatesEphemeral(op Op, body []byte) bool {
+// WritesOf returns what a request would do to nodes. It is empty for any other request, and for a malformed one.
+func WritesOf(op Op, body []byte) []Write {
 	d := NewDecoder(body)
 	writes := make([]Write, 1)
 	if op == OpMulti {
@@ -196,7 +197,15 @@ func CreatesEphemeral(op Op, body []byte) bool {
 	} else {
 		d.Write(op, &writes[0])
 	}
-	return !d.failed && slices.ContainsFunc(writes, func(w Write) bool { return w.Mode.IsEphemeral() })
+	if d.failed {
+		return nil
+	}
+	return writes
+}
+
+// CreatesEphemeral reports whether a request would make a node that belongs to its session.
+func CreatesEphemeral(op Op, body []byte) bool {
+	return slices.ContainsFunc(WritesOf(op, body), func(w Write) bool { return w.Mode.IsEphemeral() })
 }
 
 func (w Write) hasNull() bool {

@@ -40,6 +40,8 @@ const (
 	PacketEnsemble PacketType = 0x7404
 	// PacketObservers tells the leader which observers an observer master serves.
 	PacketObservers PacketType = 0x7405
+	// PacketSlow has the paths whose watchers are behind on some member, as a vector of strings.
+	PacketSlow PacketType = 0x7406
 )
 
 func (t PacketType) String() string {
@@ -50,6 +52,7 @@ func (t PacketType) String() string {
 		PacketLeaderInfo: "LEADERINFO", PacketAckEpoch: "ACKEPOCH", PacketInform: "INFORM", PacketObserverInfo: "OBSERVERINFO",
 		PacketCommitAndActivate: "COMMITANDACTIVATE", PacketInformAndActivate: "INFORMANDACTIVATE",
 		PacketHandOver: "HANDOVER", PacketDecline: "DECLINE", PacketKeepAlive: "ATWORK", PacketEnsemble: "ENSEMBLE", PacketObservers: "OBSERVERS",
+		PacketSlow: "SLOW",
 	}
 	if names[t] == "" {
 		return fmt.Sprintf("packet type %d", int32(t))

@@ -17,6 +17,7 @@ type Loop struct {
 	handler env.LoopHandler
 	// closing has the connections that end with this turn.
 	closing []*Conn
+	conns   []*Conn
 }
 
 // StartLoop implements env.Env.
@@ -33,6 +34,14 @@ func (l *Loop) Send(message any) { l.post(func() { l.handler.Handle(message) }) 
 func (l *Loop) Wake() {
 	l.Wakes++
 	l.post(func() {})
+}
+
+// BufferedBytes implements env.EventLoop.
+func (l *Loop) BufferedBytes() (sum int) {
+	for _, c := range l.conns {
+		sum += c.BufferedBytes()
+	}
+	return sum
 }
 
 func (l *Loop) post(work func()) { l.env.due = append(l.env.due, func() { l.Turn(work) }) }
@@ -53,6 +62,7 @@ func (l *Loop) Turn(work func()) {
 // Open returns a new client connection.
 func (l *Loop) Open() *Conn {
 	c := &Conn{loop: l}
+	l.conns = append(l.conns, c)
 	l.Turn(func() { c.receiver = l.handler.Opened(c) })
 	return c
 }
@@ -61,6 +71,8 @@ func (l *Loop) Open() *Conn {
 type Conn struct {
 	// Cause is why the connection was closed, or nil.
 	Cause error
+	// IsPaused says that the server has stopped reading. Arrive does not heed it.
+	IsPaused bool
 
 	loop     *Loop
 	receiver env.Receiver
@@ -71,22 +83,31 @@ type Conn struct {
 // Arrive gives the server bytes from the client, and runs the actors.
 func (c *Conn) Arrive(b []byte) {
 	c.in = append(c.in, b...)
-	c.ready()
+	c.tell(c.receiver.Ready)
 }
+
+// ArriveInOneTurn is Arrive, but leaves all else that is due for later.
+func (c *Conn) ArriveInOneTurn(b []byte) {
+	c.in = append(c.in, b...)
+	c.loop.Turn(c.receiver.Ready)
+}
+
+// Progress says that the client has read a little.
+func (c *Conn) Progress() { c.tell(c.receiver.Progressed) }
 
 // SetFull says whether the client has stopped reading.
 func (c *Conn) SetFull(full bool) {
 	c.full = full
 	if !full {
-		c.ready()
+		c.tell(c.receiver.Room)
 	}
 }
 
 // HangUp closes the connection from the client's side.
 func (c *Conn) HangUp(cause error) { c.loop.Turn(func() { c.Close(cause) }) }
 
-func (c *Conn) ready() {
-	c.loop.post(c.receiver.Ready)
+func (c *Conn) tell(news func()) {
+	c.loop.post(news)
 	c.loop.env.Run()
 }
 
@@ -123,7 +144,18 @@ func (c *Conn) Output() []byte { return c.out }
 func (c *Conn) SetOutput(b []byte) { c.out = b }
 
 // Full implements env.Conn.
-func (c *Conn) Full() bool { return c.full }
+func (c *Conn) Full(int) bool { return c.full }
+
+// PauseReading implements env.Conn.
+func (c *Conn) PauseReading(paused bool) { c.IsPaused = paused }
+
+// BufferedBytes implements env.Conn. It counts only the input, since the test keeps the output.
+func (c *Conn) BufferedBytes() int {
+	if c.Closing() {
+		return 0
+	}
+	return len(c.in)
+}
 
 // Close implements env.Conn.
 func (c *Conn) Close(cause error) {

@@ -3,6 +3,7 @@ package envtest
 import (
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/election"
+	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/replication/identity"
 	"github.com/troupe/troupe/internal/replication/zab"
 )
@@ -21,4 +22,5 @@ func (silent) RoleEnded(env.Mode, error)         {}
 func (silent) Writing(env.Mode, zab.Write)       {}
 func (silent) Synced(env.Sync)                   {}
 func (silent) DiskFull(bool)                     {}
+func (silent) Slowed(report.Slowdown)            {}
 func (silent) ConnectionKept(int)                {}

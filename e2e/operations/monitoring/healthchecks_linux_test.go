@@ -134,9 +134,6 @@ func requireNoRepeatedLine(t *testing.T, log string) {
 	port, number := regexp.MustCompile(`"port":"[^"]*"`), regexp.MustCompile(`-?\d+`)
 	seen := map[string]bool{}
 	for line := range strings.Lines(log) {
-		if strings.Contains(line, `"connection closed"`) {
-			continue // It is about a connection that has reached an event loop.
-		}
 		kind := port.FindString(line) + number.ReplaceAllString(line, "")
 		if seen[kind] {
 			t.Error("logged again: ", line)

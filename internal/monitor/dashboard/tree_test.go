@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"strings"
 	"testing"
@@ -131,6 +132,7 @@ func TestAMillionChildren(t *testing.T) {
 
 	w := newWalk(l)
 	t.Log("the walk took", w.took)
-	same(t, w.byList.best[0], subtree{"/q", children + 1, 2 * children, children, len(view.AppendChildren(nil, &parent)) - 4})
+	names, _ := view.AppendChildren(nil, &parent, math.MaxInt)
+	same(t, w.byList.best[0], subtree{"/q", children + 1, 2 * children, children, len(names)})
 	same(t, len(w.byBytes.best), largestShown)
 }

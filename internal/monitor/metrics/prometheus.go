@@ -146,6 +146,14 @@ func (s *scrape) state(r *report.Report) {
 		s.add(prometheus.CounterValue, "troupe_disconnects_total", "Client connections that have ended.", float64(count),
 			prometheus.Labels{"reason": report.Reason(reason).String()})
 	}
+	for reason, count := range r.Slowed {
+		s.add(prometheus.CounterValue, "troupe_slowdowns_total", "Times that a client's requests have begun to wait.", float64(count),
+			prometheus.Labels{"reason": report.Slowdown(reason).String()})
+	}
+	s.gauge("troupe_client_memory_limit_bytes", "The budget for what clients make the member hold.", int64(r.Config.ClientBudgetBytes()))
+	for use, bytes := range r.Memory {
+		s.labelled("troupe_client_memory_bytes", "What counts against that budget.", float64(bytes), prometheus.Labels{"use": report.MemoryUse(use).String()})
+	}
 }
 
 func (s *scrape) arrivals(r *report.Report) {

@@ -16,6 +16,10 @@ type Traffic struct {
 	Replies                   histogram.Summary
 	ReceivedBytes, ReplyBytes int64
 	Disconnects               [Reasons]int64
+	// Slowed counts the times that a connection has begun to wait.
+	Slowed [Slowdowns]int64
+	// Memory is the bytes that count against the budget for clients.
+	Memory [MemoryUses]int64
 	// DataWatches and ChildWatches count as Java does, where a persistent watch is one of each.
 	DataWatches, ChildWatches int
 }
@@ -36,6 +40,12 @@ func (t *Traffic) Merge(other *Traffic) {
 	t.Replies.Merge(other.Replies)
 	for reason, count := range other.Disconnects {
 		t.Disconnects[reason] += count
+	}
+	for reason, count := range other.Slowed {
+		t.Slowed[reason] += count
+	}
+	for use, bytes := range other.Memory {
+		t.Memory[use] += bytes
 	}
 }
 
@@ -76,6 +86,7 @@ const (
 	ClientAhead
 	AuthFailed
 	SlowClient
+	UnfinishedRequest
 	FrameTooLong
 	NoHandshake
 	WordAnswered
@@ -87,6 +98,6 @@ const (
 func (r Reason) String() string {
 	return [Reasons]string{
 		"client_left", "session_closed", "session_expired", "session_moved", "not_serving", "client_ahead",
-		"auth_failed", "slow_client", "frame_too_long", "no_handshake", "four_letter_word", "other",
+		"auth_failed", "slow_client", "unfinished_request", "frame_too_long", "no_handshake", "four_letter_word", "other",
 	}[r]
 }

@@ -209,6 +209,9 @@ func (f *Follower) handle(now Now, p *wire.Packet) error {
 		return f.onRevalidateReply(p)
 	case wire.PacketHandOver:
 		return f.onHandOver(p)
+	case wire.PacketSlow:
+		f.passOnSlow(packets(p.Append(nil)), LeaderLink)
+		return takeSlow(f.host, now, p)
 	case wire.PacketKeepAlive:
 		f.noteLeaderAlive()
 	case wire.PacketDecline:
@@ -420,7 +423,7 @@ func (f *Follower) onUpToDate(now Now) error {
 	f.serve(f.host, now, servedEpoch{epoch: f.epoch, resumesLogged: f.flags&logsResumes != 0}, !f.viaMaster())
 	f.graceTimer = graceTimer{until: f.graceUnder(f.epoch)}
 	if f.healing {
-		f.forward(syncRequest(noConn, noSession))
+		f.forward(syncRequest(NoConn, noSession))
 	}
 	f.acknowledge()
 	return nil

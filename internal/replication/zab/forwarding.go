@@ -83,7 +83,7 @@ func (f *Follower) Submit(now Now, requests []Request) {
 // another member meanwhile, the old writes would then be accepted, and take effect after those that it made there.
 func (f *Follower) holdResume(r *Request) {
 	f.heldResumes.hold(r, f.inFlight.next())
-	f.forward(syncRequest(noConn, noSession))
+	f.forward(syncRequest(NoConn, noSession))
 }
 
 func syncRequest(conn ConnID, session wire.SessionID) *Request {
@@ -186,7 +186,7 @@ func (f *Follower) onSyncReply(p *wire.Packet) error {
 		f.inFlight.resolveThrough(to.seq, f.builder)
 		f.builder.result(to.conn, request.codeWithoutTxn(), nil)
 	}
-	if to.conn == noConn {
+	if to.conn == NoConn {
 		// After a sync of our own we again hold every transaction that this leader may count on our old ACKs for.
 		f.endHealing(f.host)
 	}

@@ -106,6 +106,8 @@ type Host interface {
 	Suspect(bool)
 	// Decline says why a leadership transfer that this member asked for does not take place.
 	Decline(error)
+	// Slow passes on another member's SlowOthers.
+	Slow(now Now, paths []string)
 	// Reconfigure says that the membership has changed.
 	Reconfigure(membership.Known)
 	// Note and Warn write to the operator's log.
@@ -129,6 +131,8 @@ type Replicator interface {
 	// HandOver asks for a leadership transfer to a member, or to Anyone. The role then ends with a LeadershipTransfer,
 	// or calls Decline.
 	HandOver(now Now, to wire.ServerID)
+	// SlowOthers asks all other troupe members to slow the writes to these paths for a moment.
+	SlowOthers(paths []string)
 }
 
 // Role is what all cores have in common.
@@ -148,8 +152,8 @@ var ErrNeedSnapshot = errors.New("asking the leader for a snapshot")
 // ConnID names a client connection of this member.
 type ConnID uint64
 
-// noConn marks a request whose result no client waits for.
-const noConn ConnID = 0
+// NoConn marks a request whose result no client waits for.
+const NoConn ConnID = 0
 
 // OpResume is the request that a connection makes to take over an existing session.
 // Its body is the timeout, like that of a createSession.

@@ -48,7 +48,7 @@ func (q *inFlight) next() requestSeq { return q.first + requestSeq(len(q.request
 
 func (q *inFlight) add(r *Request) requestSeq {
 	a := inFlightRequest{conn: r.Conn, session: r.Session, sync: r.Op == wire.OpSync, cutBefore: r.CutBefore}
-	if r.Op == wire.OpCreateSession && r.Conn == noConn {
+	if r.Op == wire.OpCreateSession && r.Conn == NoConn {
 		a.endsLocal = int32(decodeTimeout(r.Body))
 	} else if a.sync {
 		a.endsLocal = int32(r.closesLocal)

@@ -290,6 +290,9 @@ func (l *Leader) handle(now Now, f *learner, p *wire.Packet) error {
 		f.fed, err = readObservers(p.Data)
 		l.advancePasswordChange(now)
 		return err
+	case p.Type == wire.PacketSlow:
+		l.learners.passOnSlow(l.host, packets(p.Append(nil)), f.link)
+		return takeSlow(l.host, now, p)
 	case p.Type == wire.PacketHandOver:
 		d := wire.NewDecoder(p.Data)
 		if to := wire.ServerID(d.Long()); d.Err() == nil {

@@ -134,6 +134,9 @@ func (f *Follower) handleObserver(now Now, o *learner, p *wire.Packet) error {
 		return eachTouch(p.Data, func(touch lease.Touch) { f.touch(now, touch) })
 	case p.Type == wire.PacketRevalidate, p.Type == wire.PacketRequest:
 		return f.relay(o, p)
+	case p.Type == wire.PacketSlow:
+		f.passOnSlow(packets(p.Append(nil)), o.link)
+		return takeSlow(f.host, now, p)
 	case p.Type == wire.PacketHandOver:
 		f.host.Send(o.link, packet(wire.PacketDecline, wire.NoZxid, []byte("this observer has no link to the leader; ask a member that votes")))
 	}

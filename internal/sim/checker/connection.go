@@ -129,7 +129,7 @@ func (c *Connection) HearsReply(reply Reply) (*Request, wire.Code) {
 	}
 	at := c.checker.at(reply.Zxid)
 	c.checkPosition(request, at)
-	c.checkEventsCameFirst(request, at)
+	c.checkPlaceAmongEvents(at)
 	c.checkContent(request, reply, code)
 	c.updateWatches(request, reply)
 	c.memory.Seen = max(c.memory.Seen, reply.Zxid)

@@ -122,13 +122,13 @@ func (c *Connection) HearsEvent(reply Reply) {
 	c.setWatches(slices.DeleteFunc(c.watches, func(w watch) bool { return w.kind < persistentWatch && w.isFiredBy(got) }))
 }
 
-// checkEventsCameFirst checks the place of a reply among the events.
-func (c *Connection) checkEventsCameFirst(request *Request, at *entry) {
+// checkPlaceAmongEvents checks that a reply comes behind the events up to its zxid, and ahead of all later ones.
+func (c *Connection) checkPlaceAmongEvents(at *entry) {
 	if owed, found := c.nextOwed(at.changesEnd); found {
 		Fail(AllEvents, "session %v gets a reply at %v before the event %v", c.Session, at.zxid, owed)
 	}
-	if request.isLocal() && c.nextChange > at.changesEnd {
-		Fail(AllEvents, "session %v reads %v after it has heard of the event %v", c.Session, at.zxid, c.checker.changes[c.nextChange-1])
+	if c.nextChange > at.changesEnd {
+		Fail(AllEvents, "session %v gets a reply at %v after it has heard of the event %v", c.Session, at.zxid, c.checker.changes[c.nextChange-1])
 	}
 }
 

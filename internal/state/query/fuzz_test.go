@@ -88,13 +88,16 @@ func furnished(f *testing.F) *tree.View {
 type connection struct {
 	t                testing.TB
 	caller           query.Caller
+	maxTxnBytes      int
 	leader, follower *tree.Draft
-	watches          watch.Table[int]
+	watches          *watch.Table[int]
+	watcher          *watch.Watcher[int]
 }
 
 func newConnection(t testing.TB, v *tree.View) *connection {
 	caller := query.Caller{Session: session, Identities: []wire.Identity{auth.ForAddress(netip.MustParseAddr("127.0.0.1"))}}
-	return &connection{t: t, caller: caller, leader: v.Edit(), follower: v.Edit()}
+	watches := watch.NewTable(func(int) {})
+	return &connection{t: t, caller: caller, maxTxnBytes: 8192, leader: v.Edit(), follower: v.Edit(), watches: watches, watcher: watches.NewWatcher(0)}
 }
 
 func (c *connection) take(request []byte) {
@@ -114,11 +117,11 @@ func (c *connection) take(request []byte) {
 		frames, remaining := query.SetWatches(nil, c.follower.Freeze(), 1, op, body)
 		c.checkFrames(frames)
 		for _, w := range remaining {
-			c.watches.Add(0, string(w.Path), w.Kinds)
+			c.watches.Add(c.watcher, string(w.Path), w.Kinds)
 		}
 	case wire.OpCheckWatches, wire.OpRemoveWatches:
 		if w, err := query.NamedWatch(body); err == nil {
-			c.watches.Remove(0, string(w.Path), w.Kinds)
+			c.watches.Remove(c.watcher, string(w.Path), w.Kinds)
 		}
 	default:
 		if query.Answers(op) {
@@ -131,10 +134,13 @@ func (c *connection) read(op wire.Op, body []byte) {
 	v := c.follower.Freeze()
 	frame, w := query.Answer(nil, v, &c.caller, 1, op, body)
 	c.checkFrames(frame)
+	if pieces, _ := inPieces(v, &c.caller, op, body, 16); !bytes.Equal(pieces, frame) {
+		c.t.Fatalf("a reply is %x, but %x in pieces", frame, pieces)
+	}
 	if early := query.WatchOf(v, &c.caller, op, body); early.Kinds != w.Kinds || w.Kinds != 0 && !bytes.Equal(early.Path, w.Path) {
 		c.t.Fatalf("a read sets %v, but %v if its reply has to wait", w, early)
 	}
-	c.watches.Add(0, string(w.Path), w.Kinds)
+	c.watches.Add(c.watcher, string(w.Path), w.Kinds)
 }
 
 func (c *connection) write(op wire.Op, body []byte) wire.Code {
@@ -143,7 +149,7 @@ func (c *connection) write(op wire.Op, body []byte) wire.Code {
 		Op:        op, Body: body, Caller: wire.EncodeIdentities(c.caller.Identities),
 	}
 	led, followed := tree.Outcome{WantReply: true}, tree.Outcome{WantReply: true}
-	txn := c.leader.Prepare(nil, &request, &tree.Rules{ExtendedTypes: true, EnforceQuota: true, MaxTxnBytes: 8192}, &led)
+	txn := c.leader.Prepare(nil, &request, &tree.Rules{ExtendedTypes: true, EnforceQuota: true, MaxTxnBytes: c.maxTxnBytes}, &led)
 	if err := c.follower.Apply(txn, &followed); err != nil {
 		c.t.Fatal(err)
 	}
@@ -151,7 +157,12 @@ func (c *connection) write(op wire.Op, body []byte) wire.Code {
 		c.t.Fatalf("the leader has %+v, and a follower %+v", led, followed)
 	}
 	for _, change := range followed.Changes {
-		c.watches.Fire(change.Type, change.Path, func(int, bool) { c.caller.May(wire.PermRead, change.ACL) })
+		c.watches.Fire(&change)
+		for c.watcher.HasEvents() {
+			event := c.watcher.Read()
+			c.caller.May(wire.PermRead, event.ACL)
+			c.checkFrames(event.Frame)
+		}
 	}
 	return led.Code
 }

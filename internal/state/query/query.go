@@ -4,7 +4,7 @@ package query
 
 import (
 	"bytes"
-	"iter"
+	"math"
 
 	"github.com/troupe/troupe/internal/security/auth"
 	"github.com/troupe/troupe/internal/state/tree"
@@ -43,17 +43,26 @@ func Answers(op wire.Op) bool {
 
 // Answer appends the framed reply to a request.
 func Answer(b []byte, v *tree.View, caller *Caller, xid wire.Xid, op wire.Op, body []byte) ([]byte, Watch) {
+	b, w, _ := AnswerWithin(b, math.MaxInt32, v, caller, xid, op, body)
+	return b, w
+}
+
+// AnswerWithin is Answer, unless the data or the names in the reply go well beyond mostBytes. Then it appends
+// nothing, and the request needs a LongReply. The watch holds either way.
+func AnswerWithin(b []byte, mostBytes int, v *tree.View, caller *Caller, xid wire.Xid, op wire.Op, body []byte) (_ []byte, _ Watch, fits bool) {
 	if op == wire.OpPing {
 		xid = wire.XidPing
 	}
-	q := query{view: v, caller: caller, request: wire.NewDecoder(body)}
+	q := query{view: v, caller: caller, request: wire.NewDecoder(body), limit: len(b) + mostBytes, earlierBytes: -len(b)}
 	b, start := wire.BeginReply(b, xid, v.Zxid())
 	b, code := q.answer(b, op)
-	if q.request.Err() != nil {
-		code = wire.MarshallingError
-		q.watch = Watch{}
+	switch {
+	case q.request.Err() != nil:
+		return wire.EndReply(b, start, wire.MarshallingError), Watch{}, true
+	case !q.rest.isEmpty():
+		return b[:start], q.watch, false
 	}
-	return wire.EndReply(b, start, code), q.watch
+	return wire.EndReply(b, start, code), q.watch, true
 }
 
 // WatchOf returns the watch that Answer would, without the cost of the reply.
@@ -76,6 +85,14 @@ type query struct {
 	caller  *Caller
 	request wire.Decoder
 	watch   Watch
+
+	// limit is the length of the buffer beyond which data and names are left in rest.
+	limit int
+	rest  remainder
+	// earlierBytes, plus the length of the buffer, is how much of the frame has been encoded.
+	earlierBytes int
+	// names counts those that appendNames has appended.
+	names int
 }
 
 // path reads a field that must not be null.
@@ -106,11 +123,7 @@ func (q *query) answer(b []byte, op wire.Op) ([]byte, wire.Code) {
 	case wire.OpGetAllChildrenNumber:
 		return q.countDescendants(b)
 	case wire.OpGetEphemerals:
-		prefix := q.request.Buffer()
-		if trimmed := bytes.TrimFunc(prefix, func(r rune) bool { return r <= ' ' }); len(trimmed) == 0 || string(trimmed) == "/" {
-			prefix = nil
-		}
-		return appendStrings(b, q.view.Ephemerals(q.caller.Session, prefix)), wire.OK
+		return q.ephemerals(b), wire.OK
 	case wire.OpWhoAmI:
 		b = wire.AppendInt(b, len(q.caller.Identities))
 		for _, id := range q.caller.Identities {
@@ -133,14 +146,21 @@ func (q *query) answer(b []byte, op wire.Op) ([]byte, wire.Code) {
 	return b, wire.OK
 }
 
-func appendStrings(b []byte, list iter.Seq[[]byte]) []byte {
-	b, countAt := wire.Reserve(b)
-	count := 0
-	for text := range list {
-		b = wire.AppendString(b, text)
-		count++
+func (q *query) ephemerals(b []byte) []byte {
+	prefix := q.request.Buffer()
+	if trimmed := bytes.TrimFunc(prefix, func(r rune) bool { return r <= ' ' }); len(trimmed) == 0 || string(trimmed) == "/" {
+		prefix = nil
 	}
-	wire.SetInt(b, countAt, count)
+	q.rest.names = tree.ListEphemerals(q.caller.Session, prefix)
+	b, countAt := wire.Reserve(b)
+	b = q.appendNames(b)
+	wire.SetInt(b, countAt, q.names)
+	return b
+}
+
+func (q *query) appendNames(b []byte) []byte {
+	b, count := q.view.AppendListing(b, &q.rest.names, q.limit)
+	q.names += count
 	return b
 }
 
@@ -169,11 +189,17 @@ func (q *query) node(b []byte, op wire.Op) ([]byte, wire.Code) {
 	case code != wire.OK:
 		return b, code
 	case isListing(op):
-		b = q.view.AppendChildren(b, &n)
+		b, q.rest.names = q.view.AppendChildren(wire.AppendInt(b, n.Children), &n, q.limit)
+	case op == wire.OpGetData && len(b)+len(n.Data) > q.limit && len(n.Data) > 0:
+		b, q.rest.data = wire.AppendInt(b, len(n.Data)), n.Data
 	case op == wire.OpGetData:
 		b = wire.AppendBuffer(b, n.Data)
 	}
-	if op != wire.OpGetChildren {
+	switch {
+	case op == wire.OpGetChildren:
+	case q.rest.isInNode():
+		q.rest.stat = n.AppendStat(nil)
+	default:
 		b = n.AppendStat(b)
 	}
 	return b, wire.OK
@@ -204,19 +230,27 @@ func (q *query) countDescendants(b []byte) ([]byte, wire.Code) {
 // Clients take 1 MB by default, and Kafka 4 MB.
 const maxMultiReplyBytes = 64 << 20
 
+// multi appends parts until the limit is reached, or the end.
 func (q *query) multi(b []byte) []byte {
-	start := len(b)
-	for op, more := q.request.MultiPart(); more; op, more = q.request.MultiPart() {
-		if op != wire.OpGetData && op != wire.OpGetChildren || len(b)-start > maxMultiReplyBytes {
+	q.rest.hasParts = true
+	for {
+		op, more := q.request.MultiPart()
+		if more && (op != wire.OpGetData && op != wire.OpGetChildren || q.earlierBytes+len(b) > wire.ReplyHeaderBytes+maxMultiReplyBytes) {
 			q.request.Fail()
-			break
+			more = false
+		}
+		if !more {
+			q.rest.hasParts = false
+			return wire.AppendMultiEnd(b)
 		}
 		if part, code := q.node(wire.AppendMultiPart(b, op), op); code == wire.OK {
 			b = part
 		} else {
 			b = wire.AppendMultiError(b, code)
 		}
+		q.watch = Watch{} // Java ignores watch flags in a multiRead.
+		if len(b) > q.limit || q.rest.isInNode() {
+			return b
+		}
 	}
-	q.watch = Watch{} // Java ignores watch flags in a multiRead.
-	return wire.AppendMultiEnd(b)
 }

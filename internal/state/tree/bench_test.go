@@ -2,6 +2,7 @@ package tree_test
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -98,6 +99,6 @@ func BenchmarkAppendChildren(b *testing.B) {
 	var names []byte
 	view.Get(parents[0], &n)
 	for b.Loop() {
-		names = view.AppendChildren(names[:0], &n)
+		names, _ = view.AppendChildren(names[:0], &n, math.MaxInt)
 	}
 }

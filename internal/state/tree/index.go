@@ -15,7 +15,11 @@ const (
 
 // index is a copy-on-write B+tree over packed pages. Pages are never merged, only dropped when
 // empty: a buffer is as long as its records, so a thin page wastes no more than its header.
-type index struct{ root *page }
+type index struct {
+	root *page
+	// replacedBytes counts the leaves that have ever been copied, and so left to older views.
+	replacedBytes int64
+}
 
 func (x index) get(key []byte) (value []byte, found bool) {
 	p := x.root
@@ -93,6 +97,7 @@ func (x *index) put(gen generation, r *route, record []byte) (sameShape bool) {
 		left = left.subpages[0]
 	}
 	x.root = left
+	x.replacedBytes += int64(e.replacedBytes)
 	return r.found && record != nil && !e.hasSplit
 }
 
@@ -101,6 +106,8 @@ type edit struct {
 	gen                generation
 	record             []byte
 	replaces, hasSplit bool
+	// replacedBytes is the size of the leaf, if that had to be copied.
+	replacedBytes int
 }
 
 // growth returns by how many records it changes the index.
@@ -119,6 +126,7 @@ func (p *page) put(e *edit, steps []int) (left, right *page) {
 	gen := e.gen
 	i := steps[0]
 	if p.createdIn != gen {
+		e.replacedBytes = len(p.buf) // The leaf is the last on the way.
 		p = p.fork(gen)
 	}
 	if p.subpages == nil {
@@ -190,5 +198,5 @@ func indexOf(level []*page) index {
 		}
 		level = above
 	}
-	return index{level[0]}
+	return index{root: level[0]}
 }

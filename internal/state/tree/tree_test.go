@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -186,7 +187,8 @@ func TestReplayRepairsAFuzzySnapshot(t *testing.T) {
 				continue
 			}
 			must(t, fuzzy.LoadNode(n.Path, n.Data, l.ACL(n.ACL).Raw(), n.Meta))
-			names := wire.NewDecoder(l.AppendChildren(nil, &n))
+			encoded, _ := l.AppendChildren(wire.AppendInt(nil, n.Children), &n, math.MaxInt)
+			names := wire.NewDecoder(encoded)
 			for _, name := range names.Buffers() {
 				paths = append(paths, paths[0]+"/"+string(name))
 			}

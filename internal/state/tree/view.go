@@ -33,11 +33,13 @@ type View struct {
 	acls      table[ACLID, aclUse]
 	aclIDs    table[string, ACLID]
 	lastACL   ACLID
+	// replacedDataBytes counts all that has ever left largeData.
+	replacedDataBytes int64
 }
 
 func emptyView() *View {
 	return &View{
-		nodes: index{&page{}}, largeData: newTable[string, []byte](), sessions: newTable[wire.SessionID, wire.Millis](),
+		nodes: index{root: &page{}}, largeData: newTable[string, []byte](), sessions: newTable[wire.SessionID, wire.Millis](),
 		owned: newTable[string, struct{}](), acls: newTable[ACLID, aclUse](), aclIDs: newTable[string, ACLID](),
 		quotas: newTable[string, struct{}](),
 	}
@@ -71,29 +73,12 @@ func (v *View) Get(path []byte, n *Node) bool {
 	return found
 }
 
-// AppendChildren appends the names of n's children, in byte order, as a vector of strings.
-func (v *View) AppendChildren(b []byte, n *Node) []byte {
-	var buffer keyBuffer
-	prefix := append(append(buffer[:0], n.Path...), keySeparator)
-	left := int(n.Children)
-	b = wire.AppendInt(b, left)
-	if left > 0 {
-		v.nodes.root.leavesFrom(prefix, func(leaf *page, first int) bool {
-			end := min(leaf.count, first+left)
-			b = leaf.appendNames(b, first, end, len(prefix))
-			left -= end - first
-			return left > 0
-		})
-	}
-	return b
-}
-
-// appendNames appends the keys from i up to j as strings, each without its first bytes.
-func (p *page) appendNames(b []byte, i, j, prefixBytes int) []byte {
-	for records := p.records(); i < j; i++ {
-		b = wire.AppendString(b, keyOf(records[p.start(i):])[prefixBytes:])
-	}
-	return b
+// BytesNotIn estimates the memory that v keeps alive beside a later view. It errs on the high side, since it
+// counts a node as often as that has been replaced.
+func (v *View) BytesNotIn(later *View) int {
+	const bytesPerNode = 48 // Besides the path and the data.
+	replaced := later.nodes.replacedBytes - v.nodes.replacedBytes + later.replacedDataBytes - v.replacedDataBytes
+	return int(max(0, min(replaced, v.dataBytes+bytesPerNode*int64(v.nodeCount))))
 }
 
 // Descendants yields the nodes at every depth below n, parents first. It reuses the node.
@@ -157,17 +142,20 @@ func (v *View) HasSession(id wire.SessionID) bool {
 	return open
 }
 
+// ownerBytes of an ownedKey come before the path.
+const ownerBytes = 8
+
 func ownedKey(owner Owner, path []byte) string {
 	return string(append(binary.BigEndian.AppendUint64(make([]byte, 0, 128), uint64(owner)), path...))
 }
 
-func ownerIn(key string) Owner { return Owner(binary.BigEndian.Uint64([]byte(key[:8]))) }
+func ownerIn(key string) Owner { return Owner(binary.BigEndian.Uint64([]byte(key[:ownerBytes]))) }
 
 // ownedBy yields the paths of the nodes whose owner starts with the given bytes.
 func (v *View) ownedBy(prefix string) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		v.owned.entries.Ascend(prefix, func(key string, _ struct{}) bool {
-			return strings.HasPrefix(key, prefix) && yield([]byte(key[8:]))
+			return strings.HasPrefix(key, prefix) && yield([]byte(key[ownerBytes:]))
 		})
 	}
 }

@@ -1,12 +1,16 @@
-// Package watch keeps who watches what. It is not offered to other programs.
+// Package watch keeps who watches what, and the events that each watcher has yet to read.
+//
+// An event of a persistent watch is stored once, in a feed that all watchers of the path read at their own pace.
+// So a change costs the same for one watcher and for thousands, and each pays for its copy when it reads.
+//
+// The package is not offered to other programs.
 package watch
 
 import (
 	"iter"
 	"math/bits"
 
-	"github.com/troupe/troupe/internal/state/tree"
-	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/internal/ring"
 )
 
 // Kinds is a set of the kinds of watch that a connection has on one path.
@@ -37,90 +41,110 @@ func (k Kinds) each() iter.Seq[Kinds] {
 
 func (k Kinds) index() int { return bits.TrailingZeros8(uint8(k)) }
 
-func firedBy(event wire.EventType) Kinds {
-	switch event {
-	case wire.NodeDeleted:
-		return Any
-	case wire.NodeChildrenChanged:
-		return Child | Persistent
-	default:
-		return Data | Persistent | Recursive
-	}
-}
-
-// Table holds the watches of some connections, each named by a W. The zero value is empty.
+// Table holds the watches of some connections, each named by a W.
 // Each kind is kept apart, so that an event costs nothing for the watches that it does not fire.
-type Table[W comparable] struct {
-	byPath   [kindCount]map[string]*list[W]
-	counts   [kindCount]int
-	watchers map[W]*watcher[W]
+type Table[W any] struct {
+	byPath [kindCount]map[string]*list[W]
+	// lists has them all, for Walk.
+	lists  []*list[W]
+	counts [kindCount]int
 	// recursiveLengths counts the recursively watched paths of each length. Looking up every
 	// ancestor of a change would cost the square of its depth.
 	recursiveLengths map[int]int
-	events           uint64
+	// forgotten watchers still have entries, which Sweep removes.
+	forgotten ring.Queue[*Watcher[W]]
+
+	// wake is told of a watcher that had no event to read, and now has.
+	wake   func(name W)
+	events eventNumber
+	// feeds has the lists for which some watcher has events to read.
+	feeds  map[*list[W]]*feed
+	unread unreadBytes
+}
+
+// NewTable returns an empty table. It calls wake when a watcher that had no unread event gets one. Wake must not
+// use the table.
+func NewTable[W any](wake func(name W)) *Table[W] {
+	t := &Table[W]{recursiveLengths: map[int]int{}, feeds: map[*list[W]]*feed{}, wake: wake}
+	for i := range t.byPath {
+		t.byPath[i] = map[string]*list[W]{}
+	}
+	return t
 }
 
 // list is the watches of one kind on one path. Most have one, for which a map would take 200 bytes.
-type list[W comparable] struct {
+// The entries without a cursor come first, so a new event visits only those.
+type list[W any] struct {
 	path  string
-	kind  Kinds
 	first *entry[W]
+	// position is its place in Table.lists.
+	position int32
+	kind     Kinds
 }
 
-type entry[W comparable] struct {
-	of             *watcher[W]
+type entry[W any] struct {
+	of             *Watcher[W]
 	previous, next *entry[W]
+	// cursor is nil unless this persistent watch has unread events.
+	cursor *cursor[W]
 }
 
-type watcher[W comparable] struct {
-	name    W
-	entries map[*list[W]]*entry[W]
-	// lastEvent is the number of the last event that the watcher was notified of, so that it gets each event once.
-	lastEvent uint64
-}
-
-// Add sets watches.
-func (t *Table[W]) Add(name W, path string, kinds Kinds) {
-	if t.watchers == nil {
-		t.watchers = map[W]*watcher[W]{}
-		t.recursiveLengths = map[int]int{}
-		for i := range t.byPath {
-			t.byPath[i] = map[string]*list[W]{}
-		}
+func (l *list[W]) pushFront(e *entry[W]) {
+	e.previous, e.next = nil, l.first
+	if e.next != nil {
+		e.next.previous = e
 	}
-	w := t.watchers[name]
-	if w == nil {
-		w = &watcher[W]{name: name, entries: map[*list[W]]*entry[W]{}}
-		t.watchers[name] = w
+	l.first = e
+}
+
+func (l *list[W]) unlink(e *entry[W]) {
+	if e.next != nil {
+		e.next.previous = e.previous
+	}
+	if e.previous != nil {
+		e.previous.next = e.next
+	} else {
+		l.first = e.next
+	}
+}
+
+// Add sets watches, unless the watcher has been forgotten.
+func (t *Table[W]) Add(w *Watcher[W], path string, kinds Kinds) {
+	if w.isForgotten {
+		return
 	}
 	for kind := range kinds.each() {
-		l := t.byPath[kind.index()][path]
-		if l == nil {
-			l = &list[W]{path: path, kind: kind}
-			t.byPath[kind.index()][path] = l
-			if kind == Recursive {
-				t.recursiveLengths[len(path)]++
-			}
-		}
+		l := t.listFor(path, kind)
 		if w.entries[l] != nil {
 			continue
 		}
-		e := &entry[W]{of: w, next: l.first}
-		if e.next != nil {
-			e.next.previous = e
-		}
-		l.first = e
+		e := &entry[W]{of: w}
+		l.pushFront(e)
 		w.entries[l] = e
+		w.counts[kind.index()]++
 		t.counts[kind.index()]++
 	}
 }
 
+func (t *Table[W]) listFor(path string, kind Kinds) *list[W] {
+	l := t.byPath[kind.index()][path]
+	if l != nil {
+		return l
+	}
+	l = &list[W]{path: path, kind: kind, position: int32(len(t.lists))}
+	t.byPath[kind.index()][path] = l
+	t.lists = append(t.lists, l)
+	if kind == Recursive {
+		t.recursiveLengths[len(path)]++
+	}
+	return l
+}
+
 // find yields those of the watches that are set.
-func (t *Table[W]) find(name W, path string, kinds Kinds) iter.Seq2[*list[W], *entry[W]] {
+func (t *Table[W]) find(w *Watcher[W], path string, kinds Kinds) iter.Seq2[*list[W], *entry[W]] {
 	return func(yield func(*list[W], *entry[W]) bool) {
-		w := t.watchers[name]
 		for kind := range kinds.each() {
-			if l := t.byPath[kind.index()][path]; w != nil && w.entries[l] != nil && !yield(l, w.entries[l]) {
+			if l := t.byPath[kind.index()][path]; w.entries[l] != nil && !yield(l, w.entries[l]) {
 				return
 			}
 		}
@@ -128,34 +152,41 @@ func (t *Table[W]) find(name W, path string, kinds Kinds) iter.Seq2[*list[W], *e
 }
 
 // Has reports whether the watcher has any of the kinds on exactly that path.
-func (t *Table[W]) Has(name W, path string, kinds Kinds) bool {
-	for range t.find(name, path, kinds) {
+func (t *Table[W]) Has(w *Watcher[W], path string, kinds Kinds) bool {
+	for range t.find(w, path, kinds) {
 		return true
 	}
 	return false
 }
 
-// Remove takes those kinds of watch off a path.
-func (t *Table[W]) Remove(name W, path string, kinds Kinds) {
-	for l, e := range t.find(name, path, kinds) {
+// Remove takes those kinds of watch off a path. The events that they have fired can still be read.
+func (t *Table[W]) Remove(w *Watcher[W], path string, kinds Kinds) {
+	for l, e := range t.find(w, path, kinds) {
 		t.remove(l, e)
 	}
 }
 
 func (t *Table[W]) remove(l *list[W], e *entry[W]) {
-	t.counts[l.kind.index()]--
+	if !e.of.isForgotten {
+		e.of.counts[l.kind.index()]--
+		t.counts[l.kind.index()]--
+	}
+	if e.cursor != nil {
+		t.detach(e.cursor)
+	}
 	delete(e.of.entries, l)
-	if e.next != nil {
-		e.next.previous = e.previous
+	l.unlink(e)
+	if l.first == nil {
+		t.removeList(l)
 	}
-	if e.previous != nil {
-		e.previous.next = e.next
-		return
-	}
-	l.first = e.next
-	if l.first != nil {
-		return
-	}
+}
+
+func (t *Table[W]) removeList(l *list[W]) {
+	last := len(t.lists) - 1
+	t.lists[l.position] = t.lists[last]
+	t.lists[l.position].position = l.position
+	t.lists[last] = nil
+	t.lists = t.lists[:last]
 	delete(t.byPath[l.kind.index()], l.path)
 	if l.kind == Recursive {
 		t.recursiveLengths[len(l.path)]--
@@ -165,15 +196,42 @@ func (t *Table[W]) remove(l *list[W], e *entry[W]) {
 	}
 }
 
-// Forget removes all watches of a watcher.
-func (t *Table[W]) Forget(name W) {
-	if w := t.watchers[name]; w != nil {
+// Forget ends all watches of a watcher, and drops its events. It leaves the memory of the watches to Sweep, since
+// there can be millions.
+func (t *Table[W]) Forget(w *Watcher[W]) {
+	w.dropEvents()
+	w.isForgotten = true
+	w.unswept = len(w.entries)
+	for i, count := range w.counts {
+		t.counts[i] -= int(count)
+	}
+	w.counts = [kindCount]int32{}
+	t.forgotten.Push(w)
+}
+
+// Sweep removes up to so many watches of forgotten watchers.
+func (t *Table[W]) Sweep(most int) {
+	for most > 0 && t.forgotten.Len() > 0 {
+		w := *t.forgotten.At(0)
+		// Events remove some too. Those are not counted, or the order of the map would decide how long this takes.
+		count := min(most, w.unswept)
+		w.unswept -= count
+		most -= count
 		for l, e := range w.entries {
+			if count == 0 {
+				break
+			}
 			t.remove(l, e)
+			count--
 		}
-		delete(t.watchers, name)
+		if w.unswept == 0 {
+			t.forgotten.Pop()
+		}
 	}
 }
+
+// NeedsSweep reports whether Sweep has work.
+func (t *Table[W]) NeedsSweep() bool { return t.forgotten.Len() > 0 }
 
 // Count returns how many watches there are of one kind.
 func (t *Table[W]) Count(kind Kinds) int { return t.counts[kind.index()] }
@@ -181,46 +239,28 @@ func (t *Table[W]) Count(kind Kinds) int { return t.counts[kind.index()] }
 // Empty reports whether nobody watches anything.
 func (t *Table[W]) Empty() bool { return t.counts == [kindCount]int{} }
 
-// Each visits every watch, one kind at a time and in no order.
-func (t *Table[W]) Each(visit func(name W, path string, kind Kinds)) {
-	for name, w := range t.watchers {
-		for l := range w.entries {
-			visit(name, l.path, l.kind)
-		}
-	}
+// Walk is a visit to all watches, between whose steps the table may change. A watch that is there
+// throughout is visited at least once. The zero value is at the start.
+type Walk struct {
+	// left is how many of Table.lists are still to come. A removal only ever moves a list to a lower place.
+	left    int
+	isBegun bool
 }
 
-// Fire calls notify once for each watcher that an event concerns, and says whether the event has used
-// up one of its watches. Notify must not change the table.
-func (t *Table[W]) Fire(event wire.EventType, path []byte, notify func(name W, usedUp bool)) {
-	if t.counts == [kindCount]int{} {
-		return
+// Step visits about so many watches, and reports whether the walk is over.
+func (t *Table[W]) Step(walk *Walk, most int, visit func(name W, path string, kind Kinds)) (isOver bool) {
+	if !walk.isBegun || walk.left > len(t.lists) {
+		*walk = Walk{left: len(t.lists), isBegun: true}
 	}
-	t.events++
-	kinds := firedBy(event)
-	for kind := range kinds.each() {
-		t.fire(kind, path, notify)
-	}
-	for kinds&Recursive != 0 && t.Count(Recursive) > 0 && len(path) > 1 {
-		if path = tree.Parent(path); t.recursiveLengths[len(path)] > 0 {
-			t.fire(Recursive, path, notify)
+	for most > 0 && walk.left > 0 {
+		walk.left--
+		l := t.lists[walk.left]
+		for e := l.first; e != nil; e = e.next {
+			if !e.of.isForgotten {
+				visit(e.of.name, l.path, l.kind)
+			}
+			most--
 		}
 	}
-}
-
-func (t *Table[W]) fire(kind Kinds, path []byte, notify func(W, bool)) {
-	l := t.byPath[kind.index()][string(path)]
-	usedUp := kind&oneShot != 0
-	if l == nil {
-		return
-	}
-	for e := l.first; e != nil; e = e.next {
-		if usedUp {
-			t.remove(l, e)
-		}
-		if e.of.lastEvent != t.events {
-			e.of.lastEvent = t.events
-			notify(e.of.name, usedUp)
-		}
-	}
+	return walk.left == 0
 }

@@ -6,6 +6,7 @@ import (
 	"hash/adler32"
 	"io"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -102,7 +103,8 @@ func (h *history) fuzzy(random *rand.Rand, first, last int) *tree.View {
 			if err := d.LoadNode(path, n.Data, v.ACL(n.ACL).Raw(), n.Meta); err != nil {
 				panic(err)
 			}
-			children := wire.NewDecoder(v.AppendChildren(nil, &n))
+			names, _ := v.AppendChildren(wire.AppendInt(nil, n.Children), &n, math.MaxInt)
+			children := wire.NewDecoder(names)
 			for _, name := range children.Buffers() {
 				visit(slices.Concat(path, []byte("/"), name))
 			}

@@ -1,0 +1,52 @@
+package frontend
+
+import (
+	"testing"
+
+	"github.com/troupe/troupe/actors/env"
+	"github.com/troupe/troupe/actors/internal/envtest"
+	"github.com/troupe/troupe/internal/replication/lease"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// renews reports whether the next tick renews a session.
+func (f *testFrontend) renews() bool {
+	envtest.Take[lease.Renewal](f.role)
+	f.tick(1)
+	return len(envtest.Take[lease.Renewal](f.role)[0].Touches) > 0
+}
+
+func TestSignsOfLifeOfAClientWhoseRequestsAreNotTaken(t *testing.T) {
+	f := newTestFrontend(t, 1, nil)
+	c := f.connect()
+	c.SetFull(true)
+	c.Progress()
+	if f.renews() {
+		t.Error("a client that only reads, and sends no ping, is renewed")
+	}
+	c.ask(wire.OpPing, nil)
+	if !f.renews() || f.renews() {
+		t.Error("a ping should renew the session once")
+	}
+	c.Progress()
+	if !f.renews() {
+		t.Error("a client that reads while its input waits is not renewed")
+	}
+	c.requireFrames()
+}
+
+func TestAClientThatTheMemberKeepsWaitingIsRenewed(t *testing.T) {
+	f := newTestFrontend(t, 1, func(l *env.Limits) { l.SessionRequests = 1 })
+	c := f.connect()
+	c.write(0)
+	c.write(0)
+	f.tick(3)
+	if !f.renews() {
+		t.Error("it is not renewed while it waits")
+	}
+	f.succeed(f.requireSubmitted(c)...)
+	f.tick(1)
+	if f.renews() {
+		t.Error("it is still renewed once all its input has been taken")
+	}
+}

@@ -1,0 +1,150 @@
+package frontend
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/troupe/troupe/actors/env"
+	"github.com/troupe/troupe/internal/replication/zab"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+func smallBudget(l *env.Limits) {
+	l.MemoryBytes, l.LightBytes, l.ModestBytes, l.SmallRequestBytes = 100_000, 1000, 1000, 100
+	l.Output.UnsentBytes, l.ShortOutput.UnsentBytes = 1, 1
+}
+
+// createEach commits a transaction with an event of about 1 KB for each count.
+func (f *testFrontend) createEach(under string, count int) {
+	for range count {
+		f.create(under + "/" + strings.Repeat("n", 900))
+	}
+}
+
+func requireOpen(t *testing.T, clients ...*testClient) {
+	t.Helper()
+	for i, c := range clients {
+		if c.Closing() {
+			t.Fatalf("client %d is closed by: %v", i, c.Cause)
+		}
+	}
+}
+
+func TestTheMembersHeaviestConnectionPaysFirst(t *testing.T) {
+	f := newTestFrontend(t, 2, smallBudget)
+	lighter, idle := f.connectTo(0).watchBelow("/light"), f.connectTo(0)
+	heavy := f.connectTo(1).watchBelow("/heavy")
+	lighter.SetFull(true)
+	heavy.SetFull(true)
+	f.createEach("/light", 20)
+	f.createEach("/heavy", 60)
+	f.tick(5)
+	requireOpen(t, lighter, heavy)
+
+	f.createEach("/heavy", 30)
+	f.tick(5)
+	if !errors.Is(heavy.Cause, errSlowClient) {
+		t.Errorf("the heaviest connection is closed by: %v", heavy.Cause)
+	}
+	requireOpen(t, lighter, idle)
+}
+
+func TestWatchersThatShareTheirEventsAreShedUntilThoseAreFreed(t *testing.T) {
+	f := newTestFrontend(t, 1, smallBudget)
+	reader := f.watchAll()
+	var deaf []*testClient
+	for range 100 {
+		deaf = append(deaf, f.watchAll())
+		deaf[len(deaf)-1].SetFull(true)
+	}
+	f.createEach("", 110)
+	countClosed := func() int {
+		return len(slices.DeleteFunc(slices.Clone(deaf), func(c *testClient) bool { return !c.Closing() }))
+	}
+	f.tick(3)
+	if closed := countClosed(); closed == 0 || closed > 10 {
+		t.Errorf("%d are closed at first", closed)
+	}
+	f.tick(6)
+	if closed := countClosed(); closed != len(deaf) || f.clientBytes.Load() > 1000 {
+		t.Errorf("%d are closed in the end, and %d bytes are held", closed, f.clientBytes.Load())
+	}
+	requireOpen(t, reader)
+}
+
+func TestOneTransactionMayFireAnyNumberOfWatches(t *testing.T) {
+	f := newTestFrontend(t, 1, smallBudget)
+	oneShots, recursive := f.connect(), f.watchAll()
+	var paths []string
+	for i := range 3000 {
+		paths = append(paths, fmt.Sprint("/watched", i))
+		oneShots.watch(paths[i])
+	}
+	oneShots.SetOutput(nil)
+	oneShots.SetFull(true)
+	recursive.SetFull(true)
+	f.create(paths...)
+	f.tick(5)
+	for _, c := range []*testClient{oneShots, recursive} {
+		c.SetFull(false)
+		c.requireFrames(slices.Repeat([]wire.Xid{eventXid}, len(paths))...)
+	}
+}
+
+func TestTheOldViewOfAWaitingReadCounts(t *testing.T) {
+	const nodes = 200
+	data := make([]byte, 1000)
+	f := newTestFrontend(t, 1, smallBudget)
+	f.addNodes(nodes, data)
+	c := f.connect()
+	c.write(0)
+	c.read()
+	c.SetFull(true)
+	f.succeed(f.requireSubmitted(c)...)
+	rewrite := func(count int) {
+		draft := f.view.Edit()
+		for i := range count {
+			f.prepare(draft, wire.OpSetData, wire.AppendInt(nodeAndData(i, data), wire.AnyVersion))
+		}
+		f.view = draft.Freeze()
+		f.publish(zab.Commit{})
+		f.tick(3)
+	}
+	rewrite(nodes / 10)
+	requireOpen(t, c)
+	rewrite(nodes)
+	if !errors.Is(c.Cause, errSlowClient) || f.clientBytes.Load() > 1000 {
+		t.Errorf("the connection is closed by: %v, and %d bytes are held", c.Cause, f.clientBytes.Load())
+	}
+}
+
+func TestLargeRequestsTakeTurnsWhileMemoryIsShort(t *testing.T) {
+	f := newTestFrontend(t, 1, smallBudget)
+	hog := f.watchAll()
+	hog.SetFull(true)
+	f.createEach("", 55)
+	frame := wire.AppendBuffer(nil, append(wire.AppendInt(wire.AppendInt(nil, 1), wire.OpPing), make([]byte, 2000)...))
+	var senders []*testClient
+	for range 3 * maxGrants {
+		senders = append(senders, f.connect())
+	}
+	requireReading := func(want int) {
+		t.Helper()
+		if got := len(slices.DeleteFunc(slices.Clone(senders), func(c *testClient) bool { return c.IsPaused })); got != want {
+			t.Fatalf("%d are being read, want %d", got, want)
+		}
+	}
+	for _, c := range senders {
+		c.Arrive(frame[:100])
+	}
+	requireReading(maxGrants)
+	senders[0].Arrive(frame[100:])
+	requireReading(maxGrants + 1)
+	f.tick(1) // The others dawdle.
+	requireReading(2*maxGrants + 1)
+	hog.SetFull(false)
+	requireReading(len(senders))
+}

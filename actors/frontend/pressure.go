@@ -1,0 +1,90 @@
+package frontend
+
+import (
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/actors/msg"
+	"github.com/troupe/troupe/internal/monitor/report"
+	"github.com/troupe/troupe/internal/state/watch"
+)
+
+// This file slows the writers whose events a loop cannot deliver as fast as they come, for lack of CPU or of bandwidth.
+// It shows in a crowd of watchers that are all behind. A few slow clients never cause it: they pay alone, in shedding.go.
+
+// crowds are those that were behind at the last tick.
+type crowds map[crowdKey]crowd
+
+type crowdKey struct {
+	path string
+	kind watch.Kinds
+}
+
+// crowd says whether slowing the writes helps the watchers of one path.
+type crowd struct {
+	// bytes is how far they were behind at checkedAt.
+	bytes     int
+	checkedAt time.Duration
+	// failures counts the checks in a row at which they had gained nothing.
+	failures int
+}
+
+const (
+	// At maxFailures we stop holding back the ensemble for a crowd, until it has caught up. The memory budget then sheds it.
+	maxFailures = 3
+	// leastCrowd is the fewest watchers of one loop that count as a crowd, however many loops there are.
+	leastCrowd = 4
+	// maxSlowedPathBytes bounds what one loop sends around the ensemble at each tick.
+	maxSlowedPathBytes = 64 << 10
+)
+
+func (l *loop) isCrowd(lag watch.Lag) bool {
+	size := l.member.Limits.CrowdSize
+	return lag.Behind >= max(min(leastCrowd, size), size/len(l.front.loops)) && 2*lag.Behind > lag.Watchers
+}
+
+func (l *loop) slowWriters() {
+	before := l.crowds
+	l.crowds = nil
+	var paths []string
+	pathBytes := 0
+	for _, lag := range l.registry.watches.Lags(l.member.Limits.BehindBytes) {
+		if !l.isCrowd(lag) {
+			continue
+		}
+		key := crowdKey{lag.Path, lag.Kind}
+		if l.crowds == nil {
+			l.crowds = crowds{}
+		}
+		l.crowds[key] = l.checkCrowd(before[key], lag)
+		if l.crowds[key].failures < maxFailures && pathBytes+len(lag.Path) <= maxSlowedPathBytes {
+			paths = append(paths, lag.Path)
+			pathBytes += len(lag.Path)
+		}
+	}
+	if len(paths) > 0 && l.service.role != nil {
+		l.service.role.Send(msg.WatchersBehind{Paths: paths})
+	}
+}
+
+// checkCrowd takes the zero value for a new one.
+func (l *loop) checkCrowd(c crowd, lag watch.Lag) crowd {
+	leastSession, _ := l.member.Config.SessionTimeouts()
+	describe := func(line *zerolog.Event) { line.Str("path", lag.Path).Int("watchers", lag.Behind) }
+	switch {
+	case c.checkedAt == 0:
+		l.front.slowdownLog.Write(report.WatchersBehind, describe)
+	case c.failures == maxFailures || l.now < c.checkedAt+leastSession/2:
+		return c
+	case lag.Bytes < c.bytes:
+		c.failures = 0
+	default:
+		c.failures++
+	}
+	if c.failures == maxFailures {
+		l.front.crowdLog.Warn().Func(describe).Msg("watchers stay behind though the writes to their path are slowed; those are no longer held back")
+	}
+	c.bytes, c.checkedAt = lag.Bytes, l.now
+	return c
+}

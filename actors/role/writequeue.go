@@ -1,0 +1,213 @@
+package role
+
+import (
+	"cmp"
+	"container/heap"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/troupe/troupe/actors/env"
+	"github.com/troupe/troupe/internal/monitor/report"
+	"github.com/troupe/troupe/internal/replication/zab"
+	"github.com/troupe/troupe/internal/ring"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// writeQueue decides when the requests of this member's clients go to the core. From there on their order is fixed,
+// so only a window of them is passed on at once. The rest wait here, where a light session can pass a heavy one.
+//
+// The requests of one session keep their order, across its connections too. The loops' admission bounds them all.
+type writeQueue struct {
+	member *env.Member
+	log    *report.SlowdownLog
+	window window
+
+	// Each of these is either in due or in slowed.
+	bySession map[wire.SessionID]*sessionWrites
+	due       dueHeap
+	slowed    ring.Queue[*sessionWrites]
+	// clock is the finish of the last request that was released.
+	clock       int64
+	slowedPaths slowedPaths
+}
+
+// sessionWrites is the waiting requests of one session.
+type sessionWrites struct {
+	id       wire.SessionID
+	requests ring.Queue[zab.Request]
+	// finish is the cost that each session may have had once the first request is due. This is self-clocked fair queueing.
+	finish int64
+	// isUrgent says that the client waits to resume or close the session, which would expire behind slowed writes.
+	isUrgent bool
+	// counted has the reasons for which its wait has been counted.
+	counted [report.Slowdowns]bool
+}
+
+func newWriteQueue(member *env.Member) *writeQueue {
+	return &writeQueue{member: member, log: report.NewSlowdownLog(member.Log), bySession: map[wire.SessionID]*sessionWrites{}}
+}
+
+// costOf counts a request as its bytes, and as many again as take the same time as its fixed work.
+func costOf(request *zab.Request) int {
+	const fixedBytes = 128
+	return fixedBytes + len(request.Body) + len(request.Caller)
+}
+
+func totalCostOf(requests []zab.Request) (sum int) {
+	for i := range requests {
+		sum += costOf(&requests[i])
+	}
+	return sum
+}
+
+// add takes a loop's requests, and returns those that go to the core now.
+func (q *writeQueue) add(requests []zab.Request) []zab.Request {
+	cost := totalCostOf(requests)
+	if len(q.bySession) == 0 && len(q.slowedPaths) == 0 && q.window.cost+cost <= q.member.Limits.WindowBytes {
+		q.window.add(len(requests), cost)
+		return requests
+	}
+	for i := range requests {
+		q.enqueue(&requests[i])
+	}
+	released := q.release()
+	for i := range requests {
+		if writes := q.bySession[requests[i].Session]; writes != nil && !writes.counted[report.WatchersBehind] {
+			q.count(writes, report.FairShare)
+		}
+	}
+	return released
+}
+
+func (q *writeQueue) enqueue(request *zab.Request) {
+	writes := q.bySession[request.Session]
+	if writes == nil {
+		writes = &sessionWrites{id: request.Session}
+		q.bySession[writes.id] = writes
+		defer q.makeDue(writes)
+	}
+	writes.requests.Push(*request)
+	writes.isUrgent = writes.isUrgent || request.Op == zab.OpResume || request.Op == wire.OpCloseSession
+}
+
+func (q *writeQueue) makeDue(writes *sessionWrites) {
+	writes.finish = q.clock + int64(costOf(writes.requests.At(0)))
+	heap.Push(&q.due, writes)
+}
+
+func (q *writeQueue) count(writes *sessionWrites, reason report.Slowdown) {
+	if writes.counted[reason] {
+		return
+	}
+	writes.counted[reason] = true
+	q.member.Observer.Slowed(reason)
+	q.log.Write(reason, func(line *zerolog.Event) { line.Stringer("session", writes.id) })
+}
+
+func (q *writeQueue) mayRelease() bool {
+	return len(q.due) > 0 && q.window.cost < q.member.Limits.WindowBytes
+}
+
+// release returns the requests that the window has room for.
+func (q *writeQueue) release() (released []zab.Request) {
+	for q.mayRelease() {
+		writes := heap.Pop(&q.due).(*sessionWrites)
+		if q.isSlowed(writes) {
+			q.count(writes, report.WatchersBehind)
+			q.slowed.Push(writes)
+			continue
+		}
+		q.clock = writes.finish
+		released = q.releaseFirst(released, writes)
+		if writes.requests.Len() > 0 {
+			q.makeDue(writes)
+		}
+	}
+	return released
+}
+
+func (q *writeQueue) isSlowed(writes *sessionWrites) bool {
+	return !writes.isUrgent && q.slowedPaths.concern(writes.requests.At(0))
+}
+
+func (q *writeQueue) releaseFirst(released []zab.Request, writes *sessionWrites) []zab.Request {
+	request := writes.requests.Pop()
+	q.window.add(1, costOf(&request))
+	if writes.requests.Len() == 0 {
+		delete(q.bySession, writes.id)
+	}
+	return append(released, request)
+}
+
+// answered makes room in the window for each request that has a result.
+func (q *writeQueue) answered(commits []zab.Commit) {
+	count := 0
+	for i := range commits {
+		for _, result := range commits[i].Results {
+			if result.Conn != zab.NoConn {
+				count++
+			}
+		}
+	}
+	q.window.remove(count)
+}
+
+// slow holds back the writes to these paths, until a few ticks have passed without another call.
+func (q *writeQueue) slow(now time.Duration, paths []string) {
+	q.slowedPaths.add(paths, now+q.member.TickPeriod*5/2)
+}
+
+// tick returns the slowed requests whose turn has come.
+func (q *writeQueue) tick(now time.Duration) (released []zab.Request) {
+	someExpired := q.slowedPaths.expire(now)
+	for range q.slowed.Len() {
+		if writes := q.slowed.Pop(); someExpired || writes.isUrgent {
+			q.makeDue(writes)
+		} else {
+			q.slowed.Push(writes)
+		}
+	}
+	released = q.release()
+	for left := q.slowedPerTick(); left > 0 && q.slowed.Len() > 0; left-- {
+		writes := q.slowed.Pop()
+		released = q.releaseFirst(released, writes)
+		switch {
+		case writes.requests.Len() == 0:
+		case q.isSlowed(writes):
+			q.slowed.Push(writes)
+		default:
+			q.makeDue(writes)
+		}
+	}
+	return released
+}
+
+// slowedPerTick also gives each session a reply well before its client would take the member for dead.
+func (q *writeQueue) slowedPerTick() int {
+	leastSession, _ := q.member.Config.SessionTimeouts()
+	perSecond := max(float64(q.member.Limits.SlowedWritesPerSecond), float64(len(q.bySession))/(leastSession/4).Seconds())
+	return max(1, int(perSecond*q.member.TickPeriod.Seconds()))
+}
+
+// dueHeap has the session with the earliest finish first.
+type dueHeap []*sessionWrites
+
+func (h *dueHeap) Len() int { return len(*h) }
+
+func (h *dueHeap) Less(i, j int) bool {
+	a, b := (*h)[i], (*h)[j]
+	return cmp.Or(cmp.Compare(a.finish, b.finish), cmp.Compare(a.id, b.id)) < 0
+}
+
+func (h *dueHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+
+func (h *dueHeap) Push(writes any) { *h = append(*h, writes.(*sessionWrites)) }
+
+func (h *dueHeap) Pop() any {
+	last := len(*h) - 1
+	writes := (*h)[last]
+	(*h)[last] = nil
+	*h = (*h)[:last]
+	return writes
+}

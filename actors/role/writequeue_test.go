@@ -1,0 +1,105 @@
+package role
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/troupe/troupe/actors/internal/envtest"
+	"github.com/troupe/troupe/configs"
+	"github.com/troupe/troupe/internal/replication/zab"
+	"github.com/troupe/troupe/internal/wire"
+)
+
+func newTestQueue(t *testing.T) *writeQueue {
+	member, _ := envtest.NewMember(t, configs.Default())
+	return newWriteQueue(member)
+}
+
+func writes(session wire.SessionID, count int, path string, dataBytes int) []zab.Request {
+	body := wire.AppendInt(wire.AppendBuffer(wire.AppendString(nil, path), make([]byte, dataBytes)), wire.AnyVersion)
+	return slices.Repeat([]zab.Request{{Conn: zab.ConnID(session), Session: session, Op: wire.OpSetData, Body: body}}, count)
+}
+
+func (q *writeQueue) answerOne() []zab.Request {
+	q.answered([]zab.Commit{{Results: []zab.Result{{Conn: 1}}}})
+	return q.release()
+}
+
+func TestALoneWriteWaitsOnlyForTheWindow(t *testing.T) {
+	const lone = 100
+	q := newTestQueue(t)
+	inFlight := 0
+	for session := range wire.SessionID(8) {
+		inFlight += len(q.add(writes(session+1, 4, "/big", 1_000_000)))
+	}
+	if inFlight > 4 {
+		t.Errorf("%d large writes are passed on at once", inFlight)
+	}
+	q.add(writes(lone, 1, "/small", 10_000))
+	if next := q.answerOne(); len(next) == 0 || next[0].Session != lone {
+		t.Error("the lone write is not the next")
+	}
+}
+
+func TestSessionsGetEqualSharesOfBytes(t *testing.T) {
+	q := newTestQueue(t)
+	q.add(writes(1, 100, "/n", 1_000_000))
+	q.add(writes(2, 1000, "/n", 100_000))
+	counts := map[wire.SessionID]int{}
+	for counts[1] < 20 {
+		for _, request := range q.answerOne() {
+			counts[request.Session]++
+		}
+	}
+	if counts[2] < 180 || counts[2] > 220 {
+		t.Errorf("beside 20 writes of 1 MB there were %d of 100 KB", counts[2])
+	}
+}
+
+func TestOnlyWritesToASlowedPathAreSlowedAndOnlyForAWhile(t *testing.T) {
+	q := newTestQueue(t)
+	period := q.member.TickPeriod
+	q.slow(0, []string{"/w"})
+	for path, want := range map[string]int{"/w": 0, "/w/below": 0, "/wide": 100, "/": 100} {
+		if got := len(q.add(writes(wire.SessionID(len(path)), 100, path, 0))); got != want {
+			t.Errorf("%d writes to %s are passed on, want %d", got, path, want)
+		}
+	}
+	perTick := int(100 * period / time.Second)
+	if got := len(q.tick(period)); got != perTick {
+		t.Errorf("a tick passes on %d, want %d", got, perTick)
+	}
+	if got := len(q.tick(3 * period)); got != 200-perTick {
+		t.Errorf("once the word has lapsed, %d are passed on", got)
+	}
+}
+
+func TestEachOfManySlowedSessionsIsServedWithinASecond(t *testing.T) {
+	const sessions = 1000
+	q := newTestQueue(t)
+	q.slow(time.Hour, []string{"/"})
+	for session := range wire.SessionID(sessions) {
+		q.add(writes(session+1, 10, "/n", 0))
+	}
+	served := map[wire.SessionID]bool{}
+	for now := time.Duration(0); now < time.Second; now += q.member.TickPeriod {
+		for _, request := range q.tick(now) {
+			served[request.Session] = true
+		}
+	}
+	if len(served) != sessions {
+		t.Errorf("%d sessions were served", len(served))
+	}
+}
+
+func TestAResumeComesBehindItsSessionsSlowedWritesWithoutWaitingForTheirTurns(t *testing.T) {
+	q := newTestQueue(t)
+	q.slow(time.Hour, []string{"/w"})
+	q.add(writes(1, 100, "/w", 0))
+	released := q.add([]zab.Request{{Conn: 2, Session: 1, Op: zab.OpResume}})
+	released = append(released, q.tick(0)...)
+	if len(released) != 101 || released[100].Op != zab.OpResume {
+		t.Errorf("%d requests are passed on", len(released))
+	}
+}
