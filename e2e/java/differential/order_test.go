@@ -12,13 +12,15 @@ import (
 )
 
 // order checks the place of events among one connection's replies. An event comes after the reply
-// that set its watch, and before any reply that reflects its change.
+// that set its watch, and before exactly those replies whose zxid is at least its own.
 type order struct {
 	// watches has those whose reply has come, with true if the node was missing. It keeps the ones
 	// that were removed, or used up by an event that an ACL hid.
 	watches map[raw.Watch]bool
 	// seen is the highest zxid in a reply.
 	seen raw.Zxid
+	// heard is the highest zxid in an event.
+	heard raw.Zxid
 	// restoring says that a missed event has come, so the reply to a setWatches is owed.
 	restoring bool
 }
@@ -38,12 +40,17 @@ func (o *order) admit(f raw.Frame) error {
 	case !o.fire(*f.Event):
 		return fmt.Errorf("event %+v came before any reply that set a watch for it", *f.Event)
 	}
+	o.heard = max(o.heard, f.Zxid)
 	return nil
 }
 
 func (o *order) admitReply(f raw.Frame) error {
 	if o.restoring && f.Op != raw.OpSetWatches && f.Op != raw.OpSetWatches2 {
 		return errNoZxid
+	}
+	// The reply to an auth packet, or to an unknown request, has no zxid.
+	if f.Zxid > 0 && f.Zxid < o.heard {
+		return fmt.Errorf("the reply to %v, with zxid %d, came after an event with zxid %d", f.Request, f.Zxid, o.heard)
 	}
 	o.restoring, o.seen = false, max(o.seen, f.Zxid)
 	if missing := f.Op == raw.OpExists && f.Code == raw.NoNode; missing || f.Code == raw.OK {
@@ -81,15 +88,17 @@ func (o *order) fire(e raw.Event) (watched bool) {
 func TestOrderRejectsMisplacedEvents(t *testing.T) {
 	watch := raw.Frame{Request: raw.LookAndWatch(raw.OpGetData, "/a"), Zxid: 1}
 	write := raw.Frame{Request: raw.SetData("/a", "", raw.AnyVersion), Zxid: 2}
+	earlier := raw.Frame{Request: raw.SetData("/b", "", raw.AnyVersion), Zxid: 1}
 	event := raw.Frame{Event: &raw.Event{Zxid: 2, Type: raw.DataChanged, Path: "/a"}, Zxid: 2}
 	for name, c := range map[string]struct {
 		frames []raw.Frame
 		valid  bool
 	}{
-		"in its place":     {[]raw.Frame{watch, event, write}, true},
-		"before its watch": {[]raw.Frame{event, watch, write}, false},
-		"after its change": {[]raw.Frame{watch, write, event}, false},
-		"twice":            {[]raw.Frame{watch, event, event, write}, false},
+		"in its place":                    {[]raw.Frame{watch, event, write}, true},
+		"before its watch":                {[]raw.Frame{event, watch, write}, false},
+		"after its change":                {[]raw.Frame{watch, write, event}, false},
+		"before an earlier write's reply": {[]raw.Frame{watch, event, earlier, write}, false},
+		"twice":                           {[]raw.Frame{watch, event, event, write}, false},
 	} {
 		o := newOrder()
 		var err error

@@ -124,8 +124,9 @@ func (s *stage) exchange(c *client, requests ...raw.Request) []raw.Frame {
 	frames, open := c.Burst(requests...)
 	replies := s.receive(c, frames)
 	s.checkReadZxids(replies)
-	for _, reply := range replies {
-		s.note(fmt.Sprintf("%s %v -> %s", c.name, reply.Request, s.showReply(reply)))
+	places := eventsBefore(frames)
+	for i, reply := range replies {
+		s.note(fmt.Sprintf("%s %v -> %s, after %d events", c.name, reply.Request, s.showReply(reply), places[i]))
 		s.covered.add(reply.Result)
 		s.latest = max(s.latest, reply.Zxid)
 		if reply.Op == raw.OpCloseSession {
@@ -144,7 +145,22 @@ func (s *stage) exchange(c *client, requests ...raw.Request) []raw.Frame {
 	return replies
 }
 
-// receive sets the events aside, since their place among the replies may differ within the rules.
+// eventsBefore counts, for each reply, the events since the reply before it. Only one session writes during
+// a burst, so Java leaves none of that to timing.
+func eventsBefore(frames []raw.Frame) (counts []int) {
+	events := 0
+	for _, f := range frames {
+		if f.Event != nil {
+			events++
+			continue
+		}
+		counts = append(counts, events)
+		events = 0
+	}
+	return counts
+}
+
+// receive checks the order of the frames, and sets the events aside for noteEvents.
 func (s *stage) receive(c *client, frames []raw.Frame) (replies []raw.Frame) {
 	for _, f := range frames {
 		if err := c.admit(f); err != nil {
