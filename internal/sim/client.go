@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/troupe/troupe/internal/sim/checker"
@@ -31,6 +32,8 @@ type client struct {
 	connection *connection
 	// strayResumes counts those that it has given up on. Each may yet take the session from its next connection.
 	strayResumes int
+	// excusedUntil is how long its session may still expire for the loss of a connection.
+	excusedUntil time.Duration
 	// hasWritten says that a write has been acknowledged.
 	hasWritten bool
 }
@@ -60,6 +63,19 @@ func (w *world) connected(session wire.SessionID) (wire.ServerID, bool) {
 		}
 	}
 	return 0, false
+}
+
+// isLive reports whether the session's client has had nothing to excuse an expiry.
+func (w *world) isLive(session wire.SessionID) bool {
+	return w.steady && slices.ContainsFunc(w.clients, func(c *client) bool {
+		return c.session == session && c.ready() && w.now > c.excusedUntil && !c.isExcused()
+	})
+}
+
+// isExcused reports whether the present fault may cost it its connection.
+func (c *client) isExcused() bool {
+	// The shortest timeout does not outlast the wait for a silent leader.
+	return c.connection.process().isStruck || c.idle && c.leaderIsSilent
 }
 
 func (c *client) name() int { return int(c.place - firstClientPlace) }
@@ -137,13 +153,15 @@ func (c *client) disconnect() {
 	case !c.steady || !c.ready():
 	case server.retired && c.connection.framesAnswered < c.connection.far.framesTaken:
 		checker.Fail(checker.HandOver, "member %d stops without answering all that it has taken from client %d", server.id, c.name())
-	case server.isStruck:
-	case c.idle && c.leaderIsSilent: // The shortest timeout does not outlast the wait for a silent leader.
+	case c.isExcused():
 	case c.strayResumes > 0:
 		c.strayResumes--
+	case c.connection.far.aborted:
+		checker.Fail(checker.LiveSession, "client %d is alive, and member %d resets its connection: %v", c.name(), server.id, c.connection.far.cause)
 	default:
 		checker.Fail(checker.Unnoticed, "client %d loses its connection to member %d, which is well", c.name(), server.id)
 	}
+	c.excusedUntil = c.now + c.timeout + c.tick
 	c.hangUp()
 	c.connectSoon()
 }

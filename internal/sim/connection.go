@@ -94,7 +94,7 @@ func (n *connection) scheduleRead() {
 	}
 	n.readScheduled = true
 	if c := n.client; c.now < c.slowUntil {
-		c.after(c.upTo(c.tick/4), n.read)
+		c.after(c.upTo(min(c.tick/4, c.timeout/24)), n.read)
 	} else {
 		c.soon(n.read)
 	}

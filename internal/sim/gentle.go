@@ -32,6 +32,7 @@ func allLoneFaults() []loneFault {
 		{"frozen follower", false, false, (*process).freeze},
 		{"follower's bad link", false, false, (*process).cutFromLeader},
 		{"slow disks", false, true, (*process).slowAllDisks},
+		{"reader that is far behind", false, true, (*process).fallFarBehind},
 	}
 }
 

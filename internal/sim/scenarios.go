@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -44,6 +45,37 @@ func (p *process) readSlowly(until time.Duration) bool {
 	}
 	c.send(requests...)
 	c.pipeline()
+	return true
+}
+
+// fallFarBehind has a client with the shortest timeout read slowly for longer than that, while its pings go on. What it
+// is behind with is the events of the others' writes, or its own replies.
+func (p *process) fallFarBehind(time.Duration) bool {
+	const frames = 100
+	c := slices.MinFunc(p.clients, func(a, b *client) int { return cmp.Compare(a.timeout, b.timeout) })
+	writer := pick(&p.agenda, p.clients...)
+	if !c.ready() || !c.idle || !writer.ready() {
+		return false
+	}
+	c.slowUntil = p.now + 2*c.timeout
+	if writer == c {
+		read := checker.Request{Op: wire.OpGetData, Body: wire.AppendBool(wire.AppendString(nil, "/"), false)}
+		requests := []*checker.Request{c.anyWrite()}
+		for range frames / 2 {
+			requests = append(requests, new(read))
+		}
+		c.send(requests...)
+	} else {
+		const recursive = 1
+		c.send(&checker.Request{Op: wire.OpAddWatch, Body: wire.AppendInt(wire.AppendString(nil, "/"), recursive)})
+		for range frames {
+			writer.send(writer.anyWrite())
+		}
+	}
+	p.runUntil(c.slowUntil)
+	p.await(checker.Progress, 10*writer.timeout, "answer to all writes", func() bool {
+		return !writer.isOpen() || writer.connection.record.WaitsForLeader() == nil
+	})
 	return true
 }
 

@@ -93,6 +93,7 @@ func (w *world) build() {
 	w.events[w.kind()]++
 	w.checker = checker.New(checker.Terms{
 		View: w.firstView, Members: w.firstMembers, Standalone: w.standalone, LocalSessions: w.localSessions, LastCounter: w.lastCounter, Connected: w.connected,
+		IsLive: w.isLive,
 	})
 	for id := range wire.ServerID(w.servers) {
 		w.members = append(w.members, w.newMember(id+1))

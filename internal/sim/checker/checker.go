@@ -31,6 +31,7 @@ const (
 	NoLateWrite  Check = "no write after a move"
 	AllEvents    Check = "every event in order"
 	LockSafety   Check = "disconnected before expiry"
+	LiveSession  Check = "a live client keeps its session"
 	Healing      Check = "healing"
 	OneEnsemble  Check = "one ensemble"
 	Unnoticed    Check = "connections stay"
@@ -82,6 +83,8 @@ type Terms struct {
 	LastCounter               uint32
 	// Connected returns a running member on which a session's client has an open connection.
 	Connected func(wire.SessionID) (wire.ServerID, bool)
+	// IsLive reports whether nothing has happened that could excuse the expiry of a session.
+	IsLive func(wire.SessionID) bool
 }
 
 // New starts a record.

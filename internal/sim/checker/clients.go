@@ -86,6 +86,9 @@ func (r *Checker) applied(e *entry) {
 		if id, connected := r.Connected(e.txn.Session()); connected && s.expired {
 			Fail(LockSafety, "session %v expires at %v while its client is connected to member %d", e.txn.Session(), e.zxid, id)
 		}
+		if s.expired && r.IsLive(e.txn.Session()) {
+			Fail(LiveSession, "session %v expires at %v, though its client is alive and its member well", e.txn.Session(), e.zxid)
+		}
 	}
 	parts := r.decode(e.txn)
 	if len(parts) == 0 || parts[len(parts)-1].Op == wire.OpError {
