@@ -1,5 +1,5 @@
-// Package network puts relays between the members of an ensemble, so that a test can cut their links
-// without root. It is not offered to other programs.
+// Package network puts relays between the members of an ensemble, so that a test can cut or slow their links
+// and block their ports without root. It is not offered to other programs.
 //
 // A cut is silent, like a pulled cable: what is sent waits, a close included, and arrives when the link
 // is healed. Clients reach every member all along. Only troupe members can be cut off, since Java calls
@@ -31,13 +31,16 @@ type Network struct {
 	// healed has a channel for each way that is cut, which is closed when it no longer is.
 	healed map[way]chan struct{}
 	calls  map[*call]struct{}
+	slowed map[way]Slowness
+	// blocked has the members' own port numbers.
+	blocked map[int]Block
 }
 
 // New rewrites the zoo.cfg of each member, so that it knows the others only by relays of its own.
 // Call it before they start.
 func New(t testing.TB, e *harness.Ensemble) *Network {
 	t.Helper()
-	n := &Network{members: e.Members, healed: map[way]chan struct{}{}, calls: map[*call]struct{}{}}
+	n := &Network{members: e.Members, healed: map[way]chan struct{}{}, calls: map[*call]struct{}{}, slowed: map[way]Slowness{}, blocked: map[int]Block{}}
 	t.Cleanup(n.workers.Wait)
 	for _, from := range e.Members {
 		text, err := os.ReadFile(from.ConfigPath)
@@ -45,7 +48,7 @@ func New(t testing.TB, e *harness.Ensemble) *Network {
 		config := string(text)
 		for _, to := range e.Members {
 			if to != from {
-				quorum, election := to.Port+1, to.Port+2
+				quorum, election := to.Port+int(QuorumPort), to.Port+int(ElectionPort)
 				config = strings.ReplaceAll(config, fmt.Sprintf(":%d:%d", quorum, election),
 					fmt.Sprintf(":%d:%d", n.relay(t, way{from, to}, quorum), n.relay(t, way{from, to}, election)))
 			}
@@ -67,7 +70,7 @@ func (n *Network) relay(t testing.TB, w way, target int) int {
 			if err != nil {
 				return
 			}
-			n.workers.Go(func() { n.carry(t.Context(), w, caller, harness.Address(target)) })
+			n.workers.Go(func() { n.carry(t.Context(), w, caller, target) })
 		}
 	})
 	return listener.Addr().(*net.TCPAddr).Port
@@ -111,7 +114,7 @@ func (n *Network) Deafen(m *harness.Member) {
 	}
 }
 
-// Heal ends all cuts.
+// Heal ends all cuts, slowness and blocks.
 func (n *Network) Heal() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -119,6 +122,8 @@ func (n *Network) Heal() {
 		close(healed)
 	}
 	clear(n.healed)
+	clear(n.slowed)
+	clear(n.blocked)
 }
 
 // Reset closes a member's connections to the others at both ends, and drops what is on its way.
