@@ -24,7 +24,7 @@ func ReadFile(fsys vfs.FS, path string, magic Magic, content any) error {
 		return err
 	}
 	if _, err = NewReader(file, magic, content); err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
+		err = fmt.Errorf("%s: offset 0: %w", path, err)
 	}
 	return errors.Join(err, file.Close())
 }

@@ -40,7 +40,10 @@ func NewReader(file vfs.File, magic Magic, header any) (*Reader, error) {
 	if version := binary.BigEndian.Uint32(preamble[4:]); version != Version {
 		return nil, fmt.Errorf("format version is %d and this build reads %d; run the release that wrote it", version, Version)
 	}
+	// A damaged length must not make us allocate the size of the file.
+	r.fileBytes = min(size, preambleBytes+headerBytes+maxMapBytes)
 	payload, err := r.Next(nil)
+	r.fileBytes = size
 	if err != nil {
 		return nil, err
 	}
@@ -61,17 +64,9 @@ func (r *Reader) FileBytes() int64 { return r.fileBytes }
 // Next returns the next payload, in buffer if it fits. Where no whole frame follows, even at the
 // end of the file, the error wraps ErrDamaged. Next must not be called after an error.
 func (r *Reader) Next(buffer []byte) ([]byte, error) {
-	room := r.fileBytes - r.offset - headerBytes
-	if room < 0 {
-		return nil, fmt.Errorf("%w: the file ends early", ErrDamaged)
-	}
-	var header [headerBytes]byte
-	if _, err := io.ReadFull(r.input, header[:]); err != nil {
+	header, length, err := r.nextHeader()
+	if err != nil {
 		return nil, err
-	}
-	length := int64(binary.BigEndian.Uint32(header[8:]))
-	if [tagBytes]byte(header[:]) != r.chain.tag || length > room {
-		return nil, fmt.Errorf("%w: bad frame header", ErrDamaged)
 	}
 	if int64(cap(buffer)) < length {
 		buffer = make([]byte, length)
@@ -87,6 +82,21 @@ func (r *Reader) Next(buffer []byte) ([]byte, error) {
 	r.chain.checksum = checksum
 	r.offset += headerBytes + length
 	return payload, nil
+}
+
+func (r *Reader) nextHeader() (header [headerBytes]byte, length int64, err error) {
+	room := r.fileBytes - r.offset - headerBytes
+	if room < 0 {
+		return header, 0, fmt.Errorf("%w: the file ends early", ErrDamaged)
+	}
+	if _, err := io.ReadFull(r.input, header[:]); err != nil {
+		return header, 0, err
+	}
+	length = int64(binary.BigEndian.Uint32(header[8:]))
+	if [tagBytes]byte(header[:]) != r.chain.tag || length > room {
+		return header, 0, fmt.Errorf("%w: bad frame header", ErrDamaged)
+	}
+	return header, length, nil
 }
 
 // Remains says what a file holds from the place where Next has failed.

@@ -28,6 +28,8 @@ type FS interface {
 	Open(path string) (File, error)
 	// OpenToRead opens an existing file that is not ours to change.
 	OpenToRead(path string) (File, error)
+	// OpenUncached is OpenToRead for one goroutine that wants what the disk holds, and not what the page cache does.
+	OpenUncached(path string) (File, error)
 	IsDir(path string) (bool, error)
 	// Stamp returns a value that changes when the file is written.
 	Stamp(path string) (Stamp, error)
