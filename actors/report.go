@@ -34,6 +34,7 @@ func (m *Member) Report(ctx context.Context, with report.Detail) (*report.Report
 	r.Uptime = r.Taken.Sub(m.env.Started)
 	r.Connections = m.clients.Connections()
 	r.Mailboxes = m.system.queued()
+	r.Integrity = m.store.Integrity()
 	m.meters.addTo(r)
 	if r.Mode != report.NotServing && with&(report.WithRole|report.WithExpiry|report.ResetServer) != 0 {
 		if err := m.addRoleTo(ctx, r, with); err != nil {

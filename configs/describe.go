@@ -37,6 +37,7 @@ type linePrinter func(format string, args ...any)
 func describeStorage(c Config, printLine linePrinter) {
 	printLine("dataDir=%s", c.DataDir)
 	printLine("dataLogDir=%s", cmp.Or(c.DataLogDir, c.DataDir))
+	printLine("verifyInterval=%d", c.VerifyInterval.Milliseconds())
 	if c.SnapCount == 0 {
 		printLine("# snapCount: by the log's growth")
 	} else {

@@ -138,6 +138,7 @@ func (r *reader) readStorage(c *Config) {
 	}
 	r.readAutocreate(c)
 	r.numberAtLeast(r.property("snapCount"), prefixed, 2, &c.SnapCount)
+	r.duration(r.property("verifyInterval"), decimal, time.Millisecond, &c.VerifyInterval)
 	r.numberAtLeast(r.key("autopurge.snapRetainCount"), decimal, 3, &c.RetainSnapshots)
 	if s := r.key("autopurge.purgeInterval"); s != nil {
 		r.duration(s, decimal, time.Hour, &c.PurgeInterval)

@@ -83,6 +83,7 @@ func TestKeysLeftOut(t *testing.T) {
 	same(t, install{cfg: standalone}.clean(t), Config{
 		File: "zoo.cfg", StandaloneEnabled: true,
 		DataDir: "data", ClientPort: 2181, TickTime: 3 * time.Second, InitLimit: 10, SyncLimit: 5, LeaderTimeout: 1500 * time.Millisecond,
+		VerifyInterval: time.Hour,
 		MaxClientCnxns: 60, MaxFrameBytes: 1048575, Purge: true, RetainSnapshots: 3, FourLetterWords: []string{"srvr"},
 		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
 		Admin: defaultAdmin(), Metrics: defaultMetrics(), SecureClientPort: NoPort, TLS: defaultTLS(),
@@ -106,6 +107,7 @@ maxCnxns=17
 memoryLimit=1.5g
 clientMemoryLimit=25 MB
 snapCount=18
+verifyInterval=21
 autopurge.purgeInterval=19
 autopurge.snapRetainCount=20
 4lw.commands.whitelist=ruok, mntr,
@@ -154,7 +156,7 @@ func TestEveryKey(t *testing.T) {
 		},
 		File: "zoo.cfg", QuorumListenOnAllIPs: true, ReconfigEnabled: true, ObserverMasterPort: 24,
 
-		SnapCount: 18, Purge: true, PurgeInterval: 19 * time.Hour, RetainSnapshots: 20,
+		SnapCount: 18, VerifyInterval: 21 * ms, Purge: true, PurgeInterval: 19 * time.Hour, RetainSnapshots: 20,
 		FourLetterWords: []string{"ruok", "mntr"},
 		SkipACL:         true, SuperDigest: "super:aGFzaA==", ExtendedTypes: true, EnforceQuota: true,
 		ContainerCheckInterval: 21 * ms, ContainerMaxPerMinute: 22, ContainerMaxNeverUsed: 23 * ms,

@@ -52,6 +52,7 @@ func (c Config) Validate() error {
 		inRange("jute.maxbuffer", c.MaxFrameBytes, 1, math.MaxInt32),
 		c.validateMemory(),
 		atLeast("snapCount", c.SnapCount, 0),
+		atLeast("verifyInterval", c.VerifyInterval, 0),
 		atLeast("autopurge.purgeInterval", c.PurgeInterval, 0),
 		atLeast("autopurge.snapRetainCount", c.RetainSnapshots, 1),
 		atLeast("znode.container.checkIntervalMs", c.ContainerCheckInterval, time.Millisecond),

@@ -40,5 +40,6 @@ func (a Actors) Start() {
 	for _, loop := range a.Loops {
 		loop.Send(msg.Start{})
 	}
+	a.Journal.Send(msg.Start{})
 	a.Elector.Send(msg.Start{})
 }

@@ -116,6 +116,12 @@ func (e *elector) Handle(message any) {
 		message.ReplyTo.Send(msg.Capabilities{IsTroupe: e.core.Capabilities()})
 	case msg.GetStatus:
 		e.askForStatus(message)
+	case msg.GetHistory:
+		if e.role != nil {
+			e.role.ref.Send(message)
+		} else {
+			e.directory.SendHistory(e.replica)
+		}
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 // Storage is the store, and the membership files beside zoo.cfg.
 type Storage interface {
 	zab.Storage
+	Scrubber
 	Sync() error
 	WantsSnapshot() bool
 	Snapshot(view *tree.View)
@@ -66,14 +67,16 @@ func Spawn(member *env.Member, directory *msg.Directory, storage Storage) env.Re
 
 func (j *journal) Handle(message any) {
 	switch message := message.(type) {
-	case msg.Write, env.Flush, msg.RoleEnded:
+	case msg.Write, env.Flush, msg.RoleEnded, msg.History:
 		if len(j.held) > 0 || !j.attempt(message) {
 			j.hold(message)
 		}
+	case msg.Start, scrubTick:
+		j.scrub()
 	case retryFullDisk:
 		j.retry()
 	case msg.SaveSnapshot:
-		j.snapshots.add(message)
+		j.snapshots.add(message, j.storage)
 		j.flusher.Schedule(j.self) // The log must be synced as far as the snapshot goes.
 	case snapshotEnded:
 		if j.snapshots.waiting() {
@@ -107,6 +110,8 @@ func (j *journal) carryOut(message any) error {
 	switch message := message.(type) {
 	case msg.Write:
 		return j.write(message)
+	case msg.History:
+		return j.repair(message)
 	case env.Flush:
 		j.flusher.Arrived()
 		if err := j.sync(); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/troupe/troupe/internal/storage/store"
 	"github.com/troupe/troupe/internal/storage/vfs/simdisk"
 	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/snapshot"
 )
 
 // testJournal is a journal on a real store, whose background work waits for the test.
@@ -92,7 +93,39 @@ func TestASnapshotRequestIsAnsweredOnceTheSnapshotIsOnDisk(t *testing.T) {
 	if newest, _ := j.store.NewestSnapshot(); newest != 1 {
 		t.Errorf("the newest snapshot is at %v", newest)
 	}
-	requireAnswers(t, j.askForSnapshot(view), nil) // It needs no second snapshot.
+	written := j.disk.WrittenBytes()
+	operator = j.askForSnapshot(view)
+	j.finishBackground()
+	requireAnswers(t, operator, nil)
+	if j.disk.WrittenBytes() != written {
+		t.Error("a sound snapshot was written again")
+	}
+}
+
+func TestASnapshotRequestReplacesAFileThatIsGoneOrDamaged(t *testing.T) {
+	j := newTestJournal(t)
+	view := j.write(1)
+	ask := func(want error) {
+		t.Helper()
+		operator := j.askForSnapshot(view)
+		j.finishBackground()
+		requireAnswers(t, operator, want)
+	}
+	ask(nil)
+	dir, id := snapshot.Dir{FS: j.disk, Path: "/data/troupe"}, snapshot.ID{Zxid: 1}
+	if err := j.disk.Remove(dir.File(id)); err != nil {
+		t.Fatal(err)
+	}
+	j.disk.FillAt(0)
+	ask(errNoSnapshot)
+	j.disk.MakeRoom()
+	ask(nil)
+	j.disk.Rot(dir.File(id), 100)
+	ask(nil)
+	dir.FS = j.disk.PowerCut()
+	if _, _, err := dir.Load(id); err != nil || j.store.Integrity().Repaired != 2 {
+		t.Errorf("after %+v, loading gives %v", j.store.Integrity(), err)
+	}
 }
 
 func TestASnapshotRequestWaitsForTheSnapshotThatIsBeingWritten(t *testing.T) {

@@ -22,7 +22,7 @@ type CommitQueue interface {
 	Announce(message any)
 }
 
-// Start is the first message to the elector, a role or a loop.
+// Start is the first message to the elector, the journal, a role or a loop.
 type Start struct{}
 
 // Tick comes every TickPeriod, to the elector, the role and each loop.

@@ -62,6 +62,10 @@ func (r *role) handle(message any) {
 		r.self.Stop()
 	case msg.GetStatus:
 		message.ReplyTo.Send(r.status(message.With))
+	case msg.GetHistory:
+		if !r.ended {
+			r.directory.SendHistory(r.replica)
+		}
 	case msg.Abandon:
 		if !r.ended {
 			r.End(message.Cause)

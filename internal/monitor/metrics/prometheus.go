@@ -71,6 +71,7 @@ func (e *Exporter) Export(r *report.Report, caller access.Caller) Metrics {
 	s.state(r)
 	s.arrivals(r)
 	s.learners(r)
+	s.integrity(r)
 	s.risks(r, access.NewLens(r.View, caller))
 	s.distributions(r)
 	return s.metrics
@@ -213,11 +214,11 @@ func (s *scrape) risks(r *report.Report, lens *access.Lens) {
 		s.gauge("troupe_sequence_max", "The highest sequence counter of any node.", r.Survey.Sequences.Greatest())
 	}
 	s.gauge("troupe_child_list_limit_bytes", "jute.maxbuffer.", int64(r.Config.MaxFrameBytes))
-	active := map[report.WarningKind]int{report.ChildList: 0, report.Sequence: 0, report.DiskFilling: 0}
+	active := map[report.WarningKind]int{report.ChildList: 0, report.Sequence: 0, report.DiskFilling: 0, report.MemoryFilling: 0}
 	named := map[string]bool{}
 	for _, w := range r.Warnings() {
 		active[w.Kind]++
-		if w.Kind == report.DiskFilling {
+		if w.Kind == report.DiskFilling || w.Kind == report.MemoryFilling {
 			continue
 		}
 		// Several nodes may get the same label. The first has the greatest value, so only it is exported.

@@ -14,6 +14,7 @@ import (
 	"github.com/troupe/troupe/internal/security/certs"
 	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/state/watch"
+	"github.com/troupe/troupe/internal/storage/store"
 	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/netio"
 )
@@ -72,6 +73,8 @@ type Report struct {
 	Connections        int
 	// DiskFull says that the member waits for room to write its log.
 	DiskFull bool
+	// Integrity is what the verification of the files has found.
+	Integrity store.Integrity
 	// Members is the membership in force, or the configured one while the member is not serving.
 	Members membership.Config
 

@@ -102,6 +102,8 @@ type Store struct {
 	// installing is the progress of an Install that found the disk full, so that a repeated call continues from
 	// there.
 	installing installation
+
+	scrub scrubber
 }
 
 type installation struct {
@@ -175,6 +177,7 @@ func (s *Store) prepareInstall() error {
 func (s *Store) Close() error {
 	s.snapshotting.stop()
 	s.preparing.stop()
+	s.scrub.pass.stop()
 	s.stopRecordingEnd()
 	var err error
 	if s.log != nil {
