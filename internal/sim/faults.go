@@ -27,6 +27,7 @@ func allFaults() []*fault {
 		{"full disk", always, (*process).fillDisk},
 		{"damaged disk", func(s *shape) bool { return s.servers > 1 }, (*process).damageDisk},
 		{"damaged last frame", ensemble, (*process).damageLastFrame},
+		{"bit rot", always, (*process).rotDisks},
 		{"empty disk", ensemble, (*process).replaceDisk},
 		// A member without a quorum cannot know that its disk is not ours, and would serve that tree read-only.
 		{foreignHistory, func(s *shape) bool { return s.servers > 1 && !s.readOnlyMode }, (*process).mountForeignDisk},

@@ -25,6 +25,9 @@ type member struct {
 	known                  membership.Known
 	recentBytes, snapCount int
 	loopCount              int
+	verifyInterval         time.Duration
+	// hasRotted says that its files have been damaged while it ran.
+	hasRotted bool
 	// mayLoseData says that faults may damage its disk. To make up for that, no reconfig touches one that staysVoter.
 	mayLoseData, staysVoter bool
 	// isForeign says that its disk holds another ensemble's history, and isBound that it has stored this one's id.
@@ -43,7 +46,7 @@ func (w *world) newMember(id wire.ServerID) *member {
 	m := &member{
 		world: w, id: id, disk: simdisk.New(w.random.Uint64()), known: membership.Known{Active: w.firstMembers},
 		recentBytes: pick(&w.agenda, 0, 500, 3000, 1<<20, 1<<20), snapCount: pick(&w.agenda, 15, 40, 200), clockError: w.upTo(time.Second),
-		loopCount: pick(&w.agenda, 1, 1, 2, 3),
+		loopCount: pick(&w.agenda, 1, 1, 2, 3), verifyInterval: pick(&w.agenda, 0, 400*time.Millisecond, time.Second, time.Second),
 	}
 	if w.tightLinks {
 		m.recentBytes = min(m.recentBytes, 500) // As in production, a DIFF must fit a link's queue.

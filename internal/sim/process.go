@@ -29,6 +29,9 @@ type process struct {
 	// stopReaders end the coroutines of its links.
 	stopReaders []func()
 
+	// rot is nil unless damage waits to be repaired.
+	rot *rot
+
 	status status
 	// operations counts the hand-overs and stops that have been asked of it, and have not ended.
 	operations int
@@ -103,6 +106,7 @@ func (p *process) fail(cause error) {
 // crash ends the process, and starts the next after a while.
 func (p *process) crash(powerCut bool, downFor time.Duration) {
 	m := p.member
+	p.endRot()
 	p.dead = true
 	p.pausedUntil = 0
 	m.process = nil

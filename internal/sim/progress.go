@@ -29,6 +29,7 @@ func (w *world) expectProgress() {
 	for _, listed := range members.Members {
 		m := w.member(listed.ID)
 		w.checker.CompareInFull(m.id, m.process.status.view)
+		m.process.requireNoFalseAlarm()
 		m.disk = m.disk.PowerCut()
 		_, _, err := m.open(noBackground)
 		must(err)
@@ -43,6 +44,8 @@ func (w *world) missing() string {
 			return fmt.Sprintf("member %d does not serve", listed.ID)
 		} else if p.status.healing {
 			return fmt.Sprintf("member %d has not healed", listed.ID)
+		} else if p.rot != nil {
+			return fmt.Sprintf("member %d has not repaired its files", listed.ID)
 		}
 	}
 	for _, listed := range members.Members {

@@ -82,6 +82,7 @@ func (s *shape) configFor(m *member) configs.Config {
 	c := configs.Default()
 	c.TickTime, c.InitLimit, c.SyncLimit = s.tick, int(s.initLimit/s.tick), int(s.syncLimit/s.tick)
 	c.LeaderTimeout = s.leaderTimeout
+	c.VerifyInterval = m.verifyInterval
 	if !s.standalone {
 		c.ID, c.Members = m.id, m.known.Active.Members
 	}

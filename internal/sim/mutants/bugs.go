@@ -4,7 +4,7 @@ func mutant(name, bug, file string, swaps ...string) Mutant { return Mutant{name
 
 // All returns the mutants.
 func All() []Mutant {
-	return []Mutant{
+	return append(scrubbing(), []Mutant{
 		mutant("3911", "NEWLEADER is acknowledged with the history only in memory", "internal/replication/zab/follower.go",
 			"f.acked = max(f.committed, f.epoch.Start())",
 			"f.acked = max(f.committed, f.epoch.Start()); f.awaited = 0; f.acknowledge()",
@@ -184,5 +184,5 @@ func All() []Mutant {
 		mutant("read-only", "a read-only member tells a client that its live session has expired", "actors/frontend/connect.go",
 			"case s.connect.ReadOnly:", "case false:",
 		),
-	}
+	}...)
 }
