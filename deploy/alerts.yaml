@@ -39,6 +39,26 @@ groups:
         annotations:
           summary: "The tree of {{ $labels.instance }} has differed from its leader's. Keep its log and its data."
 
+  - name: troupe-data
+    rules:
+      - alert: TroupeDamageFound
+        expr: increase(troupe_damaged_files_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has found damaged files. Its log names them. Check its disk."
+      - alert: TroupeDamageUnrepaired
+        expr: troupe_unrepaired_files > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot repair its damaged files, and may not start again. Take a backup before you stop it."
+      # The time is 0 until the first pass after a start has ended.
+      - alert: TroupeFilesNotVerified
+        expr: time() - troupe_last_verification_timestamp_seconds > 86400 and on (job, instance) troupe_uptime_seconds > 86400
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has not verified its files for a day. Check its log and its verifyInterval."
+
   - name: troupe-speed
     rules:
       - alert: TroupeFollowerLagging
@@ -60,7 +80,7 @@ groups:
         annotations:
           summary: "Over 1% of the writes through {{ $labels.instance }} take more than a second. Its dashboard names the busiest clients."
       - alert: TroupeDroppingClients
-        expr: increase(troupe_disconnects_total{reason=~"slow_client|frame_too_long"}[15m]) > 3
+        expr: increase(troupe_disconnects_total{reason=~"slow_client|unfinished_request|frame_too_long"}[15m]) > 3
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} keeps dropping clients for {{ $labels.reason }}. Its log names them."
@@ -91,6 +111,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The {{ $labels.dir }} disk of {{ $labels.instance }} will be full within four hours. Check that purging is on."
+      - alert: TroupeMemoryAlmostFull
+        expr: troupe_warning{kind="memory"} > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is near its memory limit, and may be killed. Delete nodes, or raise the limit."
       - alert: TroupeFewFileDescriptors
         expr: open_file_descriptor_count / max_file_descriptor_count > 0.8 and on (job, instance) troupe_info
         for: 5m

@@ -205,3 +205,59 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, job: zk, instance: a, store: ssl.keyStore }
             exp_annotations: { summary: "a cannot read its changed ssl.keyStore, and would not start again. Its log says why." }
+
+  - name: clients are shed for unfinished requests, and memory runs short
+    interval: 1m
+    input_series:
+      - { series: 'troupe_disconnects_total{job="zk", instance="a", reason="unfinished_request"}', values: 0x9 10x10 }
+      - { series: 'troupe_warning{job="zk", instance="a", kind="memory"}', values: 0x9 1x10 }
+      - { series: 'troupe_warning{job="zk", instance="a", kind="sequence"}', values: 1x20 }
+    alert_rule_test:
+      - { alertname: TroupeDroppingClients, eval_time: 9m }
+      - alertname: TroupeDroppingClients
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: zk, instance: a, reason: unfinished_request }
+            exp_annotations: { summary: "a keeps dropping clients for unfinished_request. Its log names them." }
+      - { alertname: TroupeMemoryAlmostFull, eval_time: 14m }
+      - alertname: TroupeMemoryAlmostFull
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: zk, instance: a, kind: memory }
+            exp_annotations: { summary: "a is near its memory limit, and may be killed. Delete nodes, or raise the limit." }
+
+  - name: one damaged file is repaired, and the next is not
+    interval: 1m
+    input_series:
+      - { series: 'troupe_damaged_files_total{job="zk", instance="a"}', values: 0x4 1x14 2x20 }
+      - { series: 'troupe_unrepaired_files{job="zk", instance="a"}', values: 0x4 1 0x13 1x20 }
+    alert_rule_test:
+      - { alertname: TroupeDamageFound, eval_time: 4m }
+      - alertname: TroupeDamageFound
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: zk, instance: a }
+            exp_annotations: { summary: "a has found damaged files. Its log names them. Check its disk." }
+      - { alertname: TroupeDamageUnrepaired, eval_time: 29m }
+      - alertname: TroupeDamageUnrepaired
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: zk, instance: a }
+            exp_annotations: { summary: "a cannot repair its damaged files, and may not start again. Take a backup before you stop it." }
+
+  - name: one member never ends a pass, one verifies its files, and one has just started
+    interval: 1m
+    input_series:
+      - { series: 'troupe_last_verification_timestamp_seconds{job="zk", instance="a"}', values: 0x1450 }
+      - { series: 'troupe_uptime_seconds{job="zk", instance="a"}', values: 0+60x1450 }
+      - { series: 'troupe_last_verification_timestamp_seconds{job="zk", instance="b"}', values: 0+60x1450 }
+      - { series: 'troupe_uptime_seconds{job="zk", instance="b"}', values: 0+60x1450 }
+      - { series: 'troupe_last_verification_timestamp_seconds{job="zk", instance="c"}', values: 0x1450 }
+      - { series: 'troupe_uptime_seconds{job="zk", instance="c"}', values: 30x1450 }
+    alert_rule_test:
+      - { alertname: TroupeFilesNotVerified, eval_time: 24h }
+      - alertname: TroupeFilesNotVerified
+        eval_time: 24h1m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: zk, instance: a }
+            exp_annotations: { summary: "a has not verified its files for a day. Check its log and its verifyInterval." }
