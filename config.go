@@ -112,6 +112,8 @@ import (
 //	// SnapCount is about how many transactions lie between snapshots. With 0, a snapshot is taken when
 //	// the log has grown by a share of the last one's size (snapCount).
 //	SnapCount int
+//	// VerifyInterval is the rest between two passes that verify the data files. 0 turns them off (verifyInterval).
+//	VerifyInterval time.Duration
 //	// Purge deletes old snapshots and the logs that only they need (off with autopurge.purgeInterval=0).
 //	Purge bool
 //	// PurgeInterval is the time between purges. 0 means after every snapshot (autopurge.purgeInterval).
