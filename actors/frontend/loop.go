@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,7 +31,9 @@ type loop struct {
 	view *tree.View
 	// holdUntil is how long connect requests wait for the next role, or 0.
 	holdUntil time.Duration
-	failed    bool
+	// closesWithHold says that all clients are to move to other members then.
+	closesWithHold bool
+	failed         bool
 	// draining says that the member is about to stop, and takes no more requests.
 	draining bool
 	drains   []msg.Drain
@@ -149,6 +152,7 @@ func (l *loop) Handle(message any) {
 		l.service.members = message.Known.Active
 	case msg.Pause:
 		l.pause()
+		l.closesWithHold = message.DiskHangs
 	case msg.CloseClients:
 		l.closeAll(errNotServing)
 	case msg.Failed:
@@ -181,7 +185,11 @@ func (l *loop) onTick() {
 	for l.arrivals.Len() > 0 && l.arrivals.At(0).deadline <= l.now {
 		l.clients.send(l.arrivals.Pop().conn, connectDeadline{})
 	}
-	if l.holdUntil != 0 && l.now >= l.holdUntil {
+	switch {
+	case l.holdUntil == 0 || l.now < l.holdUntil:
+	case l.closesWithHold:
+		l.closeAll(fmt.Errorf("%w: %w", errNotServing, zab.ErrDiskHung))
+	default:
 		l.endHold()
 	}
 	l.hearStalled()

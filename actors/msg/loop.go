@@ -26,7 +26,10 @@ type (
 	// Identify says which session passwords hold.
 	Identify struct{ Ensemble identity.Ensemble }
 	// Pause keeps the clients until the next role serves, but takes no requests.
-	Pause struct{}
+	Pause struct {
+		// DiskHangs says that there is no next role until the disk is back, so the clients are kept only briefly.
+		DiskHangs bool
+	}
 	// CloseClients closes every connection that has a session.
 	CloseClients struct{}
 )

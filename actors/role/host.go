@@ -104,7 +104,7 @@ func (r *role) End(cause error) {
 	if r.mode == env.ModeReadOnly || errors.Is(cause, msg.ErrDiskFull) {
 		r.CloseClients()
 	} else {
-		r.directory.Commits.Announce(msg.Pause{})
+		r.directory.Commits.Announce(msg.Pause{DiskHangs: r.mode != env.ModeStandalone && r.replica.DiskHangs()})
 	}
 	r.directory.Elector.Send(msg.RoleEnding{})
 	r.directory.Journal.Send(msg.RoleEnded{Cause: fmt.Errorf("%s mode ends: %w", r.mode, cause)})

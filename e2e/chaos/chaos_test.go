@@ -58,6 +58,7 @@ func playRound(t *testing.T, seed uint64, voters, observers int) {
 	// The limits are short, so that faults of a second or two reach them.
 	e := newEnsemble(t, voters, observers, "leaderTimeout=400", "syncLimit=8", "initLimit=20", "snapCount=1000")
 	n := &nemesis{t: t, ensemble: e, voters: e.Members[:voters], network: network.New(t, e), random: rand.New(rand.NewPCG(seed, uint64(voters)))}
+	e.WatchDisks()
 	e.StartAll()
 	n.load = workload.New(t, e, seed)
 	// One writer stays with each member through whatever happens to it.

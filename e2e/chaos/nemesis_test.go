@@ -49,9 +49,15 @@ func (n *nemesis) faults() []fault {
 		{"isolate the bystander, under", func(_, b *harness.Member) { n.network.Isolate(b) }},
 		{"mute the bystander, under", func(_, b *harness.Member) { n.network.Mute(b) }},
 		{"reset the bystander's connections, under", func(_, b *harness.Member) { n.network.Reset(b) }},
+		{"hang the disk of", func(m, _ *harness.Member) { m.Disk.Hang() }},
+		{"slow the links of", func(m, _ *harness.Member) {
+			n.network.Slow(m, network.Slowness{Delay: n.upTo(100 * time.Millisecond), BytesPerSecond: 50_000})
+		}},
+		{"block a port of the bystander, and reset the connections of", n.blockPort},
 		{"hand over to the bystander, from", n.handOver},
 		{"SIGTERM", func(m, _ *harness.Member) {
 			m.Process.Signal(syscall.SIGCONT)
+			m.Disk.Recover()
 			if code := m.Terminate(); code != 0 {
 				n.t.Errorf("%v ended with code %d", m, code)
 			}
@@ -77,6 +83,13 @@ func (n *nemesis) playAll() {
 	}
 }
 
+// blockPort also breaks the target's links, so that the members have to dial.
+func (n *nemesis) blockPort(target, bystander *harness.Member) {
+	ports, blocks := []network.Port{network.QuorumPort, network.ElectionPort}, []network.Block{network.Refuse, network.Drop}
+	n.network.BlockPort(bystander, ports[n.random.IntN(len(ports))], blocks[n.random.IntN(len(blocks))])
+	n.network.Reset(target)
+}
+
 // handOver does not wait, so that a second fault can hit it. For that reason it may also fail.
 func (n *nemesis) handOver(via, successor *harness.Member) {
 	command := harness.Command(n.t, "handover", via.ConfigPath, "--to", fmt.Sprint(successor.ID))
@@ -95,6 +108,9 @@ func (n *nemesis) strike(f fault, target *harness.Member) {
 func (n *nemesis) heal() {
 	n.t.Logf("%s heal", time.Now().Format(workload.TimeFormat))
 	n.network.Heal()
+	for _, m := range n.ensemble.Members {
+		m.Disk.Recover()
+	}
 	for _, m := range n.ensemble.Running() {
 		m.Process.Signal(syscall.SIGCONT)
 	}

@@ -35,6 +35,7 @@ func allFaults() []*fault {
 		{"hand-over", ensemble, (*process).askForHandOver},
 		{"SIGTERM", always, (*process).terminate},
 		{"slow disk", always, func(p *process, until time.Duration) bool { p.slowDiskUntil = until; return true }},
+		{"hung disk", always, (*process).hangDisk},
 		{"pause", always, (*process).freeze},
 		{"delays", always, (*process).delay},
 		{"broken connection", always, (*process).breakConnection},

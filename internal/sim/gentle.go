@@ -25,6 +25,7 @@ func allLoneFaults() []loneFault {
 		{"kill of the leader", true, false, (*process).killLeader},
 		{"frozen leader", true, false, func(p *process, _ time.Duration) bool { return p.silenceLeader((*process).freeze) }},
 		{"leader cut off", true, false, func(p *process, _ time.Duration) bool { return p.silenceLeader((*process).isolate) }},
+		{"leader's disk hangs", true, false, (*process).hangLeadersDisk},
 		{"hand-over", true, true, (*process).demandHandOver},
 		{"deaf follower after a hand-over", true, true, (*process).deafenNewFollower},
 		{"SIGTERM of the leader", true, false, (*process).terminateLeader},

@@ -90,6 +90,9 @@ func (p *process) later(d time.Duration, work func()) {
 func (p *process) mustSync() bool { return p.status.issued > p.status.synced }
 
 func (p *process) fsyncTime() time.Duration {
+	if p.now < p.hungDiskUntil {
+		return p.hungDiskUntil - p.now
+	}
 	if p.now < p.slowDiskUntil {
 		return p.spread(p.tick, 3)
 	}

@@ -81,6 +81,14 @@ func New(t testing.TB, options Options, kinds ...Kind) *Ensemble {
 	return e
 }
 
+// WatchDisks gives each member a Disk that can hang. Call it before they start.
+func (e *Ensemble) WatchDisks() {
+	for _, m := range e.Members {
+		m.Disk = &Disk{}
+		e.t.Cleanup(m.Disk.Recover)
+	}
+}
+
 // StartAll starts the members that are down, and waits until all serve.
 func (e *Ensemble) StartAll() {
 	e.t.Helper()

@@ -36,6 +36,8 @@ type Member struct {
 	AdminAddress string
 	// Process is the latest start.
 	Process *Process
+	// Disk is nil unless Ensemble.WatchDisks has been called.
+	Disk *Disk
 
 	t    testing.TB
 	runs []*Process
@@ -51,7 +53,7 @@ func (m *Member) Start() {
 	if m.running {
 		m.t.Fatalf("%v is already running", m)
 	}
-	process := Spawn(m.t, fmt.Sprintf("%v, start %d", m, len(m.runs)+1), m.Command())
+	process := spawnOn(m.t, fmt.Sprintf("%v, start %d", m, len(m.runs)+1), m.Command(), m.Disk)
 	m.Process, m.runs, m.running = process, append(m.runs, process), true
 	m.t.Cleanup(func() {
 		if m.Process == process && m.running {

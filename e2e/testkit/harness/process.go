@@ -27,6 +27,12 @@ type Process struct {
 // Spawn starts cmd. The output streams that cmd leaves unset go to the process's log.
 func Spawn(t testing.TB, name string, cmd *exec.Cmd) *Process {
 	t.Helper()
+	return spawnOn(t, name, cmd, nil)
+}
+
+// spawnOn takes a nil disk for one that never hangs.
+func spawnOn(t testing.TB, name string, cmd *exec.Cmd, disk *Disk) *Process {
+	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	Check(t, err)
 	defer log.Close()
@@ -42,7 +48,16 @@ func Spawn(t testing.TB, name string, cmd *exec.Cmd) *Process {
 	go func() {
 		// The parent whose death Linux reports is a thread, so this one has to outlive the child.
 		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
+		if disk == nil {
+			defer runtime.UnlockOSThread()
+		} else { // The thread keeps the disk's filter, so it must end with this goroutine.
+			detach, err := disk.attach()
+			if err != nil {
+				started <- err
+				return
+			}
+			defer detach()
+		}
 		err := cmd.Start()
 		started <- err
 		if err == nil {

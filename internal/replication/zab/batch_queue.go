@@ -2,17 +2,19 @@ package zab
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
+	"github.com/troupe/troupe/internal/ring"
 	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
 
 const (
-	// With two batches open, a slow network and the disks overlap. More would only make each batch
-	// smaller, and a batch costs a view, a write to each link and an fsync on each member.
+	// With two batches open, the work of the leader and of the disks overlaps. To a near quorum more would only make each
+	// batch smaller, and a batch costs a view, a write to each link and an fsync on each member.
 	maxOpenBatches = 2
+	// That is a batch every 0.1 ms around the globe. Each keeps some kilobytes of its view.
+	maxOpenFarBatches = 4096
 	// A batch this long is sealed at once, which bounds a frame of the log. The number of requests has no bound:
 	// smaller batches would let preparing overlap with the fsync, but their extra page copies and fsyncs cost more.
 	maxBatchBytes = 1 << 20
@@ -48,7 +50,7 @@ type batchQueue struct {
 	replies     []deferredReply
 	needsQuorum bool
 
-	open []proposalBatch
+	open ring.Queue[proposalBatch]
 	// lastCommitTook is the time from seal to commit of the last batch that had transactions.
 	lastCommitTook time.Duration
 }
@@ -79,11 +81,11 @@ func (q *batchQueue) hasReplies() bool { return len(q.replies) > 0 }
 
 func (q *batchQueue) isFull() bool { return len(q.txns) >= maxBatchBytes }
 
-// mayOpen reports whether the next batch may be sealed now. While one is open, requests normally gather
+// mayOpen reports whether the next batch may be sealed now, for a near quorum. While one is open, requests normally gather
 // behind it. The two overlap only if the open batch, or the last committed one, has taken overlapAfter.
 func (q *batchQueue) mayOpen(now, overlapAfter time.Duration) bool {
-	open := len(q.open)
-	return open == 0 || open < maxOpenBatches && max(q.lastCommitTook, now-q.open[open-1].sealedAt) >= overlapAfter
+	open := q.open.Len()
+	return open == 0 || open < maxOpenBatches && max(q.lastCommitTook, now-q.open.At(open-1).sealedAt) >= overlapAfter
 }
 
 // takeTxns removes the next batch's transactions, which have the zxids first to last.
@@ -99,23 +101,22 @@ func (q *batchQueue) takeTxns(first, last wire.Zxid) wire.Batch {
 // push opens b, with the replies that have been deferred since the last push.
 func (q *batchQueue) push(b proposalBatch) {
 	b.replies = q.replies
-	q.open = append(q.open, b)
+	q.open.Push(b)
 	q.replies = nil
 	q.needsQuorum = false
 }
 
 // oldest returns the open batch that commits next, or nil. It is valid until the next push or pop.
 func (q *batchQueue) oldest() *proposalBatch {
-	if len(q.open) == 0 {
+	if q.open.Len() == 0 {
 		return nil
 	}
-	return &q.open[0]
+	return q.open.At(0)
 }
 
 // pop removes the oldest batch, which commits now.
 func (q *batchQueue) pop(now time.Duration) proposalBatch {
-	b := q.open[0]
-	q.open = slices.Delete(q.open, 0, 1)
+	b := q.open.Pop()
 	if !b.txns.Empty() {
 		q.lastCommitTook = now - b.sealedAt
 	}
@@ -124,14 +125,14 @@ func (q *batchQueue) pop(now time.Duration) proposalBatch {
 
 // isOverdue reports whether the oldest batch has been open for longer than limit.
 func (q *batchQueue) isOverdue(now, limit time.Duration) bool {
-	return len(q.open) > 0 && now > q.open[0].sealedAt+limit
+	return q.open.Len() > 0 && now > q.open.At(0).sealedAt+limit
 }
 
 // countReplies returns the number of deferred replies that have not been sent.
 func (q *batchQueue) countReplies() int {
 	count := len(q.replies)
-	for _, b := range q.open {
-		count += len(b.replies)
+	for i := range q.open.Len() {
+		count += len(q.open.At(i).replies)
 	}
 	return count
 }

@@ -12,18 +12,30 @@ func (l *Leader) Flush(now Now) {
 	if l.phase != established {
 		return
 	}
-	isHeldBack := !l.batches.mayOpen(now.Elapsed, l.settings.OverlapAfter)
+	l.roundTrip.confirmed(now.Elapsed, l.heartbeats.confirmed)
+	isHeldBack := !l.mayOpenBatch(now)
 	if !isHeldBack {
 		l.seal(now)
 	}
 	if l.heartbeats.scheduled {
 		l.sendHeartbeat(false)
+		l.roundTrip.sent(now.Elapsed, l.heartbeats.sent)
+		l.roundTrip.confirmed(now.Elapsed, l.heartbeats.confirmed) // We may be a quorum by ourselves.
 	}
 	l.commit(now)
 	// A batch without transactions may have committed just now. No ACK will come to cause the next flush.
-	if isHeldBack && l.batches.mayOpen(now.Elapsed, l.settings.OverlapAfter) {
+	if isHeldBack && l.mayOpenBatch(now) {
 		l.Flush(now)
 	}
+}
+
+// mayOpenBatch lets no request wait for an open batch while the quorum is far. A batch is then what has come since the last
+// flush, and so grows only when the members are busy.
+func (l *Leader) mayOpenBatch(now Now) bool {
+	if l.roundTrip.isFar() {
+		return l.batches.open.Len() < maxOpenFarBatches
+	}
+	return l.batches.mayOpen(now.Elapsed, l.settings.OverlapAfter)
 }
 
 // seal proposes the next batch, if it has anything in it.
@@ -85,7 +97,8 @@ func (l *Leader) commit(now Now) {
 }
 
 func (l *Leader) mayCommit(b *proposalBatch) bool {
-	if b == nil || l.phase != established || l.Congested() {
+	// A transfer seals no more batches, and must not wait for the disk that it may be getting away from.
+	if b == nil || l.phase != established || l.Congested() && l.transfer == nil {
 		return false
 	}
 	return l.heartbeats.isConfirmed(b.heartbeat) && l.isSyncedByQuorum(b.last)

@@ -121,6 +121,7 @@ func (f *Follower) LinkLost(_ Now, link LinkID, cause error) {
 
 // Tick implements Role.
 func (f *Follower) Tick(now Now) {
+	f.watchDisk(now)
 	limit := f.settings.InitLimit
 	name := "initLimit"
 	if f.phase == following {

@@ -46,7 +46,7 @@ type Settings struct {
 	LeaderTimeout                       time.Duration
 	Rules                               tree.Rules
 	LocalSessions, UpgradeLocalSessions bool
-	// OverlapAfter is how slow batches must be before a second one is proposed while the first is open.
+	// OverlapAfter is how slow batches to a near quorum must be before a second one is proposed while the first is open.
 	OverlapAfter time.Duration
 	// RecentBytes is how much committed history is kept for DIFFs.
 	RecentBytes int

@@ -47,6 +47,7 @@ type Leader struct {
 	batches             batchQueue
 	leases              lease.Table
 	heartbeats          heartbeats
+	roundTrip           roundTrip
 	transfer            *pendingTransfer
 	stale               staleSessions
 	// restored says that the history to be established is a tree from a backup.
@@ -391,6 +392,10 @@ func (l *Leader) Durable(now Now, writes WriteSeq) {
 
 // Tick implements Role.
 func (l *Leader) Tick(now Now) {
+	l.watchDisk(now)
+	if l.phase == deposed {
+		return
+	}
 	for _, f := range l.learners {
 		if now.Elapsed > f.deadline {
 			l.drop(f, l.whyOverdue(f))
@@ -407,7 +412,7 @@ func (l *Leader) Tick(now Now) {
 	case !l.hasQuorumConnected():
 		l.end(errors.New("lost the quorum"))
 	case !l.settings.Standalone && l.batches.isOverdue(now.Elapsed, l.settings.SyncLimit):
-		l.end(fmt.Errorf("no quorum has synced %v within syncLimit", l.batches.oldest().last))
+		l.end(l.blameDisk(fmt.Errorf("no quorum has synced %v within syncLimit", l.batches.oldest().last)))
 	default:
 		l.ping(now)
 		l.expire(now)
@@ -426,7 +431,7 @@ func (l *Leader) checkStart(now Now) {
 	if now.Elapsed > l.aloneSince+max(l.settings.Tick, time.Second) {
 		l.end(l.whyNoQuorum())
 	} else if now.Elapsed > l.deadline && !l.settings.Standalone {
-		l.end(errors.New("no quorum has caught up within initLimit"))
+		l.end(l.blameDisk(errors.New("no quorum has caught up within initLimit")))
 	}
 }
 

@@ -48,6 +48,7 @@ type Replica struct {
 	unsynced        []unsyncedWrite
 	unsyncedBytes   int
 	synced          wire.Zxid
+	disk            diskWatch
 
 	stats stats
 }

@@ -1,10 +1,14 @@
 package mutants
 
+import "slices"
+
 func mutant(name, bug, file string, swaps ...string) Mutant { return Mutant{name, bug, file, swaps} }
 
 // All returns the mutants.
-func All() []Mutant {
-	return append(scrubbing(), []Mutant{
+func All() []Mutant { return slices.Concat(ofTheCore(), ofHungDisks(), scrubbing()) }
+
+func ofTheCore() []Mutant {
+	return []Mutant{
 		mutant("3911", "NEWLEADER is acknowledged with the history only in memory", "internal/replication/zab/follower.go",
 			"f.acked = max(f.committed, f.epoch.Start())",
 			"f.acked = max(f.committed, f.epoch.Start()); f.awaited = 0; f.acknowledge()",
@@ -184,5 +188,5 @@ func All() []Mutant {
 		mutant("read-only", "a read-only member tells a client that its live session has expired", "actors/frontend/connect.go",
 			"case s.connect.ReadOnly:", "case false:",
 		),
-	}...)
+	}
 }
