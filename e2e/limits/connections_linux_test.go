@@ -41,8 +41,8 @@ func TestQuietConnectionsCostLittleAndAreClosed(t *testing.T) {
 			expectClose(r, c)
 		}
 		harness.Eventually(r, func() error {
-			if count := m.Field("srvr", "Connections:"); count != "2" {
-				return fmt.Errorf("%s connections are open, and not just the bystander's and this one", count)
+			if count := m.Field("srvr", "Connections:"); count != fmt.Sprint(bystanderCount+1) {
+				return fmt.Errorf("%s connections are open, and not just the bystanders' and this one", count)
 			}
 			return nil
 		})

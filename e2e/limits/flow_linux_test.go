@@ -75,13 +75,13 @@ func TestAStalledFollowerCostsBoundedMemory(t *testing.T) {
 
 func TestUnreadEventsCostTheConnectionButNotTheSession(t *testing.T) {
 	t.Parallel()
-	limit{quick: 120, full: 1200, baseBytes: 192 * mib, cpuEach: 50 * time.Millisecond}.try(t, func(r *trial) {
-		m, path := r.standalone(), "/"+strings.Repeat("p", 500_000)
+	limit{quick: 60, full: 3000, baseBytes: budgetRoom(), cpuEach: 50 * time.Millisecond}.try(t, func(r *trial) {
+		m, path := r.standalone(budgetConfig()...), "/"+strings.Repeat("p", 500_000)
 		deaf, writer := connect(r, m), connect(r, m)
 		writer.Call(raw.Create(path, "", raw.Plain))
 		deaf.Call(raw.AddWatch("/", raw.RecursiveWatch))
 		writer.CallEach(r.size, raw.Always(raw.SetData(path, "", raw.AnyVersion)))
-		m.Process.WaitLog("does not read its events")
+		m.Process.WaitLog(budgetUsedUp)
 		expectClose(r, deaf)
 		resume(r, m, deaf).Call(raw.Look(raw.OpGetData, "/"))
 	})

@@ -1,5 +1,5 @@
 // Package limits_test tries the limits of docs/limits.md on real processes. Each trial has a cap on the
-// server's memory and CPU time, which it reads from Linux, and a bystander that must be served throughout.
+// server's memory and CPU time, which it reads from Linux, and bystanders that must be served throughout.
 package limits_test
 
 import (
@@ -9,12 +9,10 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/troupe/troupe/e2e/testkit/harness"
-	raw "github.com/troupe/troupe/e2e/testkit/rawclient"
 )
 
 var inFull = flag.Bool("full", false, "run each trial at a tenth of its size and in full, and compare the two")
@@ -22,6 +20,14 @@ var inFull = flag.Bool("full", false, "run each trial at a tenth of its size and
 func TestMain(m *testing.M) { harness.Main(m) }
 
 const mib = 1 << 20
+
+// byMode chooses between the value for `make test` and the one for `make limits`.
+func byMode[T any](quick, full T) T {
+	if *inFull {
+		return full
+	}
+	return quick
+}
 
 // limit is the sizes of a trial, and what the server may spend on it.
 type limit struct {
@@ -32,7 +38,7 @@ type limit struct {
 	cpuEach time.Duration
 }
 
-// baseCPU covers the bystander and idle time.
+// baseCPU covers the bystanders and idle time.
 const baseCPU = 3 * time.Second
 
 // cost is what a trial has added to the server.
@@ -87,12 +93,22 @@ type trial struct {
 	server *harness.Member
 	before harness.Usage
 	spent  cost
-	*bystander
+	*bystanders
 }
 
 // patiently keeps a busy machine from expiring the clients, which send no pings, or ending a link.
 func patiently(config ...string) harness.Options {
 	return harness.Options{Config: append([]string{"maxSessionTimeout=3600000", "syncLimit=10000"}, config...)}
+}
+
+// asShipped has the usual timeouts in full, and is patient in a quick run. Long sessions are still
+// allowed, for the clients that send no pings.
+func asShipped(config ...string) harness.Options {
+	return patiently(append(byMode(nil, []string{"tickTime=2000", "initLimit=10", "syncLimit=5"}), config...)...)
+}
+
+func (r *trial) oneMember(options harness.Options) *harness.Member {
+	return harness.Start(r, options, harness.Troupe).Members[0]
 }
 
 func (r *trial) threeMembers(options harness.Options) *harness.Ensemble {
@@ -101,76 +117,24 @@ func (r *trial) threeMembers(options harness.Options) *harness.Ensemble {
 
 // standalone starts a server and measures it.
 func (r *trial) standalone(config ...string) *harness.Member {
-	return r.measure(harness.Start(r, patiently(config...), harness.Troupe).Members[0])
+	return r.measure(r.oneMember(patiently(config...)))
 }
 
-// measure gives the member its bystander, and counts what it spends from now on.
+// measure gives the member its bystanders, and counts what it spends from now on.
 func (r *trial) measure(m *harness.Member) *harness.Member {
-	r.server, r.bystander = m, standBy(r.T, m)
+	r.server, r.bystanders = m, standBy(r.T, m)
 	r.othersAreServed()
 	r.before = m.Process.Usage()
 	return m
 }
 
-// finish ends the measurement. A story calls it only if it goes on to restart the server.
+// finish ends the measurement. A story calls it only if what follows should not count.
 func (r *trial) finish() {
-	if r.bystander == nil {
+	if r.bystanders == nil {
 		return
 	}
 	r.othersAreServed()
-	longestWait, after := r.leave(), r.server.Process.Usage()
-	r.spent, r.bystander = cost{after.CPU - r.before.CPU, after.PeakBytes - r.before.ResidentBytes}, nil
-	r.Logf("CPU %.2f s, peak %d MiB (%d added), longest wait of another client %v",
-		r.spent.cpu.Seconds(), after.PeakBytes/mib, r.spent.bytes/mib, longestWait.Round(time.Millisecond))
-}
-
-// bystander is an ordinary client, which writes and reads all the time on one connection.
-type bystander struct {
-	t       *testing.T
-	rounds  atomic.Int64
-	leaving atomic.Bool
-	// longestWait and failure may be read once done is closed.
-	done        chan struct{}
-	longestWait time.Duration
-	failure     error
-}
-
-func standBy(t *testing.T, m *harness.Member) *bystander {
-	const path, pause = "/bystander", 25 * time.Millisecond
-	b, c := &bystander{t: t, done: make(chan struct{})}, connect(t, m)
-	c.Call(raw.Create(path, "", raw.Plain))
-	go func() {
-		defer close(b.done)
-		for ; !b.leaving.Load(); time.Sleep(pause) {
-			for _, request := range []raw.Request{raw.SetData(path, "", raw.AnyVersion), raw.Look(raw.OpGetData, path)} {
-				began := time.Now()
-				_, b.failure = c.Link().Call(request)
-				if b.failure != nil {
-					return
-				}
-				b.longestWait = max(b.longestWait, time.Since(began))
-			}
-			b.rounds.Add(1)
-		}
-	}()
-	return b
-}
-
-// othersAreServed waits for a few more rounds.
-func (b *bystander) othersAreServed() {
-	b.t.Helper()
-	for goal := b.rounds.Load() + 3; b.rounds.Load() < goal; {
-		select {
-		case <-b.done:
-			b.t.Fatal("the bystander: ", b.failure)
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
-}
-
-func (b *bystander) leave() (longestWait time.Duration) {
-	b.leaving.Store(true)
-	<-b.done
-	harness.Check(b.t, b.failure)
-	return b.longestWait
+	waited, after := r.leave(), r.server.Process.Usage()
+	r.spent, r.bystanders = cost{after.CPU - r.before.CPU, after.PeakBytes - r.before.ResidentBytes}, nil
+	r.Logf("CPU %.2f s, peak %d MiB (%d added); %v", r.spent.cpu.Seconds(), after.PeakBytes/mib, r.spent.bytes/mib, waited)
 }
