@@ -44,9 +44,10 @@ test-compat: build
 	$(WITH_BINARY) scripts/test-compat
 
 # The trials of docs/limits.md at a tenth and in full, one at a time, with what each costs the server.
+# ARGS='-tags compat' adds the one with a Java leader, and ARGS='-run NAME' picks some.
 .PHONY: limits
 limits:
-	go test -count=1 -v -parallel 1 -timeout 0 ./e2e/limits -full
+	go test -count=1 -v -parallel 1 -timeout 0 $(ARGS) ./e2e/limits -full
 
 # Every fuzz target for FUZZTIME (10m), FUZZJOBS (one for each core) at once.
 .PHONY: fuzz

@@ -25,7 +25,7 @@ type Settings struct {
 type Limits struct {
 	// MemoryBytes is the budget for all that clients make the member hold: requests, replies, events and old views.
 	MemoryBytes int
-	// LightBytes is what a connection may hold without ever being closed for the budget's sake.
+	// LightBytes is what each connection may hold on top of that. One that holds no more is never closed for it.
 	LightBytes int
 
 	// A connection with this much unanswered is not read from.
@@ -33,6 +33,7 @@ type Limits struct {
 	// MemberBytes bounds what all connections have unanswered. It is shared out among the loops.
 	MemberBytes int
 	// ModestBytes is how much a connection may have unanswered and still use a reserve of another MemberBytes.
+	// A longer request must reserve its memory before it is read.
 	ModestBytes int
 	// SmallRequestBytes is what an idle connection may always send, so that pings and reads go on.
 	SmallRequestBytes int
@@ -83,8 +84,8 @@ func limitsFor(config configs.Config) Limits {
 		MemberBytes:       min(16<<20, config.ClientBudgetBytes()/8),
 		ModestBytes:       64 << 10,
 		SmallRequestBytes: 1 << 10,
-		// One batch on the disks, and two behind it. A lone write waits for no more than this.
-		WindowBytes: 3 << 20,
+		// One full batch on the disks and two behind it, with room for small writes beside them. A lone write waits for no more.
+		WindowBytes: 3<<20 + 256<<10,
 		// Enough to fill a socket in one write, and for a node of the usual greatest size.
 		Output:      OutputLimits{UnsentBytes: 256 << 10, ReplyBytes: 1 << 20},
 		ShortOutput: OutputLimits{UnsentBytes: 16 << 10, ReplyBytes: 16 << 10},

@@ -25,6 +25,11 @@ type client struct {
 	atRole int
 	// isScheduled and awaitsRegistry say that it is in the slicer's queue, or the registry's.
 	isScheduled, awaitsRegistry bool
+	slot                        slotState
+	upload                      upload
+	// isAsking says that it has sent a four-letter word.
+	isAsking      bool
+	isInputPaused bool
 	// isStalled says that the member keeps its input waiting, and isListedAsStalled that it is in loop.stalled.
 	isStalled, isListedAsStalled bool
 	// position is its place in clientTable.all.

@@ -32,4 +32,6 @@ func (l *loop) finishDraining() {
 	l.drains = nil
 }
 
-func (c *client) hasUnsentOutput() bool { return !c.backlog.isEmpty() || c.conn.Full(1) }
+func (c *client) hasUnsentOutput() bool {
+	return !c.backlog.isEmpty() || c.conn.Full(1) || c.watcher != nil && c.watcher.HasEvents()
+}

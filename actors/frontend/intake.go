@@ -1,88 +1,123 @@
 package frontend
 
 import (
+	"slices"
+	"time"
+
 	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/ring"
 )
 
-// intake bounds the input that a loop reads while memory is short. A connection that has whole requests waiting is not
-// read from, and only a few at a time may be in the middle of a large one. The rest stays in the kernel.
+// intake bounds the large requests that a loop is in the middle of receiving. Each reserves its announced size. One that
+// finds no room waits in line, and the rest of it stays in the kernel.
 type intake struct {
-	waiting ring.Queue[*client]
-	// grants counts the connections that have been let in to send their large request.
-	grants int
+	maxBytes, reservedBytes int
+	waiting                 ring.Queue[*client]
+	holders                 []*client
+	nextCheck               time.Duration
 }
 
-const maxGrants = 4
+// upload is the state of a connection's next request, if that is large.
+type upload struct {
+	state uploadState
+	// size is what the request announces, and checkedBytes how much of it had come at the last check.
+	size, checkedBytes int
+}
 
-// intakeTurn tells a session that it is no longer in the line.
-type intakeTurn struct{ isGrant bool }
-
-type intakeState int8
+type uploadState int8
 
 const (
-	needsNoGrant intakeState = iota
-	awaitsGrant
-	hasGrant
+	noUpload uploadState = iota
+	awaitsReservation
+	reserved
+	// dawdling has lost its reservation. It is still read, but what it holds can get it shed.
+	dawdling
 )
 
-// letIn needs no grants once memory is ample again.
-func (in *intake) letIn(isAmple bool) {
-	for range in.waiting.Len() {
-		if !isAmple && in.grants >= maxGrants {
+// uploadReserved tells a session that it is no longer in the line.
+type uploadReserved struct{}
+
+// hasRoomFor always lets one request in, however large.
+func (in *intake) hasRoomFor(c *client) bool {
+	return in.reservedBytes == 0 || in.reservedBytes+c.upload.size <= in.maxBytes
+}
+
+func (in *intake) reserve(c *client) {
+	c.upload.state = reserved
+	in.reservedBytes += c.upload.size
+	in.holders = append(in.holders, c)
+}
+
+// request reserves room for a connection, or puts it in line.
+func (in *intake) request(c *client, size int) {
+	c.upload = upload{state: awaitsReservation, size: size}
+	if in.waiting.Len() == 0 && in.hasRoomFor(c) {
+		in.reserve(c)
+	} else {
+		in.waiting.Push(c)
+	}
+}
+
+// release is for a connection whose request has been taken, or that has ended.
+func (in *intake) release(c *client) {
+	if c.upload.state == reserved {
+		in.reservedBytes -= c.upload.size
+		in.holders = slices.DeleteFunc(in.holders, func(holder *client) bool { return holder == c })
+	}
+	c.upload.state = noUpload
+}
+
+func (in *intake) serveWaiting() {
+	for in.waiting.Len() > 0 {
+		c := *in.waiting.At(0)
+		if c.upload.state == awaitsReservation && !in.hasRoomFor(c) {
 			return
 		}
-		if c := in.waiting.Pop(); !c.conn.Closing() {
-			c.session.Send(intakeTurn{isGrant: !isAmple})
+		in.waiting.Pop()
+		if c.upload.state == awaitsReservation {
+			in.reserve(c)
+			c.session.Send(uploadReserved{})
 		}
 	}
 }
 
-// forgetGrants keeps clients that send slowly from shutting out the others.
-func (in *intake) forgetGrants() { in.grants = 0 }
-
-func (s *session) onIntakeTurn(turn intakeTurn) {
-	s.intake = needsNoGrant
-	if size, isWhole := nextFrame(s.client.conn.Unread()); turn.isGrant && s.needsGrant(size, isWhole) {
-		s.intake = hasGrant
-		s.loop.intake.grants++
+// revokeIdle keeps clients that send next to nothing from shutting out the others. It spares a request of which leastBytes
+// have come in the last period, and one that is whole.
+func (in *intake) revokeIdle(now, period time.Duration, leastBytes int) {
+	if now < in.nextCheck {
+		return
 	}
-	s.paceInput()
-}
-
-func (s *session) returnGrant() {
-	if s.intake == hasGrant {
-		s.intake = needsNoGrant
-		s.loop.intake.grants = max(0, s.loop.intake.grants-1)
+	in.nextCheck = now + period
+	for _, c := range slices.Clone(in.holders) {
+		unread := c.conn.Unread()
+		_, isWhole := nextFrame(unread)
+		if in.waiting.Len() > 0 && !isWhole && len(unread) < c.upload.checkedBytes+leastBytes {
+			in.release(c)
+			c.upload.state = dawdling
+		}
+		c.upload.checkedBytes = len(unread)
 	}
 }
 
-func (s *session) needsGrant(size int, isWhole bool) bool {
-	return !isWhole && size > s.loop.member.Limits.ModestBytes
-}
-
-// paceInput pauses or resumes reading, after the session has taken what it could.
+// paceInput pauses or resumes reading, after the session has taken what it could. While memory is short, it also reads no
+// further than the requests that wait already.
 func (s *session) paceInput() {
-	pause := s.loop.memory.isShort() && s.hasEnoughInput()
-	if pause != s.isInputPaused {
-		s.isInputPaused = pause
-		s.client.conn.PauseReading(pause)
-	}
-}
-
-// hasEnoughInput gets in line if the session is in the middle of a large request.
-func (s *session) hasEnoughInput() bool {
-	unread := s.client.conn.Unread()
+	l, c := s.loop, &s.client
+	unread := c.conn.Unread()
 	size, isWhole := nextFrame(unread)
-	switch {
-	case !s.needsGrant(size, isWhole):
-		return isWhole && len(unread) > s.loop.member.Limits.SmallRequestBytes // Pings alone are still heard.
-	case s.intake == hasGrant:
-		return false
-	case s.intake == needsNoGrant:
-		s.intake = awaitsGrant
-		s.loop.intake.waiting.Push(&s.client)
+	// Announcing a size reserves nothing, since that costs a client nothing.
+	isLarge := size > l.member.Limits.ModestBytes && len(unread) > l.member.Limits.ModestBytes/4
+	if isLarge && !isWhole && c.upload.state == noUpload {
+		l.intake.request(c, size)
 	}
-	s.stall(report.ShortOfMemory)
-	return true
+	isInLine := c.upload.state == awaitsReservation && !isWhole
+	if isInLine {
+		s.stall(report.ShortOfMemory)
+	}
+	// A few pings are no reason to pause, or later ones would not be heard.
+	pause := isInLine || isWhole && l.memory.isShort() && len(unread) > l.member.Limits.SmallRequestBytes
+	if pause != c.isInputPaused {
+		c.isInputPaused = pause
+		c.conn.PauseReading(pause)
+	}
 }

@@ -34,8 +34,13 @@ func (s *session) hear() {
 	}
 }
 
-// stall notes that the member keeps the session's input waiting. The client's pings may then be stuck behind that, so it
-// counts as alive. A dead one expires no later for this, since taking its request is a sign of life too.
+// isInputBlocked reports whether so much input waits that the client's pings may be stuck in the socket behind it. We then
+// cannot tell whether it is alive. It counts as alive while we work that input off, and while we are the ones who hold it up.
+func (l *loop) isInputBlocked(c *client) bool {
+	return c.isInputPaused || len(c.conn.Unread()) > l.member.Limits.ModestBytes
+}
+
+// stall notes that the member holds up the session's input, until the session next tries to take it.
 func (s *session) stall(reason report.Slowdown) {
 	s.countWait(reason)
 	c := &s.client
@@ -52,7 +57,9 @@ func (l *loop) hearStalled() {
 		return !c.isListedAsStalled
 	})
 	for _, c := range l.stalled {
-		l.leases.Heard(&c.lease)
+		if _, isWhole := nextFrame(c.conn.Unread()); l.isInputBlocked(c) && (isWhole || c.isInputPaused) {
+			l.leases.Heard(&c.lease)
+		}
 	}
 }
 

@@ -35,15 +35,22 @@ func TestSignsOfLifeOfAClientWhoseRequestsAreNotTaken(t *testing.T) {
 	c.requireFrames()
 }
 
-func TestAClientThatTheMemberKeepsWaitingIsRenewed(t *testing.T) {
-	f := newTestFrontend(t, 1, func(l *env.Limits) { l.SessionRequests = 1 })
+func TestAClientThatTheMemberKeepsWaitingIsRenewedOnlyIfItsPingsCannotBeHeard(t *testing.T) {
+	const modestBytes = 1000
+	f := newTestFrontend(t, 1, func(l *env.Limits) { l.SessionRequests, l.ModestBytes = 1, modestBytes })
 	c := f.connect()
 	c.write(0)
 	c.write(0)
+	f.tick(1)
+	if f.renews() {
+		t.Error("it is renewed, though a ping would have been heard")
+	}
+	c.write(2 * modestBytes)
 	f.tick(3)
 	if !f.renews() {
-		t.Error("it is not renewed while it waits")
+		t.Error("it is not renewed while its input is blocked")
 	}
+	f.succeed(f.requireSubmitted(c)...)
 	f.succeed(f.requireSubmitted(c)...)
 	f.tick(1)
 	if f.renews() {

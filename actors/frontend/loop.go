@@ -50,12 +50,13 @@ type loop struct {
 	bodies      bodyArena
 	barriers    barriers
 
-	slicer  slicer
-	memory  memoryAccount
-	pins    viewPins
-	intake  intake
-	shedder shedder
-	crowds  crowds
+	slicer    slicer
+	memory    memoryAccount
+	pins      viewPins
+	intake    intake
+	measuring measuringSlots
+	shedder   shedder
+	crowds    crowds
 	// scratch is where deferred replies are encoded.
 	scratch []byte
 
@@ -83,6 +84,7 @@ func newLoop(f *Frontend, index int) *loop {
 	l := &loop{
 		front: f, member: f.member, index: index, clients: newClientTable(index), leases: lease.Tracker{ID: index},
 		admission: newAdmission(limits, f.options.Loops), slicer: newSlicer(limits), memory: memoryAccount{limits: limits, memberBytes: &f.clientBytes},
+		intake: intake{maxBytes: limits.MemoryBytes / 4 / f.options.Loops},
 	}
 	l.cursor = f.commits.addCursor(func() { l.self.Wake() })
 	l.auditor = newAuditor(l)
@@ -116,9 +118,9 @@ func (l *loop) Opened(conn env.Conn) env.Receiver {
 func (l *loop) EndTurn() {
 	l.admission.admitWaiting(&l.slicer)
 	l.slicer.serveWaiting()
+	l.intake.serveWaiting()
 	l.publishMemory()
-	l.intake.letIn(l.memory.isAmple())
-	l.slicer.askForRenewal(l.self, l.registry.hasWork())
+	l.slicer.askForRefill(l.self, l.registry.hasWork())
 	l.timeTurn()
 	l.submit()
 	if len(l.drains) > 0 {
@@ -131,8 +133,10 @@ func (l *loop) Handle(message any) {
 	case msg.Start, msg.Tick:
 		l.onTick()
 	case nextSlice:
-		l.slicer.renew()
+		l.slicer.refill()
 		l.registry.self.Send(proceed{})
+	case viewsMeasured:
+		l.pins.onMeasured(message)
 	case lease.RenewalAck:
 		if message.Tracker == l.leases.ID {
 			l.leases.Confirm(message.At)
@@ -194,10 +198,8 @@ func (l *loop) onTick() {
 	}
 	l.hearStalled()
 	l.renewLeases()
-	if l.admission.waiting.Len() == 0 {
-		l.intake.forgetGrants()
-	}
-	l.memory.viewBytes = l.pins.measure(l.view)
+	l.intake.revokeIdle(l.now, 3*l.member.TickPeriod, l.member.Limits.ModestBytes/4)
+	l.measurePins()
 	l.publishMemory()
 	l.shedHeaviest()
 	l.slowWriters()

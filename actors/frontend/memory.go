@@ -10,9 +10,10 @@ import (
 // memoryAccount is one loop's view of the member's budget for clients. The more of that is used, the less the loops give out:
 //
 //   - Up to a quarter, memory is ample. Long replies are encoded ahead of their readers.
-//   - Beyond a half, it is short. Output comes in small pieces (output.go), and large requests take turns (intake.go).
-//     That is enough for any crowd whose requests and replies are all that it holds.
+//   - Beyond a half, it is short. Output comes in small pieces (output.go), and no input is read ahead (intake.go).
 //   - Beyond the budget, the heaviest connections are closed (shedding.go).
+//
+// Requests never take more than a quarter while they are received (intake.go), and a quarter until they are answered (admission.go).
 type memoryAccount struct {
 	limits *env.Limits
 	// memberBytes is the sum of what all loops have published.
@@ -23,15 +24,11 @@ type memoryAccount struct {
 	output    env.OutputLimits
 
 	backlogBytes int
-	// viewBytes is as of the last tick.
-	viewBytes int
 }
 
 func (m *memoryAccount) isAmple() bool { return m.usedBytes < m.limits.MemoryBytes/4 }
 
 func (m *memoryAccount) isShort() bool { return m.usedBytes > m.limits.MemoryBytes/2 }
-
-func (m *memoryAccount) excessBytes() int { return m.usedBytes - m.limits.MemoryBytes }
 
 func (m *memoryAccount) refresh() {
 	m.usedBytes = int(m.memberBytes.Load())
@@ -57,7 +54,7 @@ func (l *loop) memoryUses() [report.MemoryUses]int64 {
 		report.SocketBuffers:      int64(l.self.BufferedBytes()),
 		report.HeldReplies:        int64(l.memory.backlogBytes),
 		report.UnreadEvents:       int64(l.registry.watches.UnreadBytes()),
-		report.OldViews:           int64(l.memory.viewBytes),
+		report.OldViews:           int64(l.pins.keptBytes()),
 	}
 }
 

@@ -111,40 +111,14 @@ func TestTheOldViewOfAWaitingReadCounts(t *testing.T) {
 		}
 		f.view = draft.Freeze()
 		f.publish(zab.Commit{})
-		f.tick(3)
+		f.tick(4)
 	}
-	rewrite(nodes / 10)
+	for range 20 {
+		rewrite(nodes / 10) // What was written since does not count.
+	}
 	requireOpen(t, c)
 	rewrite(nodes)
 	if !errors.Is(c.Cause, errSlowClient) || f.clientBytes.Load() > 1000 {
 		t.Errorf("the connection is closed by: %v, and %d bytes are held", c.Cause, f.clientBytes.Load())
 	}
-}
-
-func TestLargeRequestsTakeTurnsWhileMemoryIsShort(t *testing.T) {
-	f := newTestFrontend(t, 1, smallBudget)
-	hog := f.watchAll()
-	hog.SetFull(true)
-	f.createEach("", 55)
-	frame := wire.AppendBuffer(nil, append(wire.AppendInt(wire.AppendInt(nil, 1), wire.OpPing), make([]byte, 2000)...))
-	var senders []*testClient
-	for range 3 * maxGrants {
-		senders = append(senders, f.connect())
-	}
-	requireReading := func(want int) {
-		t.Helper()
-		if got := len(slices.DeleteFunc(slices.Clone(senders), func(c *testClient) bool { return c.IsPaused })); got != want {
-			t.Fatalf("%d are being read, want %d", got, want)
-		}
-	}
-	for _, c := range senders {
-		c.Arrive(frame[:100])
-	}
-	requireReading(maxGrants)
-	senders[0].Arrive(frame[100:])
-	requireReading(maxGrants + 1)
-	f.tick(1) // The others dawdle.
-	requireReading(2*maxGrants + 1)
-	hog.SetFull(false)
-	requireReading(len(senders))
 }

@@ -38,7 +38,8 @@ func (s *session) hasAllowance() bool {
 func (s *session) sendEvents(through wire.Zxid) (isDone bool) {
 	l, conn, watcher := s.loop, s.client.conn, s.client.watcher
 	for watcher.HasEventThrough(through) {
-		if s.isFull() || !s.hasAllowance() {
+		// Events that wait in their feed are shared, so only a little is copied ahead.
+		if conn.Full(min(l.pieceBytes(), l.memory.output.UnsentBytes)) || !s.hasAllowance() {
 			return false
 		}
 		out, bytes := conn.Output(), 0
@@ -65,15 +66,15 @@ func (s *session) clearWay(zxid wire.Zxid) bool {
 	return !s.isFull()
 }
 
-// maySendNow is clearWay for a new reply.
-func (s *session) maySendNow(zxid wire.Zxid) bool {
+// clearWayForNew is clearWay for a reply that is not in the backlog, and so must not pass that.
+func (s *session) clearWayForNew(zxid wire.Zxid) bool {
 	return s.client.backlog.isEmpty() && s.clearWay(zxid)
 }
 
 // send takes over frames that go behind the events of that zxid.
 func (s *session) send(frames []byte, zxid wire.Zxid) {
 	s.countSent()
-	if s.maySendNow(zxid) {
+	if s.clearWayForNew(zxid) {
 		s.appendOutput(frames)
 	} else {
 		s.client.backlog.push(heldFrames{frames, zxid})
@@ -88,7 +89,7 @@ func (s *session) appendOutput(frames []byte) {
 func (s *session) reply(xid wire.Xid, zxid wire.Zxid, code wire.Code, body []byte) {
 	s.countSent()
 	s.countReply(wire.ReplyHeaderBytes + len(body))
-	if conn := s.client.conn; s.maySendNow(zxid) {
+	if conn := s.client.conn; s.clearWayForNew(zxid) {
 		conn.SetOutput(wire.AppendReply(conn.Output(), xid, zxid, code, body))
 	} else {
 		s.client.backlog.push(heldFrames{wire.AppendReply(nil, xid, zxid, code, body), zxid})
@@ -99,7 +100,7 @@ func (s *session) reply(xid wire.Xid, zxid wire.Zxid, code wire.Code, body []byt
 func (s *session) read(request *pending) query.Watch {
 	l, conn := s.loop, s.client.conn
 	s.countSent()
-	if s.maySendNow(l.view.Zxid()) && l.slicer.hasAllowance() {
+	if s.clearWayForNew(l.view.Zxid()) && l.slicer.hasAllowance() {
 		before := conn.Output()
 		after, w, fits := query.AnswerWithin(before, l.replyBytes(), l.view, &s.caller, request.xid, request.op, request.body)
 		conn.SetOutput(after)
@@ -173,6 +174,9 @@ func (s *session) encodeDeferred() (hasStepped bool) {
 // mayEncodeAhead lets a reply be encoded before the client has room for it, which frees its view. While memory is
 // ample, a long reply that has begun is finished: on a busy tree the view would soon cost more than the reply.
 func (s *session) mayEncodeAhead(read *deferredReply) bool {
+	if read.long != nil && read.long.IsInFirstPass() {
+		return s.loop.measuring.acquire(&s.client)
+	}
 	memory := &s.loop.memory
 	return s.client.backlog.encodedBytes < memory.output.UnsentBytes || read.long != nil && memory.isAmple()
 }
@@ -185,6 +189,9 @@ func (s *session) encodeRead(read *deferredReply) {
 		l.scratch, _, isDone = query.AnswerWithin(l.scratch[:0], l.memory.output.ReplyBytes, read.pin.view, &s.caller, read.xid, read.op, read.bytes)
 	} else {
 		l.scratch, isDone = read.long.Append(l.scratch[:0], l.pieceBytes())
+	}
+	if isDone || read.long != nil && !read.long.IsInFirstPass() {
+		l.measuring.release(&s.client, &l.slicer)
 	}
 	s.passOnEncoded(l.scratch, read.zxid)
 	switch {
@@ -211,6 +218,7 @@ func (s *session) passOnEncoded(encoded []byte, zxid wire.Zxid) {
 	default:
 		b.pushEncoded(heldFrames{slices.Clone(encoded), zxid})
 		s.loop.slicer.spend(len(encoded))
+		s.loop.publishMemory()
 	}
 }
 

@@ -3,6 +3,7 @@ package frontend
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"slices"
 	"testing"
 
@@ -110,6 +111,32 @@ func TestALongReplyIsSlicedAndNoEventGetsIntoIt(t *testing.T) {
 		t.Error("the reply is not whole")
 	}
 	c.requireFrames(2, eventXid)
+}
+
+func TestLongRepliesAreMeasuredInOrderOfArrival(t *testing.T) {
+	f := newTestFrontend(t, 1, tinySlices)
+	f.addNodes(1000, nil)
+	var clients []*testClient
+	for range 3 * maxMeasuring {
+		clients = append(clients, f.connect())
+	}
+	for _, c := range clients {
+		c.askInOneTurn(wire.OpGetChildren, wire.AppendBool(wire.AppendString(nil, "/"), false))
+	}
+	clients[0].HangUp(io.EOF)
+	clients[len(clients)-2].HangUp(io.EOF)
+	for len(clients[1].Output()) == 0 {
+		f.env.Loops[0].Turn(func() { f.loops[0].Handle(nextSlice{}) })
+	}
+	last := clients[len(clients)-1]
+	if f.loops[0].clients.byConn[last.id].slot != awaitsSlot {
+		t.Error("the last does not wait when the first is answered")
+	}
+	f.env.Run()
+	last.requireFrames(1)
+	if used := f.loops[0].measuring.used; used != 0 {
+		t.Errorf("%d slots stay in use", used)
+	}
 }
 
 // addNodes commits a view in which the root has so many children, each with that data.

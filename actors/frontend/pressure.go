@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe/troupe/actors/msg"
 	"github.com/troupe/troupe/internal/monitor/report"
+	"github.com/troupe/troupe/internal/replication/zab"
 	"github.com/troupe/troupe/internal/state/watch"
 )
 
@@ -14,12 +15,7 @@ import (
 // It shows in a crowd of watchers that are all behind. A few slow clients never cause it: they pay alone, in shedding.go.
 
 // crowds are those that were behind at the last tick.
-type crowds map[crowdKey]crowd
-
-type crowdKey struct {
-	path string
-	kind watch.Kinds
-}
+type crowds map[zab.SlowedPath]crowd
 
 // crowd says whether slowing the writes helps the watchers of one path.
 type crowd struct {
@@ -39,27 +35,20 @@ const (
 	maxSlowedPathBytes = 64 << 10
 )
 
-func (l *loop) isCrowd(lag watch.Lag) bool {
-	size := l.member.Limits.CrowdSize
-	return lag.Behind >= max(min(leastCrowd, size), size/len(l.front.loops)) && 2*lag.Behind > lag.Watchers
-}
-
 func (l *loop) slowWriters() {
-	before := l.crowds
-	l.crowds = nil
-	var paths []string
+	limits, before := &l.member.Limits, l.crowds
+	crowdSize := max(min(leastCrowd, limits.CrowdSize), limits.CrowdSize/len(l.front.loops))
+	l.crowds = crowds{}
+	var paths []zab.SlowedPath
 	pathBytes := 0
-	for _, lag := range l.registry.watches.Lags(l.member.Limits.BehindBytes) {
-		if !l.isCrowd(lag) {
+	for _, lag := range l.registry.watches.Lags(crowdSize, limits.BehindBytes) {
+		if 2*lag.Behind <= lag.Watchers {
 			continue
 		}
-		key := crowdKey{lag.Path, lag.Kind}
-		if l.crowds == nil {
-			l.crowds = crowds{}
-		}
+		key := zab.SlowedPath{Path: lag.Path, IsRecursive: lag.Kind == watch.Recursive}
 		l.crowds[key] = l.checkCrowd(before[key], lag)
 		if l.crowds[key].failures < maxFailures && pathBytes+len(lag.Path) <= maxSlowedPathBytes {
-			paths = append(paths, lag.Path)
+			paths = append(paths, key)
 			pathBytes += len(lag.Path)
 		}
 	}

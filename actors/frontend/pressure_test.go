@@ -8,6 +8,7 @@ import (
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/actors/internal/envtest"
 	"github.com/troupe/troupe/actors/msg"
+	"github.com/troupe/troupe/internal/replication/zab"
 )
 
 // behind returns a loop on which some of the watchers of /w have stopped reading.
@@ -27,7 +28,7 @@ func (f *testFrontend) slowsWriters() bool {
 	envtest.Take[msg.WatchersBehind](f.role)
 	f.tick(1)
 	told := envtest.Take[msg.WatchersBehind](f.role)
-	return len(told) == 1 && slices.Equal(told[0].Paths, []string{"/w"})
+	return len(told) == 1 && slices.Equal(told[0].Paths, []zab.SlowedPath{{Path: "/w", IsRecursive: true}})
 }
 
 func TestOnlyACrowdThatIsBehindSlowsTheWriters(t *testing.T) {

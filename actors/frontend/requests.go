@@ -38,6 +38,7 @@ func (s *session) takeRequest() bool {
 		s.stall(report.Admission)
 		return false
 	}
+	wasBlocked := s.loop.isInputBlocked(&s.client)
 	frame, ok := conn.Frame()
 	if !ok {
 		return false
@@ -48,7 +49,10 @@ func (s *session) takeRequest() bool {
 		s.close(fmt.Errorf("request header: %w", d.Err()))
 		return false
 	}
-	s.returnGrant()
+	s.loop.intake.release(&s.client)
+	if wasBlocked {
+		s.hear()
+	}
 	s.waitsCounted = [report.Slowdowns]bool{}
 	s.countReceived(frame)
 	s.sample(op, d.Rest())
@@ -116,7 +120,6 @@ func (s *session) take(xid wire.Xid, op wire.Op, body []byte, in pool) {
 			return
 		}
 	}
-	s.loop.leases.Heard(&s.client.lease)
 	if request.progress == local && s.pipeline.len() == 0 {
 		s.answerLocally(&request)
 		return

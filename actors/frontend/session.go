@@ -49,8 +49,6 @@ type session struct {
 	// hasSecretPassword is the kind of password that this connection has given the client.
 	hasSecretPassword bool
 	awaitsAdmission   bool
-	intake            intakeState
-	isInputPaused     bool
 	waitsCounted      [report.Slowdowns]bool
 	// lingering says that the session is closed, and its last replies are still in the backlog.
 	lingering bool
@@ -130,8 +128,8 @@ func (s *session) handleWhileOpen(message any) {
 		if len(s.client.conn.Unread()) > 0 {
 			s.hear()
 		}
-	case intakeTurn:
-		s.onIntakeTurn(message)
+	case uploadReserved:
+		s.takeRequests()
 	case admitted:
 		s.awaitsAdmission = false
 		s.takeRequests()
@@ -185,7 +183,8 @@ func (s *session) end(cause error) {
 	for s.pipeline.len() > 0 {
 		s.dequeue()
 	}
-	s.returnGrant()
+	l.intake.release(c)
+	l.measuring.release(c, &l.slicer)
 	c.backlog.clear()
 	if c.watcher != nil {
 		l.registry.self.Send(dropWatches{c})

@@ -8,7 +8,7 @@ import (
 // slicer keeps any one kind of work from holding a loop. It measures work in bytes of output, so that a simulated
 // run can be repeated.
 //
-// The loop has a credit, which only a nextSlice renews. That message comes by the loop's own poller, so every socket
+// The loop has a credit, which only a nextSlice refills. That message comes by the loop's own poller, so every socket
 // that is ready has had its turn before it. Once the credit is spent, a socket's turn may still use one quantum. Whoever
 // has more to do waits in the queue, and the queue takes turns, a quantum each, for as long as there is credit.
 type slicer struct {
@@ -17,8 +17,8 @@ type slicer struct {
 	// allowance is what the work under way may still use.
 	allowance int
 	waiting   ring.Queue[env.Address]
-	// renewing says that a nextSlice is on its way.
-	renewing bool
+	// isRefillDue says that a nextSlice is on its way.
+	isRefillDue bool
 }
 
 type (
@@ -32,7 +32,7 @@ func newSlicer(limits *env.Limits) slicer {
 	return slicer{sliceBytes: limits.SliceBytes, quantumBytes: limits.QuantumBytes, credit: limits.SliceBytes}
 }
 
-func (s *slicer) beginTurn() { s.allowance = max(s.credit, s.quantumBytes) }
+func (s *slicer) beginTurn() { s.allowance = max(min(s.credit, s.sliceBytes), s.quantumBytes) }
 
 func (s *slicer) hasAllowance() bool { return s.allowance > 0 }
 
@@ -49,10 +49,12 @@ func (s *slicer) schedule(c *client) {
 	}
 }
 
-// renew adds what the sockets have taken beyond the credit, so that the queue gets as much as they do.
-func (s *slicer) renew() {
-	s.renewing = false
-	s.credit = s.sliceBytes + max(0, -s.credit)
+// refill gives a slice. If busy sockets have overdrawn the credit, it gives that much more, up to a few slices. Otherwise the
+// queue would get next to nothing of a busy loop.
+func (s *slicer) refill() {
+	const mostExtraSlices = 3
+	s.isRefillDue = false
+	s.credit = s.sliceBytes + min(max(0, -s.credit), mostExtraSlices*s.sliceBytes)
 }
 
 func (s *slicer) serveWaiting() {
@@ -65,10 +67,10 @@ func (s *slicer) serveWaiting() {
 	s.beginTurn()
 }
 
-// askForRenewal does so early, so that light work rarely finds the credit spent.
-func (s *slicer) askForRenewal(loop env.Address, hasOtherWork bool) {
-	if !s.renewing && (hasOtherWork || s.credit <= s.sliceBytes/2) {
-		s.renewing = true
+// askForRefill does so early, so that light work rarely finds the credit spent.
+func (s *slicer) askForRefill(loop env.Address, hasOtherWork bool) {
+	if !s.isRefillDue && (hasOtherWork || s.waiting.Len() > 0 || s.credit <= s.sliceBytes/2) {
+		s.isRefillDue = true
 		loop.Send(nextSlice{})
 	}
 }

@@ -42,7 +42,7 @@ type (
 type Requests []zab.Request
 
 // WatchersBehind has the paths whose watchers cannot keep up with the writes. A loop repeats it at each tick.
-type WatchersBehind struct{ Paths []string }
+type WatchersBehind struct{ Paths []zab.SlowedPath }
 
 // What a role is sent by the network.
 type (

@@ -66,7 +66,7 @@ func (r *role) Publish(commits []zab.Commit) {
 	}
 }
 
-func (r *role) Slow(now zab.Now, paths []string) { r.writes.slow(now.Elapsed, paths) }
+func (r *role) Slow(now zab.Now, paths []zab.SlowedPath) { r.writes.slow(now.Elapsed, paths) }
 
 func (r *role) CloseClients() {
 	r.member.Observer.ClientsClosed()

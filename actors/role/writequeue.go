@@ -27,7 +27,7 @@ type writeQueue struct {
 	bySession map[wire.SessionID]*sessionWrites
 	due       dueHeap
 	slowed    ring.Queue[*sessionWrites]
-	// clock is the finish of the last request that was released.
+	// clock is the virtual time: the cost that a session would have had by now if all that wait had equal shares.
 	clock       int64
 	slowedPaths slowedPaths
 }
@@ -36,7 +36,7 @@ type writeQueue struct {
 type sessionWrites struct {
 	id       wire.SessionID
 	requests ring.Queue[zab.Request]
-	// finish is the cost that each session may have had once the first request is due. This is self-clocked fair queueing.
+	// finish is the virtual finish time of the first request, as in weighted fair queueing.
 	finish int64
 	// isUrgent says that the client waits to resume or close the session, which would expire behind slowed writes.
 	isUrgent bool
@@ -48,7 +48,7 @@ func newWriteQueue(member *env.Member) *writeQueue {
 	return &writeQueue{member: member, log: report.NewSlowdownLog(member.Log), bySession: map[wire.SessionID]*sessionWrites{}}
 }
 
-// costOf counts a request as its bytes, and as many again as take the same time as its fixed work.
+// costOf counts a request as its bytes plus a fixed overhead.
 func costOf(request *zab.Request) int {
 	const fixedBytes = 128
 	return fixedBytes + len(request.Body) + len(request.Caller)
@@ -64,7 +64,7 @@ func totalCostOf(requests []zab.Request) (sum int) {
 // add takes a loop's requests, and returns those that go to the core now.
 func (q *writeQueue) add(requests []zab.Request) []zab.Request {
 	cost := totalCostOf(requests)
-	if len(q.bySession) == 0 && len(q.slowedPaths) == 0 && q.window.cost+cost <= q.member.Limits.WindowBytes {
+	if len(q.bySession) == 0 && q.slowedPaths.isEmpty() && q.window.cost+cost <= q.member.Limits.WindowBytes {
 		q.window.add(len(requests), cost)
 		return requests
 	}
@@ -85,14 +85,14 @@ func (q *writeQueue) enqueue(request *zab.Request) {
 	if writes == nil {
 		writes = &sessionWrites{id: request.Session}
 		q.bySession[writes.id] = writes
-		defer q.makeDue(writes)
+		defer q.makeDue(writes, q.clock)
 	}
 	writes.requests.Push(*request)
 	writes.isUrgent = writes.isUrgent || request.Op == zab.OpResume || request.Op == wire.OpCloseSession
 }
 
-func (q *writeQueue) makeDue(writes *sessionWrites) {
-	writes.finish = q.clock + int64(costOf(writes.requests.At(0)))
+func (q *writeQueue) makeDue(writes *sessionWrites, start int64) {
+	writes.finish = start + int64(costOf(writes.requests.At(0)))
 	heap.Push(&q.due, writes)
 }
 
@@ -105,8 +105,9 @@ func (q *writeQueue) count(writes *sessionWrites, reason report.Slowdown) {
 	q.log.Write(reason, func(line *zerolog.Event) { line.Stringer("session", writes.id) })
 }
 
+// mayRelease lets no request overfill the window, so a small one mostly fits beside the large ones. An empty window takes any.
 func (q *writeQueue) mayRelease() bool {
-	return len(q.due) > 0 && q.window.cost < q.member.Limits.WindowBytes
+	return len(q.due) > 0 && (q.window.cost == 0 || q.window.cost+costOf(q.due[0].requests.At(0)) <= q.member.Limits.WindowBytes)
 }
 
 // release returns the requests that the window has room for.
@@ -118,10 +119,10 @@ func (q *writeQueue) release() (released []zab.Request) {
 			q.slowed.Push(writes)
 			continue
 		}
-		q.clock = writes.finish
+		q.clock += int64(costOf(writes.requests.At(0)) / (len(q.due) + 1))
 		released = q.releaseFirst(released, writes)
 		if writes.requests.Len() > 0 {
-			q.makeDue(writes)
+			q.makeDue(writes, max(writes.finish, q.clock))
 		}
 	}
 	return released
@@ -154,7 +155,7 @@ func (q *writeQueue) answered(commits []zab.Commit) {
 }
 
 // slow holds back the writes to these paths, until a few ticks have passed without another call.
-func (q *writeQueue) slow(now time.Duration, paths []string) {
+func (q *writeQueue) slow(now time.Duration, paths []zab.SlowedPath) {
 	q.slowedPaths.add(paths, now+q.member.TickPeriod*5/2)
 }
 
@@ -163,7 +164,7 @@ func (q *writeQueue) tick(now time.Duration) (released []zab.Request) {
 	someExpired := q.slowedPaths.expire(now)
 	for range q.slowed.Len() {
 		if writes := q.slowed.Pop(); someExpired || writes.isUrgent {
-			q.makeDue(writes)
+			q.makeDue(writes, q.clock)
 		} else {
 			q.slowed.Push(writes)
 		}
@@ -177,7 +178,7 @@ func (q *writeQueue) tick(now time.Duration) (released []zab.Request) {
 		case q.isSlowed(writes):
 			q.slowed.Push(writes)
 		default:
-			q.makeDue(writes)
+			q.makeDue(writes, q.clock)
 		}
 	}
 	return released

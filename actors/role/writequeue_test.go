@@ -31,14 +31,22 @@ func TestALoneWriteWaitsOnlyForTheWindow(t *testing.T) {
 	q := newTestQueue(t)
 	inFlight := 0
 	for session := range wire.SessionID(8) {
-		inFlight += len(q.add(writes(session+1, 4, "/big", 1_000_000)))
+		inFlight += len(q.add(writes(session+1, 8, "/big", 1_000_000)))
 	}
-	if inFlight > 4 {
+	if inFlight > 3 {
 		t.Errorf("%d large writes are passed on at once", inFlight)
 	}
-	q.add(writes(lone, 1, "/small", 10_000))
-	if next := q.answerOne(); len(next) == 0 || next[0].Session != lone {
-		t.Error("the lone write is not the next")
+	// Wherever the others are in their round, it is passed on at once or behind one of them.
+	for range 20 {
+		released := q.add(writes(lone, 1, "/small", 1000))
+		if len(released) == 0 {
+			released = q.answerOne()
+		}
+		if !slices.ContainsFunc(released, func(r zab.Request) bool { return r.Session == lone }) {
+			t.Fatal("the lone write still waits")
+		}
+		q.answerOne()
+		q.answerOne()
 	}
 }
 
@@ -60,7 +68,7 @@ func TestSessionsGetEqualSharesOfBytes(t *testing.T) {
 func TestOnlyWritesToASlowedPathAreSlowedAndOnlyForAWhile(t *testing.T) {
 	q := newTestQueue(t)
 	period := q.member.TickPeriod
-	q.slow(0, []string{"/w"})
+	q.slow(0, []zab.SlowedPath{{Path: "/w", IsRecursive: true}})
 	for path, want := range map[string]int{"/w": 0, "/w/below": 0, "/wide": 100, "/": 100} {
 		if got := len(q.add(writes(wire.SessionID(len(path)), 100, path, 0))); got != want {
 			t.Errorf("%d writes to %s are passed on, want %d", got, path, want)
@@ -75,10 +83,27 @@ func TestOnlyWritesToASlowedPathAreSlowedAndOnlyForAWhile(t *testing.T) {
 	}
 }
 
+func TestAWatchThatIsNotRecursiveSlowsOnlyWhatFiresIt(t *testing.T) {
+	var slowed slowedPaths
+	slowed.add([]zab.SlowedPath{{Path: "/w"}}, time.Hour)
+	for _, test := range []struct {
+		op   wire.Op
+		path string
+		want bool
+	}{
+		{wire.OpSetData, "/w", true}, {wire.OpCreate, "/w/child", true}, {wire.OpDelete, "/w/child", true},
+		{wire.OpSetData, "/w/child", false}, {wire.OpCreate, "/w/child/below", false}, {wire.OpSetACL, "/w", false}, {wire.OpCreate, "w", false},
+	} {
+		if got := slowed.areFiredBy(wire.Write{Op: test.op, Path: []byte(test.path)}); got != test.want {
+			t.Errorf("op %d on %s is slowed: %t", test.op, test.path, got)
+		}
+	}
+}
+
 func TestEachOfManySlowedSessionsIsServedWithinASecond(t *testing.T) {
 	const sessions = 1000
 	q := newTestQueue(t)
-	q.slow(time.Hour, []string{"/"})
+	q.slow(time.Hour, []zab.SlowedPath{{Path: "/", IsRecursive: true}})
 	for session := range wire.SessionID(sessions) {
 		q.add(writes(session+1, 10, "/n", 0))
 	}
@@ -95,7 +120,7 @@ func TestEachOfManySlowedSessionsIsServedWithinASecond(t *testing.T) {
 
 func TestAResumeComesBehindItsSessionsSlowedWritesWithoutWaitingForTheirTurns(t *testing.T) {
 	q := newTestQueue(t)
-	q.slow(time.Hour, []string{"/w"})
+	q.slow(time.Hour, []zab.SlowedPath{{Path: "/w", IsRecursive: true}})
 	q.add(writes(1, 100, "/w", 0))
 	released := q.add([]zab.Request{{Conn: 2, Session: 1, Op: zab.OpResume}})
 	released = append(released, q.tick(0)...)

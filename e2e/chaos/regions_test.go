@@ -2,9 +2,7 @@ package chaos
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -32,12 +30,7 @@ func TestAcrossRegionsNoWriteWaitsForAnother(t *testing.T) {
 	leader, follower := e.Leader(), e.Followers()[0]
 	writer := rawclient.Open(t, leader.Address, rawclient.Lasting())
 	writer.Must(rawclient.OnPath(rawclient.OpSync, "/")) // The leader has now timed a heartbeat.
-	synced := func() int {
-		line := regexp.MustCompile(`(?m)^troupe_fsync_transactions_sum (\d+)$`).FindStringSubmatch(follower.Get("/metrics").Body)
-		count, err := strconv.Atoi(line[1])
-		harness.Check(t, err)
-		return count
-	}
+	synced := func() int { return int(follower.Metric("troupe_fsync_transactions_sum")) }
 	before := synced()
 	links.Deafen(leader)
 	for i := range writes {

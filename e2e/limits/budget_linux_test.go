@@ -29,8 +29,9 @@ func budgetConfig() []string {
 func budgetRoom() int { return 2*budgetBytes() + 128*mib }
 
 // sampleBudget reads what the measured member has in use, until the function that it returns is called.
-// That ends the measurement, and requires that no sample was beyond the budget.
-func (r *trial) sampleBudget() (requireKept func()) {
+// That ends the measurement, and requires that no sample was beyond the budget and what so many connections may hold on top.
+func (r *trial) sampleBudget(connections int) (requireKept func()) {
+	const bytesOnTop = 128 << 10
 	ctx, cancel := context.WithCancel(r.Context())
 	url, result := "http://"+r.server.AdminAddress+"/metrics", make(chan int, 1)
 	go func() {
@@ -48,7 +49,7 @@ func (r *trial) sampleBudget() (requireKept func()) {
 		cancel()
 		peak := max(<-result, int(r.server.Metric(usedMetric)))
 		r.Logf("up to %.1f MiB of the budget were in use", float64(peak)/mib)
-		if budget := int(r.server.Metric(budgetMetric)); budget != budgetBytes() || peak > budget {
+		if budget := int(r.server.Metric(budgetMetric)); budget != budgetBytes() || peak > budget+connections*bytesOnTop {
 			r.Errorf("%d bytes were in use of a budget of %d, which should be %d", peak, budget, budgetBytes())
 		}
 	}

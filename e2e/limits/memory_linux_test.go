@@ -54,7 +54,7 @@ func TestUnreadMultiReadsShareOneBudget(t *testing.T) {
 		}
 		want = append(want, raw.Request{}.Int(-1).Bool(true).Int(-1).Body...)
 
-		requireKept, conns := r.sampleBudget(), connectMany(r, m, narrow, clients, usualSession)
+		requireKept, conns := r.sampleBudget(clients), connectMany(r, m, narrow, clients, usualSession)
 		for _, reader := range conns {
 			reader.Send(raw.Multi(raw.OpMultiRead, parts...))
 		}
@@ -139,7 +139,7 @@ func TestACrowdOfLargeWritesIsServed(t *testing.T) {
 		c := connect(r, m)
 		c.Call(raw.Create("/big", "", raw.Plain))
 		write := framed(1, raw.SetData("/big", megabyte(), raw.AnyVersion))
-		requireKept, failures := r.sampleBudget(), make([]error, r.size)
+		requireKept, failures := r.sampleBudget(r.size), make([]error, r.size)
 		var writing sync.WaitGroup
 		for i, client := range connectMany(r, m, narrow, r.size, usualSession) {
 			writing.Go(func() { failures[i] = setDataFramed(client, write) })
@@ -176,7 +176,7 @@ func TestACrowdOfSlowReadersIsServed(t *testing.T) {
 		m := r.measure(r.oneMember(asShipped(budgetConfig()...)))
 		c := connect(r, m)
 		c.Call(raw.Create("/big", megabyte(), raw.Plain))
-		requireKept, conns := r.sampleBudget(), connectMany(r, m, narrow, r.size, usualSession)
+		requireKept, conns := r.sampleBudget(r.size), connectMany(r, m, narrow, r.size, usualSession)
 		for _, reader := range conns {
 			reader.Send(raw.Look(raw.OpGetData, "/big"))
 		}

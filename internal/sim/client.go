@@ -85,6 +85,10 @@ func (c *client) isOpen() bool { return c.connection != nil && c.connection.reco
 
 func (c *client) ready() bool { return c.isOpen() && !c.connection.closesSession }
 
+func (c *client) waitsForLeader() bool {
+	return c.isOpen() && c.connection.record.WaitsForLeader() != nil
+}
+
 func (c *client) connectSoon() { c.after(c.spread(time.Second, 4), c.connect) }
 
 func (c *client) connect() {

@@ -79,7 +79,9 @@ func (w *world) runOutOfZxids() {
 	w.awaitWhole()
 	w.steady = true
 	for first := w.leader().process.status.epoch; w.leader() != nil && w.leader().process.status.epoch == first; {
-		pick(&w.agenda, w.clients...).pipeline()
+		if !slices.ContainsFunc(w.clients, (*client).waitsForLeader) {
+			pick(&w.agenda, w.clients...).pipeline()
+		}
 		w.runUntil(w.now + 2*w.writeTime())
 	}
 	w.faults["alone: the zxids run out"]++

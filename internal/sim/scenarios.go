@@ -73,9 +73,7 @@ func (p *process) fallFarBehind(time.Duration) bool {
 		}
 	}
 	p.runUntil(c.slowUntil)
-	p.await(checker.Progress, 10*writer.timeout, "answer to all writes", func() bool {
-		return !writer.isOpen() || writer.connection.record.WaitsForLeader() == nil
-	})
+	p.await(checker.Progress, 10*writer.timeout, "answer to all writes", func() bool { return !writer.waitsForLeader() })
 	return true
 }
 

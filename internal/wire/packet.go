@@ -40,7 +40,7 @@ const (
 	PacketEnsemble PacketType = 0x7404
 	// PacketObservers tells the leader which observers an observer master serves.
 	PacketObservers PacketType = 0x7405
-	// PacketSlow has the paths whose watchers are behind on some member, as a vector of strings.
+	// PacketSlow has the watches whose watchers are behind on some member: for each a path, and whether it is recursive.
 	PacketSlow PacketType = 0x7406
 )
 

@@ -44,7 +44,7 @@ func (l *SlowdownLog) Write(reason Slowdown, describe func(line *zerolog.Event))
 		"the watchers of the path that it writes to are behind",
 		"the member's writes take turns",
 		"the member has too many unanswered requests",
-		"the memory for clients is short, so large requests take turns",
+		"many large requests are being received, and they take turns",
 		"the audit log is behind",
 		"it has too many unanswered requests",
 		"its earlier replies have not been sent yet",

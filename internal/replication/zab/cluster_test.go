@@ -294,7 +294,9 @@ func (m *member) Confirm(lease.RenewalAck) {
 	m.say("%d knows that its renewals have reached the leader", m.id)
 }
 
-func (m *member) Slow(_ zab.Now, paths []string) { m.say("%d slows the writes to %q", m.id, paths) }
+func (m *member) Slow(_ zab.Now, paths []zab.SlowedPath) {
+	m.say("%d slows the writes to %v", m.id, paths)
+}
 
 func (m *member) Suspect(silent bool) { m.say("%d suspects the leader: %t", m.id, silent) }
 

@@ -107,7 +107,7 @@ type Host interface {
 	// Decline says why a leadership transfer that this member asked for does not take place.
 	Decline(error)
 	// Slow passes on another member's SlowOthers.
-	Slow(now Now, paths []string)
+	Slow(now Now, paths []SlowedPath)
 	// Reconfigure says that the membership has changed.
 	Reconfigure(membership.Known)
 	// Note and Warn write to the operator's log.
@@ -132,7 +132,7 @@ type Replicator interface {
 	// or calls Decline.
 	HandOver(now Now, to wire.ServerID)
 	// SlowOthers asks all other troupe members to slow the writes to these paths for a moment.
-	SlowOthers(paths []string)
+	SlowOthers(paths []SlowedPath)
 }
 
 // Role is what all cores have in common.

@@ -6,19 +6,25 @@ import "github.com/troupe/troupe/internal/wire"
 // passes it to all its other troupe neighbours. The links form a tree, so it reaches each member once. It lapses
 // unless it is repeated, so nobody keeps any state for it.
 
-func slowPacket(paths []string) Message {
-	data := wire.AppendInt(nil, len(paths))
-	for _, path := range paths {
-		data = wire.AppendString(data, path)
+// SlowedPath is a persistent watch whose watchers are behind.
+type SlowedPath struct {
+	Path        string
+	IsRecursive bool
+}
+
+func slowPacket(paths []SlowedPath) Message {
+	var data []byte
+	for _, each := range paths {
+		data = wire.AppendBool(wire.AppendString(data, each.Path), each.IsRecursive)
 	}
 	return packet(wire.PacketSlow, wire.NoZxid, data)
 }
 
 func takeSlow(host Host, now Now, p *wire.Packet) error {
 	d := wire.NewDecoder(p.Data)
-	var paths []string
-	for _, path := range d.Buffers() {
-		paths = append(paths, string(path))
+	var paths []SlowedPath
+	for len(d.Rest()) > 0 && d.Err() == nil {
+		paths = append(paths, SlowedPath{Path: d.Text(), IsRecursive: d.Bool()})
 	}
 	if d.Err() == nil {
 		host.Slow(now, paths)
@@ -42,7 +48,9 @@ func (f *Follower) passOnSlow(slow Message, from LinkID) {
 }
 
 // SlowOthers implements Replicator.
-func (l *Leader) SlowOthers(paths []string) { l.learners.passOnSlow(l.host, slowPacket(paths), noLink) }
+func (l *Leader) SlowOthers(paths []SlowedPath) {
+	l.learners.passOnSlow(l.host, slowPacket(paths), noLink)
+}
 
 // SlowOthers implements Replicator.
-func (f *Follower) SlowOthers(paths []string) { f.passOnSlow(slowPacket(paths), noLink) }
+func (f *Follower) SlowOthers(paths []SlowedPath) { f.passOnSlow(slowPacket(paths), noLink) }

@@ -55,6 +55,9 @@ func NewLongReply(v *tree.View, caller *Caller, xid wire.Xid, op wire.Op, body [
 	return &LongReply{xid: xid, op: op, body: body, pass: query{view: v, caller: caller}}
 }
 
+// IsInFirstPass reports whether that has begun, and has not ended.
+func (r *LongReply) IsInFirstPass() bool { return r.frameBytes == 0 && r.passBytes > 0 }
+
 // FrameBytes returns the length of the whole reply, once that is done.
 func (r *LongReply) FrameBytes() int { return r.passBytes }
 
@@ -68,7 +71,7 @@ func (r *LongReply) Append(b []byte, pieceBytes int) (_ []byte, done bool) {
 	if isFirstPiece {
 		*q = query{view: q.view, caller: q.caller, request: wire.NewDecoder(r.body), limit: q.limit, earlierBytes: q.earlierBytes}
 		b, _ = wire.BeginReply(b, r.xid, q.view.Zxid())
-		b, _ = q.answer(b, r.op) // A reply with an error is not long, a multiRead's aside.
+		b, _ = q.answer(b, r.op) // The code is OK, or the reply would not be long. See measure for a malformed request.
 	} else {
 		b = q.resume(b)
 	}

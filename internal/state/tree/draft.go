@@ -68,17 +68,12 @@ func (d *Draft) put(r *cachedRoute, record []byte) {
 // replaceData changes n's data. The caller stores n.
 func (d *Draft) replaceData(n *Node, data []byte) {
 	d.dataBytes += int64(len(data) - len(n.Data))
-	d.releaseData(n)
+	if n.hasLargeData() {
+		d.largeData.edit(d.gen).Delete(string(n.Path))
+	}
 	n.setData(data)
 	if n.hasLargeData() {
 		d.largeData.edit(d.gen).Set(string(n.Path), bytes.Clone(data))
-	}
-}
-
-func (d *Draft) releaseData(n *Node) {
-	if n.hasLargeData() {
-		d.largeData.edit(d.gen).Delete(string(n.Path))
-		d.replacedDataBytes += int64(len(n.Data))
 	}
 }
 
@@ -100,7 +95,9 @@ func (d *Draft) insert(n *Node, data []byte, acl wire.RawACLs) {
 func (d *Draft) remove(n *Node) {
 	d.digest -= d.digester.of(n)
 	d.releaseACL(n.ACL)
-	d.releaseData(n)
+	if n.hasLargeData() {
+		d.largeData.edit(d.gen).Delete(string(n.Path))
+	}
 	if n.Owner != 0 {
 		d.owned.edit(d.gen).Delete(ownedKey(n.Owner, n.Path))
 	}

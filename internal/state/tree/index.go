@@ -15,11 +15,7 @@ const (
 
 // index is a copy-on-write B+tree over packed pages. Pages are never merged, only dropped when
 // empty: a buffer is as long as its records, so a thin page wastes no more than its header.
-type index struct {
-	root *page
-	// replacedBytes counts the leaves that have ever been copied, and so left to older views.
-	replacedBytes int64
-}
+type index struct{ root *page }
 
 func (x index) get(key []byte) (value []byte, found bool) {
 	p := x.root
@@ -97,7 +93,6 @@ func (x *index) put(gen generation, r *route, record []byte) (sameShape bool) {
 		left = left.subpages[0]
 	}
 	x.root = left
-	x.replacedBytes += int64(e.replacedBytes)
 	return r.found && record != nil && !e.hasSplit
 }
 
@@ -106,8 +101,6 @@ type edit struct {
 	gen                generation
 	record             []byte
 	replaces, hasSplit bool
-	// replacedBytes is the size of the leaf, if that had to be copied.
-	replacedBytes int
 }
 
 // growth returns by how many records it changes the index.
@@ -126,7 +119,6 @@ func (p *page) put(e *edit, steps []int) (left, right *page) {
 	gen := e.gen
 	i := steps[0]
 	if p.createdIn != gen {
-		e.replacedBytes = len(p.buf) // The leaf is the last on the way.
 		p = p.fork(gen)
 	}
 	if p.subpages == nil {
@@ -198,5 +190,5 @@ func indexOf(level []*page) index {
 		}
 		level = above
 	}
-	return index{root: level[0]}
+	return index{level[0]}
 }

@@ -22,7 +22,7 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 	}
 	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		x, model, gen := index{root: &page{}}, map[string]string{}, generation(1)
+		x, model, gen := index{&page{}}, map[string]string{}, generation(1)
 		var kept []frozen
 		for step := range 60000 {
 			// The tree grows to three levels, then shrinks to nothing.
@@ -101,7 +101,7 @@ func TestDraftsThatAppendToOneViewDoNotSeeEachOther(t *testing.T) {
 	}
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		versions := []version{{index{root: &page{}}, 0, map[string]string{}}}
+		versions := []version{{index{&page{}}, 0, map[string]string{}}}
 		var readers sync.WaitGroup
 		for step := range 200 {
 			v := versions[max(0, len(versions)-1-random.IntN(3))]
@@ -145,7 +145,7 @@ func TestLeavesAreWellFilledInAnyOrder(t *testing.T) {
 		}, 5},
 		"random": {func(i int) string { return fmt.Sprintf("/p\x00%09d", shuffled[i]) }, 7},
 	} {
-		x, leaves, heldBytes := index{root: &page{}}, 0, 0
+		x, leaves, heldBytes := index{&page{}}, 0, 0
 		for i := range count {
 			putText(&x, generation(1+i/10), c.key(i), strings.Repeat("v", valueBytes))
 		}

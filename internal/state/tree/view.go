@@ -33,13 +33,11 @@ type View struct {
 	acls      table[ACLID, aclUse]
 	aclIDs    table[string, ACLID]
 	lastACL   ACLID
-	// replacedDataBytes counts all that has ever left largeData.
-	replacedDataBytes int64
 }
 
 func emptyView() *View {
 	return &View{
-		nodes: index{root: &page{}}, largeData: newTable[string, []byte](), sessions: newTable[wire.SessionID, wire.Millis](),
+		nodes: index{&page{}}, largeData: newTable[string, []byte](), sessions: newTable[wire.SessionID, wire.Millis](),
 		owned: newTable[string, struct{}](), acls: newTable[ACLID, aclUse](), aclIDs: newTable[string, ACLID](),
 		quotas: newTable[string, struct{}](),
 	}
@@ -71,14 +69,6 @@ func (v *View) Get(path []byte, n *Node) bool {
 		v.unpack(value, n)
 	}
 	return found
-}
-
-// BytesNotIn estimates the memory that v keeps alive beside a later view. It errs on the high side, since it
-// counts a node as often as that has been replaced.
-func (v *View) BytesNotIn(later *View) int {
-	const bytesPerNode = 48 // Besides the path and the data.
-	replaced := later.nodes.replacedBytes - v.nodes.replacedBytes + later.replacedDataBytes - v.replacedDataBytes
-	return int(max(0, min(replaced, v.dataBytes+bytesPerNode*int64(v.nodeCount))))
 }
 
 // Descendants yields the nodes at every depth below n, parents first. It reuses the node.

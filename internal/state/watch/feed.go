@@ -1,10 +1,8 @@
 package watch
 
 import (
-	"cmp"
 	"container/heap"
 	"math"
-	"slices"
 
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -16,6 +14,14 @@ type feed struct {
 	totalBytes int
 	// attached counts its cursors whose watch is still set.
 	attached int
+	// newestRun is the posts of the newest transaction, and exemptRun those of the exempt one.
+	newestRun, exemptRun run
+}
+
+// run is the offsets between which a feed has the events of one transaction.
+type run struct {
+	zxid     wire.Zxid
+	from, to int
 }
 
 // post is an event's place in a feed.
@@ -41,6 +47,13 @@ func (f *feed) add(event *Event, unread *unreadBytes) {
 	f.newest = p
 	f.totalBytes += postBytes + eventBytes + len(event.Frame)
 	unread.add(event)
+	if f.newestRun.zxid != event.Zxid {
+		f.newestRun = run{zxid: event.Zxid, from: p.offset}
+	}
+	f.newestRun.to = f.totalBytes
+	if event.Zxid == unread.exempt.zxid {
+		f.exemptRun = f.newestRun
+	}
 }
 
 // trim drops the posts that all cursors have passed.
@@ -62,6 +75,14 @@ type cursor[W any] struct {
 }
 
 func (c *cursor[W]) behindBytes() int { return c.feed.totalBytes - c.next.offset }
+
+// chargedBytes is behindBytes without the events of the exempt transaction.
+func (c *cursor[W]) chargedBytes(exempt wire.Zxid) int {
+	if run := c.feed.exemptRun; run.zxid == exempt {
+		return c.behindBytes() - max(0, run.to-max(run.from, c.next.offset))
+	}
+	return c.behindBytes()
+}
 
 // attach gives a watch a cursor at the feed's newest post.
 func (t *Table[W]) attach(l *list[W], e *entry[W], f *feed) {
@@ -111,10 +132,14 @@ func (t *Table[W]) end(c *cursor[W]) {
 // One transaction can fire any number of events, as when a session with a million nodes ends. No watcher is to blame
 // for those, and they take about the memory that the nodes have freed. So the largest transaction is exempt.
 type unreadBytes struct {
-	total, exempt int
-	// lastBytes is what the transaction lastZxid has added.
-	lastZxid  wire.Zxid
-	lastBytes int
+	total          int
+	newest, exempt transactionBytes
+}
+
+// transactionBytes is the memory of those events of a transaction that are still unread.
+type transactionBytes struct {
+	zxid  wire.Zxid
+	bytes int
 }
 
 // share is what one of an event's posts costs. The first pays for the event.
@@ -126,54 +151,31 @@ func (e *Event) share() int {
 }
 
 func (u *unreadBytes) add(event *Event) {
-	if event.Zxid != u.lastZxid {
-		u.lastZxid, u.lastBytes = event.Zxid, 0
+	if event.Zxid != u.newest.zxid {
+		u.newest = transactionBytes{zxid: event.Zxid}
 	}
-	u.total += event.share()
-	u.lastBytes += event.share()
+	u.change(event.Zxid, event.share())
 	event.posts++
-	u.exempt = min(max(u.exempt, u.lastBytes), u.total)
+	if u.newest.bytes > u.exempt.bytes {
+		u.exempt = u.newest
+	}
 }
 
 func (u *unreadBytes) remove(event *Event) {
 	event.posts--
-	u.total -= event.share()
-	u.exempt = min(u.exempt, u.total)
+	u.change(event.Zxid, -event.share())
+}
+
+func (u *unreadBytes) change(zxid wire.Zxid, bytes int) {
+	u.total += bytes
+	if zxid == u.newest.zxid {
+		u.newest.bytes += bytes
+	}
+	if zxid == u.exempt.zxid {
+		u.exempt.bytes += bytes
+	}
 }
 
 // UnreadBytes returns the memory of the unread events of persistent watches, less that of the largest transaction.
 // The event of a one-shot watch takes less than the watch did, and is not counted.
-func (t *Table[W]) UnreadBytes() int { return t.unread.total - t.unread.exempt }
-
-// Lag describes the persistent watches of one kind on one path.
-type Lag struct {
-	Path string
-	Kind Kinds
-	// Behind of the Watchers are further behind than was asked for. Bytes is the sum of how far each is.
-	Watchers, Behind, Bytes int
-}
-
-// Lags returns, in order of path, the lists on which some watcher is more than so many bytes behind.
-func (t *Table[W]) Lags(behindBytes int) (lags []Lag) {
-	for l, f := range t.feeds {
-		if f.totalBytes-f.oldest.offset > behindBytes {
-			lags = append(lags, l.lag(behindBytes))
-		}
-	}
-	slices.SortFunc(lags, func(a, b Lag) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kind, b.Kind)) })
-	return lags
-}
-
-func (l *list[W]) lag(behindBytes int) Lag {
-	lag := Lag{Path: l.path, Kind: l.kind}
-	for e := l.first; e != nil; e = e.next {
-		if !e.of.isForgotten {
-			lag.Watchers++
-		}
-		if e.cursor != nil && e.cursor.behindBytes() > behindBytes {
-			lag.Behind++
-			lag.Bytes += e.cursor.behindBytes()
-		}
-	}
-	return lag
-}
+func (t *Table[W]) UnreadBytes() int { return t.unread.total - t.unread.exempt.bytes }

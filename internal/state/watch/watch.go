@@ -213,7 +213,8 @@ func (t *Table[W]) Forget(w *Watcher[W]) {
 func (t *Table[W]) Sweep(most int) {
 	for most > 0 && t.forgotten.Len() > 0 {
 		w := *t.forgotten.At(0)
-		// Events remove some too. Those are not counted, or the order of the map would decide how long this takes.
+		// Events remove some too. Those are not counted: it would make the number of calls depend on the order of the
+		// map, and a simulated run could not be repeated.
 		count := min(most, w.unswept)
 		w.unswept -= count
 		most -= count

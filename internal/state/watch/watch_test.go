@@ -79,11 +79,11 @@ func TestACrowdThatIsBehindCostsNoMoreThanOneWatcher(t *testing.T) {
 	for _, w := range watchers[1:] {
 		readAll(w)
 	}
-	if lags := table.Lags(held / 2); len(lags) != 1 || lags[0].Watchers != 1000 || lags[0].Behind != 1 || table.UnreadBytes() < held {
+	if lags := table.Lags(1, held/2); len(lags) != 1 || lags[0].Watchers != 1000 || lags[0].Behind != 1 || table.UnreadBytes() < held {
 		t.Errorf("with one watcher behind, the table holds %d bytes and the lags are %+v", table.UnreadBytes(), lags)
 	}
 	table.Forget(watchers[0])
-	if table.UnreadBytes() != 0 || len(table.Lags(0)) > 0 {
+	if table.UnreadBytes() != 0 || len(table.Lags(1, 0)) > 0 {
 		t.Errorf("without it, the table holds %d bytes", table.UnreadBytes())
 	}
 }
@@ -96,11 +96,30 @@ func TestTheLargestTransactionIsExemptUntilItIsRead(t *testing.T) {
 	if table.UnreadBytes() != 0 || watchers[0].UnreadBytes() != 0 {
 		t.Errorf("one transaction counts as %d bytes", table.UnreadBytes())
 	}
+	other := table.NewWatcher(1)
+	table.Add(other, "/other", Recursive)
+	fire(table, 2, wire.NodeCreated, "/other/n")
+	held := table.UnreadBytes()
+	if held == 0 || other.UnreadBytes() != held {
+		t.Errorf("another watcher's event counts as %d bytes, and as %d for that watcher", held, other.UnreadBytes())
+	}
 	readAll(watchers[0])
-	fire(table, 2, wire.NodeCreated, "/w/n")
-	fire(table, 3, wire.NodeCreated, "/w/n")
-	if table.UnreadBytes() == 0 {
-		t.Error("the exemption has outlasted the events")
+	if table.UnreadBytes() != held {
+		t.Error("the exemption has outlasted its events")
+	}
+}
+
+func TestWatchersAreBehindByTheSumOfTheirPaths(t *testing.T) {
+	table, watchers := crowd(3, 1)
+	for i := range 100 {
+		path := strings.Repeat("/p", i+1)
+		for _, w := range watchers {
+			table.Add(w, path, Persistent)
+		}
+		fire(table, wire.Zxid(i+2), wire.NodeDataChanged, path)
+	}
+	if lags := table.Lags(3, table.UnreadBytes()/2); len(lags) != 101 || len(lags[0].Path) != 200 {
+		t.Errorf("%d paths lag", len(lags))
 	}
 }
 

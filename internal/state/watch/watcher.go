@@ -83,9 +83,9 @@ func (w *Watcher[W]) Read() *Event {
 func (w *Watcher[W]) UnreadBytes() int {
 	sum := 0
 	for _, c := range w.cursors {
-		sum += c.behindBytes()
+		sum += c.chargedBytes(w.table.unread.exempt.zxid)
 	}
-	return max(0, sum-w.table.unread.exempt)
+	return sum
 }
 
 func (w *Watcher[W]) dropEvents() {
