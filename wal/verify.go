@@ -3,6 +3,8 @@ package wal
 import (
 	"errors"
 	"fmt"
+	"io"
+	"math"
 
 	"github.com/troupe/troupe/wal/frame"
 )
@@ -28,6 +30,20 @@ func (d Dir) Verify(end End) (previous End, err error) {
 	}
 	previous = End{end.Sequence - 1, r.header.PreviousBytes, r.header.Base}
 	return previous, errors.Join(err, r.file.Close())
+}
+
+// VerifyRest reads what lies behind end in the live segment. Any content will do, but a start searches it for
+// frames, and fails if it cannot be read.
+func (d Dir) VerifyRest(end End) error {
+	file, err := d.FS.OpenToRead(d.File(end))
+	if err != nil {
+		return fmt.Errorf("wal: %w", err)
+	}
+	n, err := io.Copy(io.Discard, io.NewSectionReader(file, end.Offset, math.MaxInt64-end.Offset))
+	if err = errors.Join(err, file.Close()); err != nil {
+		return fmt.Errorf("wal: %s offset %d: %w", d.File(end), end.Offset+n, err)
+	}
+	return nil
 }
 
 // VerifyEnd checks the end file. It must not run concurrently with RecordEnd.

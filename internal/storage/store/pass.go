@@ -118,7 +118,10 @@ func (p *pass) verifyLog(oldest wire.Zxid) {
 		var previous wal.End
 		p.verify(damage{kind: segmentFile, path: p.logDir.File(end), end: end}, required, func() (err error) {
 			previous, err = p.logDir.Verify(end)
-			return err
+			if err != nil || end != p.end {
+				return err
+			}
+			return p.logDir.VerifyRest(end)
 		})
 		if previous.Sequence == 0 || previous.Last <= oldest {
 			return

@@ -31,6 +31,8 @@ type scrubbed struct {
 	log   bytes.Buffer
 	// opening, if set, comes before each uncached open, and may fail it.
 	opening func(path string) error
+	// badSector is a file whose last byte cannot be read.
+	badSector string
 
 	view   *tree.View
 	tail   []wire.Batch
@@ -49,7 +51,20 @@ func (d watchedDisk) OpenUncached(path string) (vfs.File, error) {
 			return nil, err
 		}
 	}
-	return d.Disk.OpenUncached(path)
+	file, err := d.Disk.OpenUncached(path)
+	if err == nil && path == d.owner.badSector {
+		return unreadableEnd{file}, nil
+	}
+	return file, err
+}
+
+type unreadableEnd struct{ vfs.File }
+
+func (f unreadableEnd) ReadAt(b []byte, offset int64) (int, error) {
+	if size, err := f.Size(); err != nil || offset+int64(len(b)) >= size {
+		return 0, syscall.EIO
+	}
+	return f.File.ReadAt(b, offset)
 }
 
 // newScrubbed has snapshots at 10, 20 and 30. It has committed up to committed, and logged up to last.
@@ -287,7 +302,8 @@ func TestFaultAtEveryOperationOfARepair(t *testing.T) {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
 			for _, load := range [][2]wire.Zxid{{30, 30}, {33, 36}} {
-				for n := 0; interruptRepair(t, f, load, n, true) && interruptRepair(t, f, load, n, false); n++ {
+				for n := 0; interruptRepair(t, f, load, n, true); n++ {
+					interruptRepair(t, f, load, n, false)
 				}
 			}
 		})
@@ -378,6 +394,14 @@ func TestOnlyAReadErrorThatRepeatsIsDamage(t *testing.T) {
 			t.Errorf("%v: %d whole passes, want %d", c.err, got, c.passes)
 		}
 	}
+}
+
+func TestABadSectorBehindTheEndOfTheLogIsDamage(t *testing.T) {
+	s := newScrubbed(t, 1, 38, 38, func(o *store.Options) { o.SegmentBytes = 256 << 10 })
+	s.badSector = s.newest(logFolder, "log.")
+	s.runOnePass()
+	s.wantCounts(1, 1)
+	s.wantRestart()
 }
 
 func TestARepairWaitsForRoom(t *testing.T) {
