@@ -44,8 +44,6 @@ func (w *world) missing() string {
 			return fmt.Sprintf("member %d does not serve", listed.ID)
 		} else if p.status.healing {
 			return fmt.Sprintf("member %d has not healed", listed.ID)
-		} else if p.rot != nil {
-			return fmt.Sprintf("member %d has not repaired its files", listed.ID)
 		}
 	}
 	for _, listed := range members.Members {
@@ -72,6 +70,12 @@ func (w *world) missing() string {
 	for _, listed := range members.Members {
 		if p := w.member(listed.ID).process; !w.checker.IsCurrent(p.status.view) {
 			return fmt.Sprintf("member %d is at %v, not %v", p.id, p.status.view.Zxid(), view.Zxid())
+		}
+	}
+	// This comes last, since a process whose disk has crashed ends only at its next write.
+	for _, listed := range members.Members {
+		if w.member(listed.ID).process.rot != nil {
+			return fmt.Sprintf("member %d has not repaired its files", listed.ID)
 		}
 	}
 	return ""
