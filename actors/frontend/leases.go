@@ -36,8 +36,8 @@ func (s *session) hear() {
 
 // isInputBlocked reports whether so much input waits that the client's pings may be stuck in the socket behind it. We then
 // cannot tell whether it is alive. It counts as alive while we work that input off, and while we are the ones who hold it up.
-func (l *loop) isInputBlocked(c *client) bool {
-	return c.isInputPaused || len(c.conn.Unread()) > l.member.Limits.ModestBytes
+func (l *loop) isInputBlocked(c *client, unread []byte) bool {
+	return c.isInputPaused || len(unread) > l.member.Limits.ModestBytes
 }
 
 // stall notes that the member holds up the session's input, until the session next tries to take it.
@@ -57,7 +57,8 @@ func (l *loop) hearStalled() {
 		return !c.isListedAsStalled
 	})
 	for _, c := range l.stalled {
-		if _, isWhole := nextFrame(c.conn.Unread()); l.isInputBlocked(c) && (isWhole || c.isInputPaused) {
+		unread := c.conn.Unread()
+		if _, isWhole := nextFrame(unread); l.isInputBlocked(c, unread) && (isWhole || c.isInputPaused) {
 			l.leases.Heard(&c.lease)
 		}
 	}

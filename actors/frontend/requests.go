@@ -30,7 +30,8 @@ func (s *session) takeRequests() {
 // takeRequest reports whether there was one that it could take. If one has to wait, the session is told when it may go on.
 func (s *session) takeRequest() bool {
 	conn := s.client.conn
-	if s.stage != open || s.login.checking || len(conn.Unread()) == 0 || !s.mayTake() {
+	unread := conn.Unread()
+	if s.stage != open || s.login.checking || len(unread) == 0 || !s.mayTake(unread) {
 		return false
 	}
 	pool, isAdmitted := s.admit()
@@ -38,7 +39,6 @@ func (s *session) takeRequest() bool {
 		s.stall(report.Admission)
 		return false
 	}
-	wasBlocked := s.loop.isInputBlocked(&s.client)
 	frame, ok := conn.Frame()
 	if !ok {
 		return false
@@ -50,7 +50,7 @@ func (s *session) takeRequest() bool {
 		return false
 	}
 	s.loop.intake.release(&s.client)
-	if wasBlocked {
+	if s.loop.isInputBlocked(&s.client, unread) {
 		s.hear()
 	}
 	s.waitsCounted = [report.Slowdowns]bool{}
@@ -60,10 +60,10 @@ func (s *session) takeRequest() bool {
 	return true
 }
 
-func (s *session) mayTake() bool {
+func (s *session) mayTake(unread []byte) bool {
 	switch l := s.loop; {
 	case !l.takesRequests():
-	case s.pipeline.len() > 0 && opensWithAuth(s.client.conn.Unread()):
+	case s.pipeline.len() > 0 && opensWithAuth(unread):
 		// The requests ahead of it must not gain from the new identity.
 	case s.hasUnsentReplies():
 		s.countWait(report.UnreadReplies)
