@@ -98,8 +98,9 @@ func (l *Leader) beginPasswordChange() {
 // of password, so its client has reconnected and has the new kind.
 func (l *Leader) noteHeard(id wire.SessionID) { delete(l.stale, id) }
 
+// haveAllNewPasswords waits for the end of a session to be committed. Under the next leader it might live on.
 func (l *Leader) haveAllNewPasswords() bool {
-	maps.DeleteFunc(l.stale, func(id wire.SessionID, _ struct{}) bool { return !l.leases.Has(id) })
+	maps.DeleteFunc(l.stale, func(id wire.SessionID, _ struct{}) bool { return !l.view.HasSession(id) })
 	return len(l.stale) == 0
 }
 
@@ -118,7 +119,7 @@ func (l *Leader) advancePasswordChange(now Now) {
 		}
 	// With no sessions, no new epoch is needed: nobody holds a password, and a member that gets a later session gets
 	// this change first.
-	case javaWaits && l.leases.Len() == 0, e.Passwords == identity.ToJavaPasswords && l.haveAllNewPasswords():
+	case javaWaits && l.leases.Len()+l.view.SessionCount() == 0, e.Passwords == identity.ToJavaPasswords && l.haveAllNewPasswords():
 		l.host.Note("no client needs a secret session password any more: letting Java members in")
 		l.changeEnsemble(e.OpenToJava())
 		l.progress(now)
