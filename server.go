@@ -24,6 +24,7 @@ import (
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/configs"
 	"github.com/troupe/troupe/internal/monitor/admin"
+	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/replication/zab"
 	"github.com/troupe/troupe/internal/storage/migrate"
 	"github.com/troupe/troupe/internal/storage/store"
@@ -99,7 +100,8 @@ func recoverData(config Config, ports actors.Ports, log zerolog.Logger) (*store.
 		FS: vfs.OS{}, DataDir: config.DataDir, LogDir: cmp.Or(config.DataLogDir, config.DataDir),
 		SnapCount: config.SnapCount, RetainSnapshots: config.RetainSnapshots, Purge: config.Purge, PurgeInterval: config.PurgeInterval,
 		RecentBytes: env.RecentBytes(config), Log: log,
-		Heal: canHeal, HasOtherVoters: config.Membership().HasOtherVoters(config.ID),
+		FreeLogBytes: func() int64 { return report.DiskOf(cmp.Or(config.DataLogDir, config.DataDir)).FreeBytes },
+		Heal:         canHeal, HasOtherVoters: config.Membership().HasOtherVoters(config.ID),
 	})
 	// A member waits for the others' history, but here there is nobody to wait for.
 	if err == nil && config.AwaitsHistory && !canHeal && stored.IsBlank() && !stored.DeclaredNew && !stored.Record.Bound {

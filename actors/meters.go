@@ -21,6 +21,7 @@ type meters struct {
 	// hasLeader says that the present role has served, and is not the read-only one.
 	hasLeader bool
 	diskFull  bool
+	catchUp   zab.CatchUp
 	// counts is the replica's, as a role last reported them.
 	counts zab.Counts
 	// slowdowns are the roles'. The loops count their own.
@@ -47,6 +48,7 @@ func (m *meters) Serving(mode env.Mode, _ zab.Service) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.servingSince = time.Now()
+	m.catchUp = zab.CatchUp{}
 	m.hasLeader = mode != env.ModeReadOnly
 	if m.hasLeader && !m.stoppedAt.IsZero() {
 		m.figures.UnavailableTime.Add(time.Since(m.stoppedAt).Microseconds())
@@ -60,6 +62,13 @@ func (m *meters) RoleEnded(env.Mode, error) {
 		m.stoppedAt = time.Now()
 	}
 	m.hasLeader = false
+	m.catchUp = zab.CatchUp{}
+}
+
+func (m *meters) CatchingUp(progress zab.CatchUp) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.catchUp = progress
 }
 
 func (m *meters) Synced(sync env.Sync) {
@@ -117,6 +126,7 @@ func (m *meters) addTo(r *report.Report) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r.Meters, r.DiskFull, r.Replication.Counts = m.figures, m.diskFull, m.counts
+	r.CatchUp = m.catchUp
 	r.Merge(&report.Traffic{Slowed: m.slowdowns})
 	if r.Mode != report.NotServing {
 		r.ServingFor = r.Taken.Sub(m.servingSince)

@@ -59,6 +59,9 @@ func (s *system) sendWhileRunning(to env.Address, message any) {
 	}
 }
 
+// CollectGarbage gives the other actors a moment to let go. Without it the heap would first grow by half.
+func (s *system) CollectGarbage() { time.AfterFunc(20*time.Millisecond, debug.FreeOSMemory) }
+
 func (s *system) Fail(cause error) { s.member.fail(cause) }
 
 // Spawn gives the actor one goroutine for life, so that its stack grows only once. The actor is stopped with

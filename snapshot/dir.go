@@ -63,6 +63,8 @@ type Dir struct {
 	// Pace is set for a Write that runs while the log is in use. It is called between blocks, and may block to
 	// slow the write down.
 	Pace func(blockBytes int)
+	// Progress, if set, is told after each block how much a Write has written.
+	Progress func(writtenBytes int64)
 }
 
 // File returns the path of a snapshot.

@@ -22,7 +22,7 @@ func (d Dir) Write(ctx context.Context, generation wal.Generation, v *tree.View)
 		writeFile = vfs.WriteFileBesideLog
 	}
 	size, err := writeFile(d.FS, d.unfinished(), func(out io.Writer) error {
-		w := writer{ctx: ctx, out: out, block: frame.NewBuilder(), afterBlock: d.Pace}
+		w := writer{ctx: ctx, out: out, block: frame.NewBuilder(), afterBlock: d.Pace, progress: d.Progress}
 		return w.view(generation, v)
 	})
 	if err == nil {
@@ -38,11 +38,13 @@ func (d Dir) Write(ctx context.Context, generation wal.Generation, v *tree.View)
 }
 
 type writer struct {
-	ctx        context.Context
-	out        io.Writer
-	chain      frame.Chain
-	block      *frame.Builder
-	afterBlock func(int)
+	ctx          context.Context
+	out          io.Writer
+	chain        frame.Chain
+	block        *frame.Builder
+	afterBlock   func(int)
+	progress     func(int64)
+	writtenBytes int64
 }
 
 func (w *writer) view(generation wal.Generation, v *tree.View) error {
@@ -101,6 +103,10 @@ func (w *writer) flush() error {
 	if err := w.ctx.Err(); err != nil {
 		return err
 	}
-	_, err := w.out.Write(w.chain.Seal(w.block))
+	n, err := w.out.Write(w.chain.Seal(w.block))
+	w.writtenBytes += int64(n)
+	if err == nil && w.progress != nil {
+		w.progress(w.writtenBytes)
+	}
 	return err
 }

@@ -5,7 +5,7 @@
 //
 // Dir.Create begins a log. Dir.Recover finds an existing one; Recovery.Replay reads it and Recovery.Resume makes
 // it writable again. A Log belongs to one goroutine and starts none. Dir.Prepare and Dir.Purge are slow, and may
-// run concurrently with it.
+// run concurrently with it. So may a Reader.
 //
 // # Layout
 //

@@ -16,6 +16,12 @@ type window struct {
 	base                        wire.Zxid
 	recent, tail                []wire.Batch
 	recentBytes, maxRecentBytes int
+	tailBytes                   int
+}
+
+func (w *window) append(b wire.Batch) {
+	w.tail = append(w.tail, b)
+	w.tailBytes += len(b.Bytes)
 }
 
 // commit passes the tail up to z to apply.
@@ -23,6 +29,7 @@ func (w *window) commit(z wire.Zxid, apply func(wire.Batch) error) error {
 	for len(w.tail) > 0 && w.tail[0].First <= z {
 		var done wire.Batch
 		done, w.tail[0] = w.tail[0].Split(z)
+		w.tailBytes -= len(done.Bytes)
 		if w.tail[0].Empty() {
 			w.tail = w.tail[1:]
 		}
@@ -42,7 +49,9 @@ func (w *window) commit(z wire.Zxid, apply func(wire.Batch) error) error {
 func (w *window) truncate(z wire.Zxid) {
 	for len(w.tail) > 0 {
 		last := &w.tail[len(w.tail)-1]
-		*last, _ = last.Split(z)
+		var void wire.Batch
+		*last, void = last.Split(z)
+		w.tailBytes -= len(void.Bytes)
 		if !last.Empty() {
 			break
 		}

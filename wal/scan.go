@@ -119,7 +119,7 @@ func (s *scan) batch(txns []byte, committed wire.Zxid) error {
 		}
 	}
 	s.cursor.extend(b)
-	s.window.tail = append(s.window.tail, b)
+	s.window.append(b)
 	return s.commit(committed)
 }
 

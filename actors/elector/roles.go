@@ -142,12 +142,25 @@ func (e *elector) onRoleEnded(ended msg.RoleEnded) {
 	e.role = nil
 	role.ref.Send(msg.Stop{}) // Behind the links that we have sent it, which it still has to close.
 	e.replica.MarkDurable(ended.Durable)
+	e.takeReloadedTree(ended)
 	if _, unresolved := errors.AsType[*net.DNSError](ended.Cause); unresolved && role.mode == env.ModeFollower {
 		e.ignoredUntil[e.leader] = e.now() + ignorePeriod
 	}
 	e.leaderLoss = e.leaderLossAfter(role, ended.Cause)
 	e.planNextStep(role, ended.Cause)
 	e.takeNextStep()
+}
+
+func (e *elector) takeReloadedTree(ended msg.RoleEnded) {
+	switch {
+	case ended.Reload == nil:
+	case ended.Tree != nil:
+		e.replica.Reloaded(ended.Tree, e.member.Now())
+	default:
+		for _, write := range e.replica.ReloadFailed(e.member.Now()) {
+			e.write(write)
+		}
+	}
 }
 
 // leaderLossAfter returns what the end of a role tells the next election, which can then save some waiting.

@@ -60,6 +60,8 @@ type Env interface {
 	StartLoop(handler LoopHandler) (EventLoop, error)
 	// Offload runs slow work beside the actors, and sends its result. Ctx ends when the member stops.
 	Offload(work func(ctx context.Context) any, replyTo Address)
+	// CollectGarbage says that much memory is about to become unused, and is needed again at once.
+	CollectGarbage()
 	// Fail stops the member.
 	Fail(cause error)
 }

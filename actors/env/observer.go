@@ -34,6 +34,8 @@ type Observer interface {
 	// HistoryRefused says that another member's history is not of our ensemble.
 	HistoryRefused(conflict *identity.Conflict)
 
+	// CatchingUp says how far a catch-up is. It holds until Serving or RoleEnded.
+	CatchingUp(progress zab.CatchUp)
 	Identified(ensemble identity.Ensemble)
 	Serving(mode Mode, service zab.Service)
 	Published(commits []zab.Commit)

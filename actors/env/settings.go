@@ -58,6 +58,8 @@ type Limits struct {
 	LinkBufferBytes int
 	// LinkWindow is how many reads from one link may wait for the role.
 	LinkWindow int
+	// LogPieceBytes is how much of the log is read at a time for a member that catches up.
+	LogPieceBytes int
 }
 
 // OutputLimits bounds the output that a client has not read.
@@ -97,12 +99,13 @@ func limitsFor(config configs.Config) Limits {
 		BehindBytes:           256 << 10,
 		CrowdSize:             16,
 		SlowedWritesPerSecond: 100,
-		// The writes of several seconds at full load, during which the member may be taking a snapshot.
+		// The writes of several seconds at full load. A member that is further behind rejoins, and is fed from the log.
 		// It must also hold several of the longest transactions, or one of them would end every link.
 		LinkQueueBytes:  max(256<<20, 8*int64(config.MaxFieldBytes())),
 		LinkBufferBytes: 256 << 10,
 		// A read has up to about 256 KB.
-		LinkWindow: 16,
+		LinkWindow:    16,
+		LogPieceBytes: 1 << 20,
 	}
 }
 
@@ -111,12 +114,12 @@ func limitsFor(config configs.Config) Limits {
 const MaxIdentityBytes = 64 << 10
 
 // RecentBytes is how much committed history a member keeps in memory. A follower that is further
-// behind gets a snapshot. 32 MiB is some 200,000 small writes; Java keeps 500.
+// behind is fed from the log on disk. 4 MiB covers the batches that are open at a change of leader.
 func RecentBytes(config configs.Config) int {
 	if len(config.Members) == 0 {
 		return 0
 	}
-	return 32 << 20
+	return 4 << 20
 }
 
 // tickPeriodFor is fine enough for the shortest deadline that a member keeps.
@@ -132,6 +135,9 @@ func tickPeriodFor(config configs.Config) time.Duration {
 // overlapAfter is longer than a batch takes to commit in a busy data centre. There, a second batch beside it
 // would hold only a few requests, and cost every member an fsync. Between regions it saves up to a round trip.
 const overlapAfter = 20 * time.Millisecond
+
+// catchUpBytes is some 100,000 small writes. A member that has missed no more keeps its clients.
+const catchUpBytes = 16 << 20
 
 func zabSettingsFor(config configs.Config) zab.Settings {
 	// INFORMANDACTIVATE has a member's id in the same field as its transaction.
@@ -150,7 +156,7 @@ func zabSettingsFor(config configs.Config) zab.Settings {
 		},
 		LocalSessions: config.LocalSessions, UpgradeLocalSessions: config.LocalSessionsUpgrading,
 		AwaitsHistory: config.AwaitsHistory, Random: rand.Reader,
-		RecentBytes: RecentBytes(config), OverlapAfter: overlapAfter,
+		RecentBytes: RecentBytes(config), CatchUpBytes: catchUpBytes, OverlapAfter: overlapAfter,
 		Reaping: zab.Reaping{
 			Interval: config.ContainerCheckInterval, MaxNeverUsed: config.ContainerMaxNeverUsed, MaxPerMinute: config.ContainerMaxPerMinute,
 		},

@@ -3,6 +3,7 @@
 package journal
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -12,17 +13,22 @@ import (
 	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/storage/vfs"
 	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/wal/frame"
 )
 
 // Storage is the store, and the membership files beside zoo.cfg.
 type Storage interface {
 	zab.Storage
 	Scrubber
+	msg.LogSource
 	Sync() error
 	WantsSnapshot() bool
 	Snapshot(view *tree.View)
 	NewestSnapshot() (newest wire.Zxid, writing bool)
 	OnSnapshotEnd(ended func())
+	AbandonSnapshot()
+	OnInstallProgress(progress func(writtenBytes int64))
+	Load(z wire.Zxid) (*tree.View, error)
 }
 
 // What the journal sends itself.
@@ -61,7 +67,9 @@ type journal struct {
 func Spawn(member *env.Member, directory *msg.Directory, storage Storage) env.Ref {
 	return member.Spawn(env.Journal, func(self env.Ref) env.Actor {
 		storage.OnSnapshotEnd(func() { self.Send(snapshotEnded{}) })
-		return &journal{member: member, directory: directory, self: self, storage: storage}
+		j := &journal{member: member, directory: directory, self: self, storage: storage}
+		storage.OnInstallProgress(func(bytes int64) { j.lastWriter.Send(msg.Storing{WrittenBytes: bytes}) })
+		return j
 	})
 }
 
@@ -73,6 +81,9 @@ func (j *journal) Handle(message any) {
 		}
 	case msg.Start, scrubTick:
 		j.scrub()
+	case msg.TreeReleased:
+		j.storage.AbandonSnapshot()
+		j.member.CollectGarbage()
 	case retryFullDisk:
 		j.retry()
 	case msg.SaveSnapshot:
@@ -122,6 +133,9 @@ func (j *journal) carryOut(message any) error {
 		if err := j.sync(); err != nil {
 			return err
 		}
+		if err := j.reload(&message); err != nil {
+			return err
+		}
 		j.noteRoom() // First, so that the elector's next vote is sent.
 		message.Durable = j.synced
 		j.directory.Elector.Send(message)
@@ -129,12 +143,28 @@ func (j *journal) carryOut(message any) error {
 	return nil
 }
 
+// reload reads the tree that a role has released for a snapshot that then failed.
+func (j *journal) reload(ended *msg.RoleEnded) (err error) {
+	if ended.Reload == nil {
+		return nil
+	}
+	j.member.Log.Info().Msg("the leader's snapshot was broken off, so this member loads its own tree again")
+	j.member.CollectGarbage()
+	ended.Tree, err = j.storage.Load(*ended.Reload)
+	if errors.Is(err, frame.ErrDamaged) {
+		j.member.Log.Error().Err(err).Msg("this member's files are damaged; it will get its data back from the others")
+	} else if err != nil {
+		return fmt.Errorf("loading the tree again: %w", err)
+	}
+	return nil
+}
+
 func (j *journal) write(asked msg.Write) error {
+	j.lastWriter = asked.From
 	if err := asked.Write.To(j.storage); err != nil {
 		return err
 	}
 	j.written++
-	j.lastWriter = asked.From
 	appended, _ := asked.Write.(zab.Append)
 	j.committed = appended.Committed
 	if batch := appended.Batch; !batch.Empty() && batch.First.Epoch() == batch.Last.Epoch() {

@@ -6,6 +6,7 @@ import (
 	"github.com/troupe/troupe/internal/replication/identity"
 	"github.com/troupe/troupe/internal/replication/membership"
 	"github.com/troupe/troupe/internal/replication/zab"
+	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -40,6 +41,10 @@ type (
 	RoleEnded struct {
 		Cause   error
 		Durable zab.WriteSeq
+		// Reload is set if the role has released the tree at this zxid, and got no other. The journal then fills in Tree,
+		// unless the files are damaged.
+		Reload *wire.Zxid
+		Tree   *tree.View
 	}
 )
 

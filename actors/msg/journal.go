@@ -16,6 +16,10 @@ type (
 	}
 	// Durable tells whoever wrote last how many writes are on disk.
 	Durable struct{ Writes zab.WriteSeq }
+	// Storing tells the writer of an Install how much of it has been written.
+	Storing struct{ WrittenBytes int64 }
+	// TreeReleased says that the role and the loops have let go of the tree, to make room for a snapshot.
+	TreeReleased struct{}
 	// SaveSnapshot is answered with Done once the data directory has a snapshot of View, or a later one.
 	// View must be one that a loop has had.
 	SaveSnapshot struct {

@@ -6,6 +6,8 @@ package msg
 import (
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/internal/replication/zab"
+	"github.com/troupe/troupe/internal/storage/store"
+	"github.com/troupe/troupe/internal/wire"
 )
 
 // Directory has the addresses of a member's lasting actors. It is complete before any of them runs.
@@ -13,6 +15,7 @@ type Directory struct {
 	Elector, Journal env.Ref
 	Loops            []env.Address
 	Commits          CommitQueue
+	Log              LogSource
 }
 
 // CommitQueue takes what the role has to say to all event loops, in one order. Only the role may use it.
@@ -20,6 +23,11 @@ type CommitQueue interface {
 	Publish(commits []zab.Commit)
 	// Announce adds any of the messages in loop.go that a role sends.
 	Announce(message any)
+}
+
+// LogSource lets a role read the log without the journal. OpenLog does not wait for the disk.
+type LogSource interface {
+	OpenLog(after wire.Zxid) *store.LogReader
 }
 
 // Start is the first message to the elector, the journal, a role or a loop.

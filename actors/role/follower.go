@@ -36,9 +36,13 @@ func (f *follower) Handle(message any) {
 		}
 	}
 	f.handle(message)
-	for !f.ended && f.unconsumed > 0 && !f.replica.Congested() {
+	for !f.ended && f.unconsumed > 0 && f.follower.WantsInput() {
 		f.unconsumed--
 		f.peers[zab.LeaderLink].link.Consumed()
+	}
+	if f.ended {
+		// The core may hold a whole snapshot, whose memory the journal needs to load our own tree again.
+		f.follower, f.core, f.replicator = nil, nil, nil
 	}
 }
 

@@ -107,5 +107,9 @@ func (r *role) End(cause error) {
 		r.directory.Commits.Announce(msg.Pause{DiskHangs: r.mode != env.ModeStandalone && r.replica.DiskHangs()})
 	}
 	r.directory.Elector.Send(msg.RoleEnding{})
-	r.directory.Journal.Send(msg.RoleEnded{Cause: fmt.Errorf("%s mode ends: %w", r.mode, cause)})
+	ended := msg.RoleEnded{Cause: fmt.Errorf("%s mode ends: %w", r.mode, cause)}
+	if z, isReleased := r.replica.Released(); isReleased {
+		ended.Reload = &z
+	}
+	r.directory.Journal.Send(ended)
 }

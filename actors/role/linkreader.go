@@ -23,6 +23,7 @@ func (r *linkReader) run() { r.role.Send(msg.LinkLost{Link: r.id, Cause: r.read(
 
 func (r *linkReader) read() error {
 	reader := wire.NewPacketReader(r.link, r.maxPacketBytes())
+	reader.OnPartial = func(bytes int) { r.partialBytes.Add(int64(bytes)) }
 	for {
 		packets, snapshotFollows, err := reader.Burst()
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/actors/msg"
 	"github.com/troupe/troupe/internal/replication/zab"
+	"github.com/troupe/troupe/internal/storage/store"
 )
 
 // What a peer is sent, besides a zab.Message and its own Flush.
@@ -29,6 +30,8 @@ type peerLink struct {
 	role env.Ref
 	// queuedBytes is what the messages in the peer's mailbox hold on to.
 	queuedBytes atomic.Int64
+	// sentBytes and partialBytes are the next zab.Flow.
+	sentBytes, partialBytes atomic.Int64
 }
 
 // giveUp sends the cause ahead of the errors that closing brings. Closing keeps a later message from following the gap.
@@ -42,6 +45,8 @@ type peerHandle struct {
 	*peerLink
 	peer           env.Ref
 	maxQueuedBytes int64
+	// log is open while the core feeds the other member.
+	log *store.LogReader
 }
 
 func startPeer(member *env.Member, role env.Ref, busy *busyClock, id zab.LinkID, link env.Link) *peerHandle {
@@ -67,6 +72,7 @@ func (h *peerHandle) send(message zab.Message, atOnce bool) {
 }
 
 func (h *peerHandle) close() {
+	h.closeLog()
 	h.link.Close()
 	h.peer.Stop()
 }
@@ -91,6 +97,8 @@ func (p *peer) Handle(message any) {
 	switch message := message.(type) {
 	case writeNow:
 		err = p.writeNow(message.message)
+	case zab.Marker:
+		p.role.Send(written{p.id})
 	case zab.KeepAlive:
 		p.scheduleRoleCheck()
 		err = p.encode(message, p.buffer())
@@ -110,7 +118,7 @@ func (p *peer) Handle(message any) {
 // buffer returns where to put what the next flush writes.
 func (p *peer) buffer() *bufio.Writer {
 	if p.out == nil {
-		p.out = bufio.NewWriterSize(p.link, p.member.Limits.LinkBufferBytes)
+		p.out = bufio.NewWriterSize(p.peerLink, p.member.Limits.LinkBufferBytes)
 	}
 	p.flusher.Schedule(p.self)
 	return p.out

@@ -107,9 +107,16 @@ func (r *role) callCore(now zab.Now, message any) {
 		}
 	case msg.Durable:
 		r.replicator.Durable(now, message.Writes)
+	case msg.Storing:
+		r.replicator.Storing(now, message.WrittenBytes)
+	case logRead:
+		r.replicator.LogRead(now, message.link, message.piece, message.err)
+	case written:
+		r.replicator.Written(now, message.link)
 	case lease.Renewal:
 		r.core.Touch(now, message)
 	case msg.Tick:
+		r.reportFlows(now)
 		r.submit(now, r.writes.tick(now.Elapsed))
 		if !r.ended {
 			r.core.Tick(now)

@@ -39,6 +39,7 @@ func allFaults() []*fault {
 		{"pause", always, (*process).freeze},
 		{"delays", always, (*process).delay},
 		{"broken connection", always, (*process).breakConnection},
+		{"slow link", ensemble, (*process).slowLink},
 		{"cut link", ensemble, (*process).cutLink},
 		{"one-way link", ensemble, (*process).cutOneWay},
 		{"isolated member", ensemble, (*process).isolate},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"net"
+	"time"
 
 	"github.com/troupe/troupe/internal/sim/checker"
 )
@@ -23,6 +24,8 @@ type link struct {
 	suspend         func(struct{}) bool
 	resumeScheduled bool
 	awaitsRoom      bool
+	// nextReadAt is when a slow link has more.
+	nextReadAt time.Duration
 
 	// catchingUp has the link read in small pieces, so that a fault can fall between any two packets.
 	catchingUp bool
@@ -107,6 +110,10 @@ func (l *link) runReader() {
 }
 
 func (l *link) Read(b []byte) (int, error) {
+	b, isRunning := l.throttle(b)
+	if !isRunning {
+		return 0, net.ErrClosed
+	}
 	for !l.closed && !l.stream.hasInput() && l.stream.ended == nil {
 		if !l.suspend(struct{}{}) {
 			return 0, net.ErrClosed
@@ -122,6 +129,7 @@ func (l *link) Read(b []byte) (int, error) {
 	for n < len(b) && l.stream.hasInput() {
 		n += copy(b[n:], l.stream.read(len(b)-n).bytes)
 	}
+	l.charge(n)
 	return n, nil
 }
 

@@ -28,6 +28,7 @@ type member struct {
 	verifyInterval         time.Duration
 	// hasRotted says that its files have been damaged while it ran.
 	hasRotted bool
+	catchUpState
 	// mayLoseData says that faults may damage its disk. To make up for that, no reconfig touches one that staysVoter.
 	mayLoseData, staysVoter bool
 	// isForeign says that its disk holds another ensemble's history, and isBound that it has stored this one's id.
@@ -49,11 +50,12 @@ func (w *world) newMember(id wire.ServerID) *member {
 		loopCount: pick(&w.agenda, 1, 1, 2, 3), verifyInterval: pick(&w.agenda, 0, 400*time.Millisecond, time.Second, time.Second),
 	}
 	if w.tightLinks {
-		m.recentBytes = min(m.recentBytes, 500) // As in production, a DIFF must fit a link's queue.
+		m.recentBytes = min(m.recentBytes, 500) // As in production, a DIFF from memory must fit a link's queue.
 	}
 	if w.gentle {
 		m.recentBytes = 1 << 20
 	}
+	m.drawCatchUp()
 	if w.firstView.Zxid() != 0 {
 		st, _, err := store.Open(m.storeOptions(noBackground))
 		must(err)

@@ -98,6 +98,8 @@ func (o observer) ClientsClosed() { o.status.view = nil }
 func (o observer) RoleEnded(mode env.Mode, cause error) {
 	o.say("%d ends its role: %v", o.id, cause)
 	switch {
+	case o.mustStay:
+		checker.Fail(checker.CatchUp, "member %d gives up in the case of %s: %v", o.id, o.transfer, cause)
 	case errors.Is(cause, zab.ErrNeedSnapshot) && !isCatchUpPlan(o.handling.message):
 		// A follower mends a gap or a wrong digest by itself, which would hide the bug behind it.
 		checker.Fail(checker.WholeLog, "member %d cannot use what its leader sends: %v", o.id, cause)
@@ -132,6 +134,7 @@ func (o observer) Writing(by env.Mode, write zab.Write) {
 	}
 	s := &o.status
 	s.issued++
+	o.checkBacklog(write)
 	s.leading = by.Leads()
 	switch write := write.(type) {
 	case zab.SaveMembership:

@@ -73,6 +73,8 @@ func (s *shape) settingsFor(m *member) env.Settings {
 	settings.Zab.Random = m.entropy
 	settings.Zab.LastCounter = s.lastCounter
 	settings.Zab.RecentBytes = m.recentBytes
+	settings.Zab.CatchUpBytes = m.catchUpBytes
+	settings.Limits.LogPieceBytes = m.logPieceBytes
 	settings.Zab.OverlapAfter = s.syncTime // Some batches take longer, and some do not.
 	s.apply(&settings.Limits)
 	return settings

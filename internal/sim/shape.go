@@ -28,6 +28,8 @@ type shape struct {
 	upgrades bool
 	// gentle runs have one fault at a time, which clients of the other members must not notice.
 	gentle bool
+	// transfer, if set, is the one slow thing that the run has in place of faults.
+	transfer transfer
 	// latency and syncTime are the most that a packet and an fsync take while nothing is wrong.
 	latency, syncTime time.Duration
 	// Faults come about faultGap apart, and all have ended at calmAt.
@@ -77,6 +79,7 @@ func (w *world) drawShape() shape {
 	s.localSessions = !s.standalone && a.oneIn(8) || s.readOnlyMode && !a.oneIn(4)
 	s.restores, s.linksUseTLS = a.oneIn(3), a.oneIn(4)
 	s.flowControl = a.drawFlowControl(s.gentle)
+	s.drawTransfer(a)
 	s.tickPeriod = env.NewSettings(configs.Config{TickTime: s.tick, LeaderTimeout: s.leaderTimeout}).TickPeriod
 	if s.standalone && s.lastCounter == wire.LastCounter && a.oneIn(2) {
 		d := s.firstView.Edit()

@@ -73,9 +73,12 @@ func Run(seed uint64, trace io.Writer) (outcome Outcome) {
 		w.say("FAILED %v", outcome.Violation)
 	}()
 	w.build()
-	if w.gentle {
+	switch {
+	case w.gentle:
 		w.injectOneAtATime()
-	} else {
+	case w.transfer != "":
+		w.transferSlowly()
+	default:
 		w.nextFault()
 	}
 	w.runUntil(w.calmAt)

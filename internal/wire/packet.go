@@ -42,6 +42,9 @@ const (
 	PacketObservers PacketType = 0x7405
 	// PacketSlow has the watches whose watchers are behind on some member: for each a path, and whether it is recursive.
 	PacketSlow PacketType = 0x7406
+	// PacketProgress says that the sender is at work, though it cannot answer yet. From a learner it has the last zxid
+	// that has arrived. From a leader it may have the length of the log that is left to send.
+	PacketProgress PacketType = 0x7410
 )
 
 func (t PacketType) String() string {
@@ -52,7 +55,7 @@ func (t PacketType) String() string {
 		PacketLeaderInfo: "LEADERINFO", PacketAckEpoch: "ACKEPOCH", PacketInform: "INFORM", PacketObserverInfo: "OBSERVERINFO",
 		PacketCommitAndActivate: "COMMITANDACTIVATE", PacketInformAndActivate: "INFORMANDACTIVATE",
 		PacketHandOver: "HANDOVER", PacketDecline: "DECLINE", PacketKeepAlive: "ATWORK", PacketEnsemble: "ENSEMBLE", PacketObservers: "OBSERVERS",
-		PacketSlow: "SLOW",
+		PacketSlow: "SLOW", PacketProgress: "PROGRESS",
 	}
 	if names[t] == "" {
 		return fmt.Sprintf("packet type %d", int32(t))

@@ -8,6 +8,10 @@ import (
 
 // PacketReader splits a stream into packets, which have no length in front.
 type PacketReader struct {
+	// OnPartial, if set, is told of the bytes that do not come out of Burst at once: those of a snapshot, and of a
+	// transaction or request that is not whole yet.
+	OnPartial func(bytes int)
+
 	from           io.Reader
 	maxPacketBytes int
 	buffer, unread []byte
@@ -25,7 +29,7 @@ func NewPacketReader(from io.Reader, maxPacketBytes int) *PacketReader {
 // An oversized packet is refused as soon as its length fields show that, but only after all earlier packets have
 // been returned. The result does not depend on how the stream is cut into reads.
 func (r *PacketReader) Burst() (packets []byte, snapshotFollows bool, err error) {
-	for {
+	for arrived := 0; ; {
 		whole := 0
 		for !snapshotFollows {
 			var size int
@@ -43,13 +47,33 @@ func (r *PacketReader) Burst() (packets []byte, snapshotFollows bool, err error)
 		if err != nil {
 			return nil, false, err
 		}
+		if arrived > 0 && mayBeLong(r.unread) {
+			r.notePartial(arrived)
+		}
+		before := len(r.unread)
 		if err := r.fill(); err != nil {
 			return nil, false, err
 		}
+		arrived = len(r.unread) - before
 	}
 }
 
 func typeOf(packet []byte) PacketType { return PacketType(binary.BigEndian.Uint32(packet)) }
+
+// mayBeLong reports whether b begins with a packet that carries a client's data.
+func mayBeLong(b []byte) bool {
+	if len(b) < 4 {
+		return false
+	}
+	kind := typeOf(b)
+	return kind == PacketProposal || kind == PacketInform || kind == PacketInformAndActivate || kind == PacketRequest
+}
+
+func (r *PacketReader) notePartial(bytes int) {
+	if r.OnPartial != nil {
+		r.OnPartial(bytes)
+	}
+}
 
 // measure returns the length of the packet that b begins with, or more than len(b) if b has only a part of it.
 func (r *PacketReader) measure(b []byte) (int, error) {
@@ -96,6 +120,7 @@ func (r *PacketReader) Read(b []byte) (int, error) {
 		if err := r.fill(); err != nil {
 			return 0, err
 		}
+		r.notePartial(len(r.unread))
 	}
 	n := copy(b, r.unread)
 	r.unread = r.unread[n:]

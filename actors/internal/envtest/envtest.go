@@ -92,5 +92,8 @@ func (e *Env) Offload(work func(context.Context) any, replyTo env.Address) {
 	e.due = append(e.due, func() { replyTo.Send(work(e.t.Context())) })
 }
 
+// CollectGarbage implements env.Env.
+func (e *Env) CollectGarbage() {}
+
 // Fail implements env.Env.
 func (e *Env) Fail(cause error) { e.t.Errorf("the member has failed: %v", cause) }

@@ -12,6 +12,7 @@ import (
 type silent struct{}
 
 func (silent) Looking(election.Candidacy)        {}
+func (silent) CatchingUp(zab.CatchUp)            {}
 func (silent) Elected()                          {}
 func (silent) HistoryRefused(*identity.Conflict) {}
 func (silent) Identified(identity.Ensemble)      {}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/troupe/troupe/internal/monitor/report"
+	"github.com/troupe/troupe/internal/replication/zab"
 )
 
 // health requires every event loop to answer. It does not require a quorum, because restarting this member would
@@ -25,6 +26,8 @@ func (s *Server) readiness(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "not ready: the disk is full", http.StatusServiceUnavailable)
 	case now.Mode == report.ReadOnly:
 		http.Error(w, "not ready: no quorum, and serving only reads", http.StatusServiceUnavailable)
+	case now.Mode == report.NotServing && now.CatchUp.Step != zab.NotCatchingUp:
+		http.Error(w, "not ready: catching up: "+now.CatchUp.String(), http.StatusServiceUnavailable)
 	case now.Mode == report.NotServing:
 		http.Error(w, "not ready: not part of a quorum", http.StatusServiceUnavailable)
 	default:

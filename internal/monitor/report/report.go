@@ -75,6 +75,8 @@ type Report struct {
 	DiskFull bool
 	// Integrity is what the verification of the files has found.
 	Integrity store.Integrity
+	// CatchUp is how far a member that is not serving is with getting its leader's history.
+	CatchUp zab.CatchUp
 	// Members is the membership in force, or the configured one while the member is not serving.
 	Members membership.Config
 

@@ -24,8 +24,8 @@ func isDigestMismatchOnly(err error) bool {
 }
 
 // catchUp sends f what it lacks and subscribes it to the broadcast. Doing both in one call means that f misses nothing
-// and gets nothing twice. If that is not safe yet, f keeps waiting.
-func (l *Leader) catchUp(f *learner) {
+// and gets nothing twice. If that is not safe yet, f keeps waiting. If f lacks much, it is fed first (feed.go).
+func (l *Leader) catchUp(now Now, f *learner) {
 	// A position at the start of an epoch claims all history before it, so only an established epoch may be used.
 	view := l.head.frozen
 	position := max(l.history.last(), l.served.epoch.Start())
@@ -47,11 +47,18 @@ func (l *Leader) catchUp(f *learner) {
 		position = l.committed
 	}
 	l.sendHistory(l.host, f, l.epoch, view, position)
-	if f.stage == catchingUp && !f.observer {
-		// Java 3.8 takes open proposals only after NEWLEADER.
-		for _, b := range l.history.between(nil, view.Zxid(), l.history.last()) {
-			l.host.Send(f.link, proposals{batch: b})
-		}
+	if f.stage == catchingUp {
+		l.sendOpenProposals(f, view.Zxid()) // Java 3.8 takes them only after NEWLEADER.
+	}
+	l.feed(now, f)
+}
+
+func (l *Leader) sendOpenProposals(f *learner, after wire.Zxid) {
+	if f.observer {
+		return
+	}
+	for _, b := range l.history.between(nil, after, l.history.last()) {
+		l.host.Send(f.link, proposals{batch: b})
 	}
 }
 
@@ -60,10 +67,15 @@ func (l *Leader) isLastForQuorum(f *learner) bool {
 	return l.members.IsQuorum(l.voters(true, func(other *learner) bool { return other == f || other.stage == caughtUp }))
 }
 
-// sendHistory brings f up to the view, which stands at position, and sends NEWLEADER.
+// sendHistory brings f up to the view, which stands at position, and sends NEWLEADER, or sets up a feed that does.
 // It leaves f waiting if that is not safe yet.
 func (r *Replica) sendHistory(host Host, f *learner, epoch wire.Epoch, view *tree.View, position wire.Zxid) {
-	switch kind, from := r.planWithinLimit(host, f, view.Zxid()); {
+	if r.searchLog(host, f) {
+		return
+	}
+	kind, from := r.planWithinLimit(host, f, view.Zxid())
+	newLeader := packet(wire.PacketNewLeader, epoch.Start(), []byte(r.members.Newest().Text()))
+	switch {
 	case f.last.Epoch() == epoch && f.last > position:
 		// f has logged proposals that are still open. A Java follower has applied them too, and could not take their
 		// COMMITs, so wait until they are committed.
@@ -75,7 +87,9 @@ func (r *Replica) sendHistory(host Host, f *learner, epoch wire.Epoch, view *tre
 	case kind == wire.PacketSnap:
 		host.Note(fmt.Sprintf("member %d is at %v: sending SNAP at %v", f.id, f.last, position))
 		f.sendEnsemble(host, r.record.Ensemble)
-		host.Send(f.link, snap{view, position})
+		host.Send(f.link, snap{view, position, f.reportsProgress()})
+		host.OpenLog(f.link, view.Zxid())
+		f.feed = &feed{sent: view.Zxid(), newLeader: newLeader, diffEnd: view.Zxid()}
 	default:
 		announced := view.Zxid()
 		if kind == wire.PacketTrunc {
@@ -84,21 +98,33 @@ func (r *Replica) sendHistory(host Host, f *learner, epoch wire.Epoch, view *tre
 		host.Note(fmt.Sprintf("member %d is at %v: sending %v from %v to %v", f.id, f.last, kind, from, view.Zxid()))
 		f.sendEnsemble(host, r.record.Ensemble)
 		host.Send(f.link, packet(kind, announced, nil))
+		if f.found != nil {
+			f.feed = &feed{sent: from, newLeader: newLeader, diffEnd: view.Zxid(), piece: f.found}
+			break
+		}
 		for _, b := range r.history.between(nil, from, view.Zxid()) {
 			b, _ = b.Shrink(r.settings.Rules.MaxTxnBytes)
 			host.Send(f.link, proposals{batch: b, committed: true})
 		}
+		host.Send(f.link, newLeader)
 	}
-	r.noteCatchUp(f)
-	f.stage = catchingUp
+	r.stats.noteCatchUp(kind)
 	f.joinedAt = position
-	host.Send(f.link, packet(wire.PacketNewLeader, epoch.Start(), []byte(r.members.Newest().Text())))
+	f.found = nil
+	f.stage = catchingUp
+	if f.feed != nil {
+		f.stage = fed
+	}
 }
 
 // planFor never has Java truncate. Java silently keeps what it is told to drop, if that is in one of its snapshots
 // or its log begins with it, and we cannot tell when that is so.
 func (r *Replica) planFor(f *learner) (kind wire.PacketType, from wire.Zxid) {
-	kind, from = r.plan(f.last)
+	if f.found != nil {
+		kind, from = planFrom(f.found.Base, f.last)
+	} else {
+		kind, from = r.plan(f.last)
+	}
 	if kind == wire.PacketTrunc && !f.isTroupe {
 		return wire.PacketSnap, wire.NoZxid
 	}
@@ -111,7 +137,12 @@ func (r *Replica) plan(last wire.Zxid) (kind wire.PacketType, from wire.Zxid) {
 	if last < r.history.base {
 		return wire.PacketSnap, wire.NoZxid
 	}
-	switch floor := r.history.floor(last); {
+	return planFrom(r.history.floor(last), last)
+}
+
+// planFrom is plan, given the highest position in our history that is not above last.
+func planFrom(floor, last wire.Zxid) (kind wire.PacketType, from wire.Zxid) {
+	switch {
 	case floor == last, last.Counter() == 0:
 		return wire.PacketDiff, floor
 	case floor.Epoch() == last.Epoch() && floor.Counter() != 0:

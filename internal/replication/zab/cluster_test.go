@@ -22,6 +22,7 @@ import (
 	"github.com/troupe/troupe/internal/storage/store"
 	"github.com/troupe/troupe/internal/storage/vfs/simdisk"
 	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/wal"
 )
 
 // cluster runs the real cores and stores in one goroutine. Packets cross its links as bytes.
@@ -66,6 +67,11 @@ type member struct {
 	// posesAsJava strips from its links what tells troupe members of each other.
 	posesAsJava bool
 	ended       error
+	// logs are those that it reads for its links. answers are what its host has yet to tell the role.
+	logs    map[zab.LinkID]*store.LogReader
+	answers []func()
+	// hasPurged makes it find no learner's position on disk.
+	hasPurged bool
 }
 
 // pipe is one direction of a link.
@@ -74,6 +80,7 @@ type pipe struct {
 	link     zab.LinkID // as the receiver knows it
 	sent     [][]byte
 	closed   bool
+	hasSnap  bool
 	back     *pipe
 }
 
@@ -89,7 +96,7 @@ func newCluster(t testing.TB, size int, seed uint64) *cluster {
 		c.must(all.Set(fmt.Sprint("server.", i+1), serverLine(wire.ServerID(i+1), "participant")))
 	}
 	for i := range size {
-		m := &member{cluster: c, id: wire.ServerID(i + 1), recentBytes: 1 << 20, disk: simdisk.New(seed + uint64(i))}
+		m := &member{cluster: c, id: wire.ServerID(i + 1), recentBytes: 1 << 20, disk: simdisk.New(seed + uint64(i)), logs: map[zab.LinkID]*store.LogReader{}}
 		m.known.Active, c.members = all, append(c.members, m)
 		m.boot()
 	}
@@ -118,7 +125,7 @@ func (m *member) boot() {
 	m.replica = zab.NewReplica(zab.Settings{
 		Self: m.id, Members: m.known, OverlapAfter: m.overlapAfter, ReconfigEnabled: m.reconfigEnabled, LeastVoters: 1, ObserverMasters: true,
 		Tick: tick, InitLimit: 10 * tick, SyncLimit: 5 * tick,
-		Rules: tree.Rules{MaxTxnBytes: fieldSize}, RecentBytes: m.recentBytes, Reaping: zab.Reaping{Interval: time.Minute}, Random: m.entropy,
+		Rules: tree.Rules{MaxTxnBytes: fieldSize}, RecentBytes: m.recentBytes, CatchUpBytes: 1 << 20, Reaping: zab.Reaping{Interval: time.Minute}, Random: m.entropy,
 	}, zab.Stored(stored), m.now)
 }
 
@@ -127,6 +134,10 @@ func (m *member) leave() {
 		p.closed = true
 	}
 	m.role, m.leader, m.follower, m.view, m.out = nil, nil, nil, nil, nil
+	for link := range m.logs {
+		m.CloseLog(link)
+	}
+	m.answers = nil
 }
 
 // powerCut loses what was not synced and restarts the member. The first writes may have got through.
@@ -169,6 +180,14 @@ func (m *member) follow(leader *member) {
 func (m *member) afterCall() {
 	if m.ended == nil {
 		m.role.Flush(m.now)
+	}
+	for m.ended == nil && len(m.answers) > 0 {
+		answer := m.answers[0]
+		m.answers = m.answers[1:]
+		answer()
+		if m.ended == nil {
+			m.role.Flush(m.now)
+		}
 	}
 	if m.ended != nil {
 		m.leave()
@@ -244,6 +263,10 @@ func (p *pipe) deliver() {
 }
 
 func (m *member) Send(link zab.LinkID, message zab.Message) {
+	if message == (zab.Marker{}) {
+		m.answers = append(m.answers, func() { m.role.Written(m.now, link) })
+		return
+	}
 	var encoded bytes.Buffer
 	w := bufio.NewWriter(&encoded)
 	m.must(errors.Join(message.Encode(w), w.Flush()))
@@ -251,6 +274,7 @@ func (m *member) Send(link zab.LinkID, message zab.Message) {
 	if m.posesAsJava || p.to.posesAsJava {
 		sent = withoutIntroduction(sent)
 	}
+	p.hasSnap = p.hasSnap || bytes.HasPrefix(sent, wire.AppendInt(nil, wire.PacketSnap))
 	if !p.closed && !m.mute {
 		p.sent = append(p.sent, sent)
 	}
@@ -272,7 +296,32 @@ func (m *member) Drop(link zab.LinkID, cause error) {
 	m.say("%d drops a link: %v", m.id, cause)
 	m.out[link].closed = true
 	delete(m.out, link)
+	m.CloseLog(link)
 }
+
+func (m *member) OpenLog(link zab.LinkID, after wire.Zxid) {
+	m.CloseLog(link)
+	m.logs[link] = m.store.OpenLog(after)
+}
+
+func (m *member) ReadLog(link zab.LinkID, through wire.Zxid) {
+	piece, err := m.logs[link].Read(through, 1)
+	if errors.Is(err, wal.ErrNotInLog) || m.hasPurged && !m.out[link].hasSnap {
+		err = zab.ErrNotInLog
+	}
+	m.answers = append(m.answers, func() { m.role.LogRead(m.now, link, zab.LogPiece(piece), err) })
+}
+
+func (m *member) CloseLog(link zab.LinkID) {
+	if log := m.logs[link]; log != nil {
+		log.Close()
+		delete(m.logs, link)
+	}
+}
+
+func (m *member) CatchingUp(zab.CatchUp) {}
+
+func (m *member) TreeReleased() { m.t.Fatal("no tree of these tests is large enough to be released") }
 
 func (m *member) Write(w zab.Write) { m.unsynced = append(m.unsynced, w) }
 

@@ -50,6 +50,9 @@ func (w *diskWatch) look(now, patience time.Duration, r *Replica, isOutrun bool)
 	return w.stall >= patience && w.stall-passed < patience
 }
 
+// noteProgress is for a write that is long, and under way.
+func (w *diskWatch) noteProgress() { w.stall, w.outrun = 0, 0 }
+
 // DiskHangs reports whether the disk has finished no write for a long time.
 func (r *Replica) DiskHangs() bool {
 	return r.disk.awaited == r.durable+1 && r.disk.stall >= r.settings.diskPatience()

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/troupe/troupe/internal/replication/identity"
-	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -45,7 +44,12 @@ type Follower struct {
 	gotConfig bool
 	// gotSnap says that the catch-up on this link was a SNAP.
 	gotSnap bool
-	heardAt time.Duration
+	// appliesEarly says that the catch-up is too long to wait for UPTODATE.
+	appliesEarly bool
+	catchUp      catchUpMeter
+	heardAt      time.Duration
+	// hasProgressed says that the leader is to be told at the next Tick that we are at work.
+	hasProgressed bool
 	// ackEpoch waits for the disk, and heldPing for the ACK of NEWLEADER.
 	ackEpoch Message
 	heldPing Message
@@ -132,6 +136,8 @@ func (f *Follower) Tick(now Now) {
 		f.grantGrace(now)
 		f.watchLeader(now)
 	}
+	f.showCatchUp(now)
+	f.reportProgress()
 	if now.Elapsed > f.heardAt+limit {
 		f.end(errors.New("the leader has been silent for " + name))
 	}
@@ -161,6 +167,13 @@ func (f *Follower) Receive(now Now, from LinkID, packets []byte) {
 	f.logArrived()
 	if f.appended() > appended || f.committed > committed {
 		f.noteLeaderAlive()
+		// A follower's ACKs show its progress.
+		if f.phase != following || f.observer {
+			f.noteReceiving()
+		}
+	}
+	if err := f.applyBacklog(); err != nil {
+		f.end(err)
 	}
 }
 
@@ -170,6 +183,9 @@ func (f *Follower) handle(now Now, p *wire.Packet) error {
 		return f.onLeaderInfo(p)
 	case f.phase >= awaitingHistory && p.Type == wire.PacketEnsemble:
 		return f.onEnsemble(p.Data)
+	case f.phase >= awaitingHistory && p.Type == wire.PacketProgress:
+		f.onProgress(p)
+		return nil
 	case f.phase == awaitingHistory:
 		return f.onPlan(p)
 	case f.phase < receivingHistory:
@@ -272,6 +288,10 @@ func (f *Follower) onPlan(p *wire.Packet) error {
 		f.phase = awaitingSnapshot
 		f.snapSync = &snapSync{last: p.Zxid}
 		f.closeClients(f.host)
+		f.releaseTree()
+		f.catchUp.begin(ReceivingSnapshot)
+		size := wire.NewDecoder(p.Data)
+		f.catchUp.SnapshotBytes = size.Long()
 		return nil
 	case p.Type != wire.PacketDiff && p.Type != wire.PacketTrunc:
 		return errOutOfTurn
@@ -291,6 +311,7 @@ func (f *Follower) onPlan(p *wire.Packet) error {
 	// Do not adopt the DIFF's zxid: its transactions have not arrived yet. Our own history is now a prefix of the
 	// leader's.
 	f.phase = receivingHistory
+	f.catchUp.begin(ReceivingLog)
 	f.committed = f.history.last()
 	return nil
 }
@@ -332,13 +353,10 @@ func (f *Follower) logArrived() {
 	if f.arrived.Empty() {
 		return
 	}
-	var committed *tree.View
-	if f.phase == following {
-		committed = f.view
-	}
 	batch := f.arrived
 	batch.Bytes, f.arrived.Bytes = bytes.Clone(batch.Bytes), batch.Bytes[:0]
-	f.append(f.host, batch, committed)
+	f.catchUp.loggedBytes += int64(len(batch.Bytes))
+	f.append(f.host, batch, f.commitPoint())
 }
 
 func (f *Follower) onCommit(z wire.Zxid) error {
@@ -374,7 +392,8 @@ func (f *Follower) onNewLeader(now Now, p *wire.Packet) error {
 }
 
 // Durable implements Replicator.
-func (f *Follower) Durable(_ Now, writes WriteSeq) {
+func (f *Follower) Durable(now Now, writes WriteSeq) {
+	f.noteDiskProgress(now)
 	f.MarkDurable(writes)
 	f.acknowledge()
 }
@@ -391,6 +410,7 @@ func (f *Follower) acknowledge() {
 		f.host.Send(LeaderLink, f.ackEpoch)
 	case storingHistory:
 		f.phase = awaitingUpToDate
+		f.catchUp.begin(ReceivingLog)
 		f.host.Send(LeaderLink, packet(wire.PacketAck, f.epoch.Start(), nil))
 		if f.heldPing != nil {
 			f.host.Send(LeaderLink, f.heldPing)
@@ -416,6 +436,11 @@ func (f *Follower) onUpToDate(now Now) error {
 	f.publish(f.host, f.builder)
 	f.advance(f.withConfig(f.builder.draft, now))
 	f.phase = following
+	f.catchUp.begin(NotCatchingUp)
+	f.hasProgressed = false
+	if f.appliesEarly && f.isTroupe {
+		f.acked = max(f.acked, min(f.committed, f.synced)-1) // To a troupe leader, one ACK stands for all before it.
+	}
 	f.builder = newCommitBuilder(f.view)
 	f.host.Send(LeaderLink, packet(wire.PacketAck, f.epoch.Start(), nil))
 	// Behind an observer master, writes are not sent again. The leader cannot tell the master's observers apart, so it

@@ -130,7 +130,7 @@ func (f *Follower) Flush(now Now) {
 	f.outbox.flush(f.host)
 	f.applyAndPublish()
 	if f.phase == following {
-		f.catchUpObservers()
+		f.catchUpObservers(now)
 		if f.flags&knowsIdentity != 0 {
 			f.master.report(f.host)
 		}

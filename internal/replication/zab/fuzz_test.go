@@ -43,7 +43,7 @@ type forgery struct {
 
 func (s *forgery) play() {
 	leader, follower, late := s.members[0], s.members[1], s.members[2]
-	s.reconfigEnabled, leader.recentBytes = true, 0 // So the latecomer needs a SNAP.
+	s.reconfigEnabled, leader.recentBytes, leader.hasPurged = true, 0, true // So the latecomer needs a SNAP.
 	for _, m := range s.members {
 		m.powerCut(0)
 	}

@@ -55,7 +55,7 @@ func (r *Replica) beginHealing(host Host) {
 
 // distrustTree records that our tree is wrong. The member then heals as if it had no history, so it does not lead, not
 // even after a restart.
-func (r *Replica) distrustTree(host Host) {
+func (r *Replica) distrustTree(host writer) {
 	r.healing = true
 	if r.members.CanHeal(r.settings.Self) { // A member that is a quorum by itself would refuse to start with the mark.
 		r.write(host, SetMark{}, 0)
@@ -69,6 +69,11 @@ func (r *Replica) endHealing(host Host) {
 	if r.healing {
 		r.healing = false
 		r.write(host, ClearMark{}, 0)
+		if r.members.Active.IsVoter(r.settings.Self) {
+			host.Note("this member has healed, and votes again")
+		} else {
+			host.Note("this member has healed")
+		}
 	}
 }
 

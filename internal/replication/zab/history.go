@@ -9,7 +9,7 @@ import (
 )
 
 // history is the end of the log, in memory and without a gap: some committed transactions, for
-// DIFFs, and all that may not be committed.
+// short DIFFs, and all that may not be committed.
 type history struct {
 	base    wire.Zxid // the position that the first batch continues from
 	batches []wire.Batch

@@ -48,9 +48,12 @@ type Settings struct {
 	LocalSessions, UpgradeLocalSessions bool
 	// OverlapAfter is how slow batches to a near quorum must be before a second one is proposed while the first is open.
 	OverlapAfter time.Duration
-	// RecentBytes is how much committed history is kept for DIFFs.
+	// RecentBytes is how much committed history is kept in memory. Longer DIFFs come from the log on disk.
 	RecentBytes int
-	Reaping     Reaping
+	// CatchUpBytes is how much of a catch-up a learner holds in memory: unapplied, unsynced, or as an old tree beside a
+	// snapshot.
+	CatchUpBytes int
+	Reaping      Reaping
 	// AwaitsHistory keeps a member with no data from helping to start a new ensemble, unless the operator has declared
 	// it new (db.autocreate=false).
 	AwaitsHistory bool
@@ -90,6 +93,16 @@ type Host interface {
 	Drop(LinkID, error)
 	// Write hands w to the journal. The host calls Durable once it is on disk.
 	Write(w Write)
+	// OpenLog keeps the log above a zxid for a link, until CloseLog, another OpenLog or the end of the link. ReadLog asks
+	// for its next piece up to a synced zxid, and the host answers with LogRead.
+	OpenLog(link LinkID, after wire.Zxid)
+	ReadLog(link LinkID, through wire.Zxid)
+	CloseLog(LinkID)
+	// CatchingUp says at each Tick of a catch-up how far that is.
+	CatchingUp(CatchUp)
+	// TreeReleased says that the replica has let go of its view. If it has no other when the role ends, the host must
+	// load that one again: see Replica.Released.
+	TreeReleased()
 	// Serve starts serving clients, including the connections kept from the last role.
 	Serve(Service)
 	// Identify gives the ensemble's identity, which decides the session passwords and what the member ports require. It
@@ -128,6 +141,14 @@ type Replicator interface {
 	LinkLost(now Now, link LinkID, cause error)
 	// Durable says how many of the replica's writes are on disk.
 	Durable(now Now, writes WriteSeq)
+	// Storing says how much of an Install has been written.
+	Storing(now Now, writtenBytes int64)
+	// LogRead answers Host.ReadLog.
+	LogRead(now Now, link LinkID, piece LogPiece, err error)
+	// Written says that a link's socket has taken all that was sent before a Marker.
+	Written(now Now, link LinkID)
+	// Flowed comes before Tick, for each link that has moved.
+	Flowed(now Now, link LinkID, flow Flow)
 	// HandOver asks for a leadership transfer to a member, or to Anyone. The role then ends with a LeadershipTransfer,
 	// or calls Decline.
 	HandOver(now Now, to wire.ServerID)

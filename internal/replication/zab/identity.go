@@ -21,7 +21,7 @@ func (r *Replica) label() identity.Label {
 func (r *Replica) Ensemble() identity.Ensemble { return r.record.Ensemble }
 
 // setRecord stores the record, ahead of all later writes.
-func (r *Replica) setRecord(host Host, record identity.Record) {
+func (r *Replica) setRecord(host writer, record identity.Record) {
 	if record != r.record {
 		r.record = record
 		r.write(host, SaveRecord{record}, 0)
@@ -177,8 +177,8 @@ func (f *Follower) checkSnap() error {
 // one epoch the check would be wrong, since a Java leader's commit point can trail the COMMITs that it has sent.
 func (f *Follower) checkKeepsCommitted(end wire.Zxid) error {
 	isCertain := f.record.Committed && !f.record.Tentative && !f.record.WrongTree
-	if isCertain && f.epoch > f.epochs.Current && end < f.view.Zxid() {
-		return f.conflict("ours is committed up to %v, and that leader has it only up to %v", f.view.Zxid(), end)
+	if isCertain && f.epoch > f.epochs.Current && end < f.applied() {
+		return f.conflict("ours is committed up to %v, and that leader has it only up to %v", f.applied(), end)
 	}
 	return nil
 }
@@ -208,7 +208,7 @@ func (f *Follower) takeEnsemble() {
 // sendEnsemble sends a changed identity to the learners that have been sent their history.
 func (all learners) sendEnsemble(host Host, e identity.Ensemble) {
 	for _, f := range all {
-		if f.stage >= catchingUp {
+		if f.stage >= fed {
 			f.sendEnsemble(host, e)
 		}
 	}

@@ -40,6 +40,9 @@ type Leader struct {
 	// deadline is when the phase times out. Until established, aloneSince is when a quorum was last connected.
 	phaseBegan, deadline, aloneSince     time.Duration
 	nextPing, nextReap, nextQuotaWarning time.Duration
+	// nextStartNotice is when the learners are next told that the start goes on. voterProgressAt is when a voter was
+	// last at work on the way to the oldest batch.
+	nextStartNotice, voterProgressAt time.Duration
 
 	// head has every proposal applied, so that a request is checked against the ones before it.
 	head                *commitBuilder
@@ -155,14 +158,14 @@ func (l *Leader) progress(now Now) {
 	}
 	for _, f := range l.learners {
 		switch {
-		case l.phase > established:
+		case l.phase > established, f.isDropped:
 		case f.stage == introduced && l.phase >= discovering:
 			l.inform(f)
 		case f.stage == waiting && l.phase >= synchronising:
 			if err := l.checkLearner(f); err != nil {
 				l.drop(f, err)
 			} else {
-				l.catchUp(f)
+				l.catchUp(now, f)
 			}
 		}
 	}
@@ -180,7 +183,11 @@ func (l *Leader) inform(f *learner) {
 		l.end(fmt.Errorf("member %d has accepted epoch %d, above ours", f.id, f.accepted))
 		return
 	}
-	f.inform(l.host, l.epoch, introduction{logsResumes, l.leaderClaim()})
+	ours := introduction{logsResumes, l.leaderClaim()}
+	if l.phase == established {
+		ours.flags |= isEstablished
+	}
+	f.inform(l.host, l.epoch, ours)
 }
 
 func (l *Leader) establish(now Now) {
@@ -229,9 +236,10 @@ func (l *Leader) LinkLost(_ Now, link LinkID, cause error) {
 }
 
 func (l *Leader) drop(f *learner, cause error) {
-	if l.learners.on(f.link) == nil {
+	if f.isDropped {
 		return // An earlier packet of the same Receive has dropped it already.
 	}
+	f.isDropped = true
 	l.learners = l.learners.without(f)
 	cause = f.explainDrop(cause)
 	l.host.Drop(f.link, cause)
@@ -255,7 +263,7 @@ func (l *Leader) Receive(now Now, from LinkID, packets []byte) {
 		return
 	}
 	var p wire.Packet
-	for d := wire.NewDecoder(packets); len(d.Rest()) > 0 && l.phase != deposed; {
+	for d := wire.NewDecoder(packets); len(d.Rest()) > 0 && l.phase != deposed && !f.isDropped; {
 		d.Packet(&p)
 		if err := errors.Join(d.Err(), l.handle(now, f, &p)); err != nil {
 			l.drop(f, fmt.Errorf("%v: %w", p.Type, err))
@@ -276,10 +284,13 @@ func (l *Leader) handle(now Now, f *learner, p *wire.Packet) error {
 		return l.onIntroduction(now, f, p)
 	case f.stage == informed && p.Type == wire.PacketAckEpoch:
 		return l.onAckEpoch(now, f, p)
-	case f.stage >= catchingUp && p.Type == wire.PacketAck:
-		return l.onAck(now, f, p.Zxid)
-	case f.stage < catchingUp:
+	case f.stage < fed:
 		return errOutOfTurn
+	case p.Type == wire.PacketAck:
+		return l.onAck(now, f, p.Zxid)
+	case p.Type == wire.PacketProgress:
+		l.noteProgress(now, f, p.Zxid)
+		return nil
 	case p.Type == wire.PacketPing:
 		l.onHeartbeatAck(f, heartbeat(p.Zxid))
 		return eachTouch(p.Data, func(touch lease.Touch) {
@@ -370,6 +381,12 @@ func (l *Leader) onAck(now Now, f *learner, z wire.Zxid) error {
 	case z != l.epoch.Start():
 		// Followers acknowledge in order, so an ACK covers all earlier zxids.
 		f.acked = max(f.acked, z)
+	case f.stage == fed && f.feed.newLeader == nil:
+		f.feed.isStored = true
+		l.extendDeadline(now, f)
+		l.feed(now, f)
+		l.progress(now)
+		l.advancePasswordChange(now)
 	case f.stage == catchingUp:
 		f.stage = caughtUp
 		if l.phase == established {
@@ -399,6 +416,8 @@ func (l *Leader) Tick(now Now) {
 	for _, f := range l.learners {
 		if now.Elapsed > f.deadline {
 			l.drop(f, l.whyOverdue(f))
+		} else {
+			l.feed(now, f) // It may have waited for our own disk.
 		}
 	}
 	switch {
@@ -411,7 +430,7 @@ func (l *Leader) Tick(now Now) {
 		}
 	case !l.hasQuorumConnected():
 		l.end(errors.New("lost the quorum"))
-	case !l.settings.Standalone && l.batches.isOverdue(now.Elapsed, l.settings.SyncLimit):
+	case !l.settings.Standalone && l.isStalled(now):
 		l.end(l.blameDisk(fmt.Errorf("no quorum has synced %v within syncLimit", l.batches.oldest().last)))
 	default:
 		l.ping(now)
@@ -431,7 +450,7 @@ func (l *Leader) checkStart(now Now) {
 	if now.Elapsed > l.aloneSince+max(l.settings.Tick, time.Second) {
 		l.end(l.whyNoQuorum())
 	} else if now.Elapsed > l.deadline && !l.settings.Standalone {
-		l.end(l.blameDisk(errors.New("no quorum has caught up within initLimit")))
+		l.end(l.blameDisk(errors.New("no quorum has caught up, or come any closer, within initLimit")))
 	}
 }
 

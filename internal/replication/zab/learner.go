@@ -19,6 +19,8 @@ const (
 	introduced                     // sent FOLLOWERINFO or OBSERVERINFO
 	informed                       // was sent LEADERINFO
 	waiting                        // sent ACKEPOCH, and waits for its catch-up
+	searching                      // waits while we look for its last zxid in the log on disk
+	fed                            // gets its catch-up, and what has been committed since, at the pace of its link
 	catchingUp                     // was sent NEWLEADER, and gets every transaction from there on
 	caughtUp                       // acknowledged NEWLEADER
 )
@@ -41,6 +43,11 @@ type learner struct {
 	// current and last are as it reported in ACKEPOCH.
 	current wire.Epoch
 	last    wire.Zxid
+	// hasSearched says that we have looked for last on disk. found is the log from there on, if that is worth a DIFF.
+	hasSearched bool
+	found       *LogPiece
+	// feed is set in the stage fed.
+	feed *feed
 	// joinedAt is where its catch-up ended.
 	joinedAt, acked wire.Zxid
 	heartbeatAcked  heartbeat
@@ -49,6 +56,7 @@ type learner struct {
 	fed []fedObserver
 	// awaitsHangUp says that a retiring leader waits for it to hang up.
 	awaitsHangUp bool
+	isDropped    bool
 }
 
 var (

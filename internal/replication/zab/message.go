@@ -116,15 +116,59 @@ func (m informs) Encode(w *bufio.Writer) error {
 	return nil
 }
 
+// missed is committed transactions as the broadcast has sent them, under the same leader throughout.
+type missed struct {
+	batch      wire.Batch
+	toObserver bool
+	leader     wire.ServerID
+}
+
+func (m missed) Size() int { return messageOverheadBytes + len(m.batch.Bytes) }
+
+func (m missed) Encode(w *bufio.Writer) error {
+	for txn := range m.batch.All() {
+		switch isReconfig := txn.Op() == wire.OpReconfig; {
+		case m.toObserver && isReconfig:
+			put(w, wire.PacketInformAndActivate, txn.Zxid(), append(wire.AppendLong(nil, m.leader), txn...))
+		case m.toObserver:
+			put(w, wire.PacketInform, txn.Zxid(), txn)
+		case isReconfig:
+			put(w, wire.PacketProposal, txn.Zxid(), txn)
+			put(w, wire.PacketCommitAndActivate, txn.Zxid(), wire.AppendLong(nil, m.leader))
+		default:
+			put(w, wire.PacketProposal, txn.Zxid(), txn)
+			put(w, wire.PacketCommit, txn.Zxid(), nil)
+		}
+	}
+	return nil
+}
+
+// Marker sends nothing. The host calls Replicator.Written when the link has come to it.
+type Marker struct{}
+
+// Size implements Message.
+func (Marker) Size() int { return 0 }
+
+// Encode implements Message.
+func (Marker) Encode(*bufio.Writer) error { return nil }
+
 type snap struct {
 	view     *tree.View
 	position wire.Zxid
+	// tellsSize puts the snapshot's size into the packet, for a learner that shows its progress.
+	tellsSize bool
 }
+
+func snapBytes(v *tree.View) int64 { return javadata.SnapBytes(v) }
 
 func (m snap) Size() int { return messageOverheadBytes }
 
 func (m snap) Encode(w *bufio.Writer) error {
-	put(w, wire.PacketSnap, m.position, nil)
+	var size []byte
+	if m.tellsSize {
+		size = wire.AppendLong(nil, snapBytes(m.view))
+	}
+	put(w, wire.PacketSnap, m.position, size)
 	return javadata.WriteSnap(w, m.view)
 }
 
@@ -144,6 +188,10 @@ const (
 	// discovery all the same, because every voter is present.
 	isHealing
 	isLastResort
+	// reportsProgress says that the sender knows the packet PROGRESS.
+	reportsProgress
+	// isEstablished says that the leader behind this link has a quorum, so that all its COMMITs are final.
+	isEstablished
 )
 
 // introduction is what a troupe member adds to its first packet on a link.
@@ -154,7 +202,7 @@ type introduction struct {
 
 func (i introduction) append(b []byte) []byte {
 	position := wire.AppendLong(nil, i.claim.position)
-	return identity.Suffix[introFlags]{Flags: i.flags | knowsIdentity, Label: i.claim.label, Extra: position}.Append(b)
+	return identity.Suffix[introFlags]{Flags: i.flags | knowsIdentity | reportsProgress, Label: i.claim.label, Extra: position}.Append(b)
 }
 
 // readIntroduction returns the zero value for a Java member.

@@ -106,7 +106,7 @@ func (f *Follower) receiveFromObserver(now Now, o *learner, packets []byte) {
 		}
 	}
 	if o.stage == caughtUp {
-		o.deadline = now.Elapsed + f.settings.SyncLimit
+		f.extendDeadline(now, o)
 	}
 }
 
@@ -119,17 +119,21 @@ func (f *Follower) handleObserver(now Now, o *learner, p *wire.Packet) error {
 		if err := f.checkLearner(o); err != nil {
 			return err
 		}
-		o.inform(f.host, f.epoch, introduction{f.flags & logsResumes, f.leaderClaim()})
+		o.inform(f.host, f.epoch, introduction{f.flags&logsResumes | isEstablished, f.leaderClaim()})
 	case o.stage == informed && p.Type == wire.PacketAckEpoch:
-		if err := errors.Join(o.readAckEpoch(p), f.checkLearner(o)); err != nil {
-			return err
-		}
-		f.catchUpObservers()
+		return errors.Join(o.readAckEpoch(p), f.checkLearner(o)) // The next Flush begins its catch-up.
 	case o.stage == catchingUp && p.Type == wire.PacketAck && p.Zxid == f.epoch.Start():
 		o.stage = caughtUp
+		o.deadline = now.Elapsed + f.settings.SyncLimit
 		f.host.Send(o.link, packet(wire.PacketUpToDate, wire.NoZxid, nil))
-	case o.stage < catchingUp:
+	case o.stage < fed:
 		return errOutOfTurn
+	case o.stage == fed && p.Type == wire.PacketAck && p.Zxid == f.epoch.Start() && o.feed.newLeader == nil:
+		o.feed.isStored = true
+		f.extendDeadline(now, o)
+	case p.Type == wire.PacketProgress:
+		f.extendDeadline(now, o)
+	case o.stage == fed:
 	case p.Type == wire.PacketPing:
 		return eachTouch(p.Data, func(touch lease.Touch) { f.touch(now, touch) })
 	case p.Type == wire.PacketRevalidate, p.Type == wire.PacketRequest:
@@ -172,12 +176,15 @@ func (f *Follower) relay(o *learner, p *wire.Packet) error {
 	return nil
 }
 
-func (f *Follower) catchUpObservers() {
-	// Observers have been informed of all that is in the draft, so a new one starts from there.
+// catchUpObservers must not run between applying and publishing, since the observers have been informed of all that is
+// in the draft. A new one starts from the view.
+func (f *Follower) catchUpObservers(now Now) {
 	for _, o := range f.master.observers {
-		if o.stage == waiting && !f.builder.changed() && f.members.Pending == nil && !f.holdsBack(o) {
-			view := f.builder.frozen
-			f.sendHistory(f.host, o, f.epoch, view, max(view.Zxid(), f.epoch.Start()))
+		if o.stage == waiting && f.members.Pending == nil && !f.holdsBack(o) {
+			f.sendHistory(f.host, o, f.epoch, f.view, max(f.view.Zxid(), f.epoch.Start()))
+		}
+		if o.stage == fed {
+			f.feedObserver(now, o)
 		}
 	}
 }

@@ -18,9 +18,14 @@ type Replica struct {
 	settings Settings
 	epochs   wire.Epochs
 	members  membership.Known
-	// view cannot be undone. It is committed, unless it came in a SNAP whose leader then failed.
-	view    *tree.View
-	history history
+	// view cannot be undone. It is committed, unless it came in a SNAP or a long DIFF whose leader then failed.
+	// While a SNAP arrives it may be nil, and was then at releasedAt.
+	view       *tree.View
+	releasedAt wire.Zxid
+	history    history
+	// unreadableThrough is the zxid up to which the log on disk cannot be sent, because it is damaged or has a
+	// transaction that is too long.
+	unreadableThrough wire.Zxid
 	// needsSnapshot says that view is wrong, or ahead of a leader's history.
 	needsSnapshot bool
 	record        identity.Record
@@ -124,7 +129,10 @@ func (r *Replica) noteWrite(bytes int) {
 	r.issued++
 }
 
-func (r *Replica) write(host Host, w Write, bytes int) WriteSeq {
+// writer is the part of a Host that takes writes.
+type writer interface{ Write(Write) }
+
+func (r *Replica) write(host writer, w Write, bytes int) WriteSeq {
 	r.noteWrite(bytes)
 	host.Write(w)
 	return r.issued
@@ -142,11 +150,15 @@ func (r *Replica) setEpochs(host Host, epochs wire.Epochs) WriteSeq {
 
 func (r *Replica) advance(to *tree.View) {
 	r.view = to
-	r.history.forget(to.Zxid(), r.settings.RecentBytes)
+	// Each transaction must be in memory or on disk, for the learners that are fed.
+	r.history.forget(min(to.Zxid(), r.synced), r.settings.RecentBytes)
 }
 
 // Readable reports whether the view may be shown to clients without a leader.
 func (r *Replica) Readable() bool {
+	if r.view == nil {
+		return false
+	}
 	// An empty tree may stand for a lost disk.
 	mayHaveLostAll := r.view.Zxid() == 0 && (r.healing || r.Standing().Blank && r.settings.AwaitsHistory)
 	return !r.record.Tentative && !r.record.WrongTree && !r.needsSnapshot && !mayHaveLostAll

@@ -56,6 +56,7 @@ func (r *Replica) installTentatively(host Host, v *tree.View) {
 	r.setRecord(host, record)
 	r.view = v
 	r.history = history{base: v.Zxid()}
+	r.unreadableThrough = 0
 	r.write(host, Install{v}, 0)
 	record.WrongTree = false
 	r.setRecord(host, record)
@@ -72,6 +73,7 @@ func (f *Follower) install(now Now) error {
 	f.snapSync = nil
 	f.needsSnapshot = false
 	f.gotSnap = true
+	f.catchUp.begin(StoringSnapshot)
 	f.host.Note(fmt.Sprintf("received a snapshot of %d nodes at %v", f.view.NodeCount(), f.view.Zxid()))
 	for _, txn := range s.open {
 		if err := f.appendProposal(txn); err != nil {

@@ -97,11 +97,11 @@ func (s *stats) noteApplied(d *tree.Draft, err error) {
 	}
 }
 
-func (r *Replica) noteCatchUp(f *learner) {
-	if kind, _ := r.planFor(f); kind == wire.PacketSnap {
-		r.stats.counts.Snaps++
+func (s *stats) noteCatchUp(kind wire.PacketType) {
+	if kind == wire.PacketSnap {
+		s.counts.Snaps++
 	} else {
-		r.stats.counts.Diffs++
+		s.counts.Diffs++
 	}
 }
 

@@ -135,8 +135,8 @@ func (s *story) act(m *member, verb string, args []string) {
 		} else {
 			m.unsynced = append(m.unsynced, m.replica.BeginHealing())
 		}
-	case "forgets": // its committed history
-		m.recentBytes = 0
+	case "forgets": // its committed history, or only what it has in memory
+		m.recentBytes, m.hasPurged = 0, !slices.Contains(args, "memory")
 		m.powerCut(0)
 	case "leads":
 		m.lead()

@@ -15,14 +15,18 @@ func (r *Replica) planWithinLimit(host Host, f *learner, through wire.Zxid) (kin
 		return kind, from
 	}
 	limit := r.settings.Rules.MaxTxnBytes
-	for _, b := range r.history.between(nil, from, through) {
+	for _, b := range r.history.between(nil, max(from, r.history.base), through) {
 		if _, tooLong := b.Shrink(limit); tooLong != nil {
-			host.Warn(fmt.Errorf("transaction %v has %d bytes, and jute.maxbuffer allows %d; a member that lacks it gets a snapshot",
-				tooLong.Zxid(), len(tooLong), limit))
+			host.Warn(r.tooLongToSend(tooLong))
 			return wire.PacketSnap, wire.NoZxid
 		}
 	}
 	return kind, from
+}
+
+func (r *Replica) tooLongToSend(txn wire.Txn) error {
+	return fmt.Errorf("transaction %v has %d bytes, and jute.maxbuffer allows %d; a member that lacks it gets a snapshot",
+		txn.Zxid(), len(txn), r.settings.Rules.MaxTxnBytes)
 }
 
 // rejectIfOversized returns r, unless a Java leader would make a transaction of it that is too long for Java to read

@@ -38,6 +38,7 @@ const (
 	StableLeader Check = "a healthy leader stays"
 	Failover     Check = "fast failover"
 	HandOver     Check = "hand-over"
+	CatchUp      Check = "a member catches up"
 	Progress     Check = "progress"
 	NoPanic      Check = "no panic"
 )

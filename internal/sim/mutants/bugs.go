@@ -5,7 +5,7 @@ import "slices"
 func mutant(name, bug, file string, swaps ...string) Mutant { return Mutant{name, bug, file, swaps} }
 
 // All returns the mutants.
-func All() []Mutant { return slices.Concat(ofTheCore(), ofHungDisks(), scrubbing()) }
+func All() []Mutant { return slices.Concat(ofTheCore(), ofHungDisks(), ofCatchUps(), scrubbing()) }
 
 func ofTheCore() []Mutant {
 	return []Mutant{
@@ -57,7 +57,7 @@ func ofTheCore() []Mutant {
 			"s.lastCounter() - s.lastCounter()/16", "s.lastCounter()",
 		),
 		mutant("joiner", "a joiner misses the proposals that are open while it catches up", "internal/replication/zab/catchup.go",
-			"l.history.between(nil, view.Zxid(), l.history.last())", "[]wire.Batch{}",
+			"l.history.between(nil, after, l.history.last())", "[]wire.Batch{}",
 		),
 		mutant("2325", "a member that has lost its files votes as if it were merely empty", "internal/replication/zab/replica.go",
 			"healing: stored.Healing || ", "healing: ",

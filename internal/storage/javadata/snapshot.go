@@ -22,6 +22,12 @@ func WriteSnap(w io.Writer, v *tree.View) error {
 	return writeTree(w, v, wire.AppendString(nil, signature))
 }
 
+// SnapBytes returns about how much WriteSnap writes. It leaves out the ACLs.
+func SnapBytes(v *tree.View) int64 {
+	const sessionBytes, nodeBytes = 12, 76 // A node has its path and its data besides.
+	return int64(sessionBytes*v.SessionCount()) + nodeBytes*int64(v.NodeCount()) + v.DataBytes()
+}
+
 // CheckReadable fails if v has a node that is too long for Java, in a SNAP or in a snapshot file of its own.
 func CheckReadable(v *tree.View, maxFieldBytes int) error {
 	aclBytes := map[tree.ACLID]int{}

@@ -92,6 +92,7 @@ func (s *Store) open() (State, error) {
 			return State{}, err
 		}
 	}
+	s.readers.noteSynced(s.log.End())
 	state.Record = s.record
 	state.DeclaredNew = s.declaredNew
 	return state, s.logDir.RecordEnd(s.log.End())

@@ -32,6 +32,8 @@ type Options struct {
 	// Purge allows deleting. It follows a snapshot, unless the last one was less than PurgeInterval ago.
 	Purge         bool
 	PurgeInterval time.Duration
+	// FreeLogBytes returns the room on the disk of LogDir. With nil, a purge spares the log for readers however long it is.
+	FreeLogBytes func() int64
 	// RecentBytes bounds the committed history in State.Log.
 	RecentBytes int
 	// Heal says that other members can give back what this one loses. Open then answers damage by setting the
@@ -87,8 +89,10 @@ type Store struct {
 	// forTool says that a command has opened the files, which must not set them aside.
 	forTool bool
 
-	end         endRecorder
-	endWarnings zerolog.Logger
+	end             endRecorder
+	endWarnings     zerolog.Logger
+	readers         logReaders
+	installProgress func(writtenBytes int64)
 
 	// logBytes and roomBytes tell background work how much the log has grown, and how much room its segment has
 	// left.
@@ -127,6 +131,7 @@ func (s *Store) Sync() error {
 	if err := s.log.Sync(); err != nil {
 		return err
 	}
+	s.readers.noteSynced(s.log.End())
 	s.logBytes.Store(s.log.Growth().Bytes)
 	s.roomBytes.Store(s.log.RoomBytes())
 	s.recordEndSoon()
@@ -143,7 +148,9 @@ func (s *Store) Install(v *tree.View) (err error) {
 		s.installing.prepared = true
 	}
 	if s.installing.fileBytes == 0 {
-		if s.installing.fileBytes, err = s.snapshots.Write(context.Background(), s.log.Position().Generation+1, v); err != nil {
+		snapshots := s.snapshots
+		snapshots.Progress = s.installProgress
+		if s.installing.fileBytes, err = snapshots.Write(context.Background(), s.log.Position().Generation+1, v); err != nil {
 			return err
 		}
 	}
@@ -156,6 +163,9 @@ func (s *Store) Install(v *tree.View) (err error) {
 	return nil
 }
 
+// OnInstallProgress has Install call progress after each block that it has written.
+func (s *Store) OnInstallProgress(progress func(writtenBytes int64)) { s.installProgress = progress }
+
 func (s *Store) prepareInstall() error {
 	s.snapshotting.stop()
 	// Sync the epochs first: once the snapshot has its final name, a crash recovers into the new state, which
@@ -166,7 +176,7 @@ func (s *Store) prepareInstall() error {
 	// Purge what the previous Install replaced. A member that receives one SNAP after another never takes the
 	// regular snapshot that would purge it.
 	if s.options.Purge && s.log.Position().Generation > 0 {
-		job := snapshotJob{options: s.options, snapshots: s.snapshots, logDir: s.logDir, spareRoom: s.log.SpareRoom()}
+		job := snapshotJob{options: s.options, snapshots: s.snapshots, logDir: s.logDir, readers: &s.readers, spareRoom: s.log.SpareRoom()}
 		spares, _ := job.purgeFiles()
 		s.log.AddSpares(spares...)
 	}
