@@ -51,8 +51,8 @@ func (m *Member) catchUpsSent(way CatchUp) int {
 // NoDiffFromLogFiles is the JVM flag that limits a Java leader's DIFFs to what it has in memory.
 const NoDiffFromLogFiles = "-Dzookeeper.snapshotSizeFactor=-1"
 
-// Outrun writes more than a leader keeps in memory, which is 32 MiB for troupe and 500 transactions
-// for Java, so that a member that is down needs a SNAP. It leaves no node behind.
+// Outrun writes so much that a member that is down gets a SNAP of a small tree. That takes 16 MiB more than the tree under
+// troupe, 32 MiB under the release, and 500 transactions under Java. It leaves no node behind.
 func Outrun(t testing.TB, client *Client) {
 	t.Helper()
 	const writers, writesEach, writeBytes = 10, 60, 60 << 10
