@@ -69,6 +69,7 @@ linters:
           allow:
             - *wire
             - *invariant
+            - *ring
             - &auth github.com/troupe/troupe/internal/security/auth
             - &state github.com/troupe/troupe/internal/state/
         storage:

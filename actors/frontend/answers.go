@@ -107,10 +107,10 @@ func (s *session) setResult(request *pending, result *zab.Result) {
 // answerDue answers from the head of the pipeline, as far as it can.
 func (s *session) answerDue() {
 	for s.pipeline.len() > 0 && !s.client.conn.Closing() {
-		switch head := s.pipeline.head(); {
-		case head.progress == answered:
+		switch head := s.pipeline.head(); head.progress {
+		case answered:
 			s.deliver(head)
-		case head.progress == local:
+		case local:
 			s.answerLocally(head)
 		default:
 			return
