@@ -53,6 +53,7 @@ func TestErrorsNameThePlaceAndTheFix(t *testing.T) {
 		{flagged("-Djute.maxbuffer=4M"), "JVM flags: -Djute.maxbuffer", "no unit"},
 		{flagged("-Djute.maxbuffer=0"), "JVM flags: jute.maxbuffer", "1 to"},
 
+		{member("reconfigEnabled=true\nserver.1=[::]:1:2"), "zoo.cfg: server.1", "quorumListenOnAllIPs=true"},
 		{install{cfg: ensemble}, "zoo.cfg: myid", "data/myid does not exist"},
 		{install{cfg: ensemble, myid: "\n"}, "zoo.cfg: myid", "data/myid does not hold a number"},
 		{install{cfg: ensemble, myid: "4"}, "zoo.cfg: data/myid", "one of the ids 1, 2, 3"},

@@ -98,6 +98,9 @@ func (c Config) validateMembers() error {
 			return keyErrorf(key, "repeated or out of order; list each member once, in order of id")
 		case m.Host == "":
 			return keyErrorf(key, "no host; give the name or the IP address at which the others reach it")
+		case c.ReconfigEnabled && c.MembershipVersion == 0 && len(c.Members) > 1 && m.HasWildcardHost():
+			return keyErrorf(key, "with reconfigEnabled this line is replicated, and the other members cannot dial %s; "+
+				"give the name or the IP address at which they reach it, and set quorumListenOnAllIPs=true to listen on all interfaces", m.Host)
 		}
 		err := cmp.Or(
 			checkHost(key, m.Host),

@@ -77,7 +77,7 @@ func (c Config) amended(change Change) (Config, error) {
 	return c, c.Validate()
 }
 
-// checkUsable refuses a config that a member could not start from.
+// checkUsable refuses a config that a member could not start from, or be reached under.
 func (c Config) checkUsable() error {
 	if size := len(c.Text()); size > maxTextBytes {
 		return fmt.Errorf("the membership would take %d bytes, and may take %d", size, maxTextBytes)
@@ -86,6 +86,9 @@ func (c Config) checkUsable() error {
 	for _, m := range c.Members {
 		if m.ID < 0 {
 			return fmt.Errorf("server.%d: the id is negative", m.ID)
+		}
+		if m.HasWildcardHost() && len(c.Members) > 1 {
+			return fmt.Errorf("server.%d: the other members cannot dial %s", m.ID, m.Host)
 		}
 		for _, port := range []int{m.QuorumPort, m.ElectionPort, m.ClientPort} {
 			if other, taken := users[address(m.Host, port)]; taken && port != 0 {

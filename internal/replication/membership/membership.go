@@ -32,6 +32,9 @@ func (m Member) ElectionAddress() string { return address(m.Host, m.ElectionPort
 // ClientAddress is where m serves clients, if its line says so.
 func (m Member) ClientAddress() string { return address(m.ClientHost, m.ClientPort) }
 
+// HasWildcardHost reports whether m's host is 0.0.0.0 or ::, at which only its own machine can reach it.
+func (m Member) HasWildcardHost() bool { return net.ParseIP(m.Host).IsUnspecified() }
+
 func address(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
 
 // Ensemble is the members, in order of id. A standalone server is an ensemble of one.

@@ -128,3 +128,13 @@ func TestChanged(t *testing.T) {
 		t.Errorf("the original has become %s", c.Text())
 	}
 }
+
+func TestAChangeLeavesNoWildcardHostForOthersToDial(t *testing.T) {
+	alone := parsed(t, "server.1=0.0.0.0:1:2;3")
+	if _, err := alone.Changed(Change{Joining: "server.2=b:1:2;3"}, 1); err == nil || !strings.Contains(err.Error(), "cannot dial 0.0.0.0") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := alone.Changed(Change{Joining: "server.1=a:1:2;3,server.2=b:1:2;3"}, 1); err != nil {
+		t.Error(err)
+	}
+}
