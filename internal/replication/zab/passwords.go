@@ -2,6 +2,7 @@ package zab
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -79,6 +80,9 @@ var errStillHeldBack = errors.New("it is Java, and must go on waiting: some clie
 func (r *Replica) whyOverdue(f *learner) error {
 	if f.stage == waiting && r.holdsBack(f) {
 		return errStillHeldBack
+	}
+	if f.stage == waiting && !f.isTroupe && f.last > r.history.last() {
+		return fmt.Errorf("it is Java, and its log ends at %v, beyond ours; it can drop that safely only once one more member has joined", f.last)
 	}
 	return errSilent
 }
