@@ -53,6 +53,8 @@ type Effects struct {
 	Adopt *membership.Config
 	// LastResort says that this member is healing, and has voted all the same, because every voter is present.
 	LastResort bool
+	// Promoted says that this observer is a voter in Leader's pending config, and must join as one.
+	Promoted bool
 	// Heal says that this blank member has heard of a history, and is healing from now on. The caller saves that.
 	Heal bool
 	// Conflict names a member of another ensemble. If that supersedes ours, the core decides nothing any more,
@@ -92,6 +94,8 @@ type Core struct {
 	// leaderLoss is how the last role ended, at leaderLostAt.
 	leaderLoss   LeaderLoss
 	leaderLostAt time.Duration
+	// shunned are the candidates that we try to do without.
+	shunned shunning
 
 	roundEndsAt time.Duration
 	resendWait  time.Duration
@@ -103,6 +107,8 @@ type Core struct {
 	announcing bool
 	announceAt time.Duration
 
+	// settledAt is when the last election ended.
+	settledAt time.Duration
 	// appointed says that a reconfig has named our leader, so we hold no votes for it.
 	appointed bool
 	// synced says that our role has caught up, and elsewhere that it never will (see LeaderIsElsewhere).
@@ -126,6 +132,7 @@ func (c *Core) Look(now time.Duration, candidacy Candidacy) Effects {
 // LookAfter starts an election after a role has ended.
 func (c *Core) LookAfter(now time.Duration, candidacy Candidacy, loss LeaderLoss) Effects {
 	var out Effects
+	stranded := c.strandedLearners()
 	c.leaderLoss = loss
 	c.leaderLostAt = now
 	c.ours.Suspects = false
@@ -143,6 +150,10 @@ func (c *Core) LookAfter(now time.Duration, candidacy Candidacy, loss LeaderLoss
 	}
 	c.lastResort = false
 	c.restart(now)
+	c.pardonAsNeeded(now)
+	for _, id := range stranded {
+		c.tell(id, &out)
+	}
 	c.broadcast(now, &out)
 	c.count(now, &out)
 	return out
@@ -160,7 +171,7 @@ func (c *Core) Receive(now time.Duration, from wire.ServerID, n Notification) Ef
 			c.answer(now, from, &out)
 		}
 		c.onSuspicion(now, from, n, &out)
-		c.elsewhere = c.elsewhere || !c.synced && c.isVoter(from) && c.refutesChoice(from, n)
+		c.elsewhere = c.elsewhere || !c.synced && c.isVoter(from) && (c.refutesChoice(from, n) || c.waitsInVain(now, n))
 		return out
 	}
 	if !c.looking() {
@@ -178,6 +189,9 @@ func (c *Core) Receive(now time.Duration, from wire.ServerID, n Notification) Ef
 	case n.Healing && n.Zxid == wire.NoZxid && !slices.Contains(c.voters, from):
 		c.tell(from, &out) // This healing server waits to hear from every voter, and our broadcasts do not reach it.
 	}
+	if c.pardonAsNeeded(now) {
+		c.broadcast(now, &out)
+	}
 	c.count(now, &out)
 	return out
 }
@@ -193,7 +207,7 @@ func (c *Core) Tick(now time.Duration) Effects {
 		c.announcing = false
 		c.announce(&out, c.votesWithUs)
 	case c.finalizing:
-		c.settle(c.ours, &out)
+		c.settle(now, c.ours, &out)
 		c.announce(&out, func(n Notification) bool { return !c.votesWithUs(n) })
 		c.announcing = true
 		c.announceAt = now + announceWait
@@ -203,7 +217,11 @@ func (c *Core) Tick(now time.Duration) Effects {
 			c.lastResort = c.lastResort && len(c.absent(now)) == 0
 		}
 		c.resendWait = min(2*c.resendWait, maxResendWait)
+		pardoned := c.pardonAsNeeded(now)
 		c.broadcast(now, &out)
+		if pardoned {
+			c.count(now, &out)
+		}
 	}
 	return out
 }
@@ -228,6 +246,7 @@ func (c *Core) Synced(e wire.Epoch) {
 	if c.ours.State != Looking {
 		c.ours.Epoch = e
 		c.synced = true
+		c.shunned = shunning{}
 		c.elsewhere = false
 	}
 }
@@ -269,6 +288,10 @@ func (c *Core) restart(now time.Duration) {
 		// start at round 1 and adopt theirs, or we could stay ahead of them for ever.
 		c.enter(now, 1)
 	}
+	c.considerFreshVotes(now)
+}
+
+func (c *Core) considerFreshVotes(now time.Duration) {
 	for _, id := range c.voters {
 		if r, ok := c.heard[id]; ok && now-r.at <= freshFor {
 			c.considerVote(now, id, r.Notification)
@@ -298,8 +321,9 @@ func (c *Core) enter(now time.Duration, round Round) {
 
 // considerVote adopts a voter's later round or better vote, and reports whether it did.
 func (c *Core) considerVote(now time.Duration, from wire.ServerID, n Notification) bool {
-	if n.State != Looking || n.Zxid == wire.NoZxid || n.Round < c.ours.Round || c.abstaining() ||
-		!c.isVoter(from) || !c.isVoter(n.Leader) {
+	// While we yield, nobody adopts our round. So we take a vote of an earlier one into ours.
+	isOutdated := n.Round < c.ours.Round && !c.yields()
+	if n.State != Looking || n.Zxid == wire.NoZxid || isOutdated || c.abstaining() || !c.isVoter(from) || !c.isVoter(n.Leader) {
 		return false
 	}
 	before := c.ours
@@ -308,7 +332,7 @@ func (c *Core) considerVote(now time.Duration, from wire.ServerID, n Notificatio
 	}
 	// A vote for us may be from before we lost our files, or a part of our log.
 	overrates := n.Leader == c.self && (n.Epoch > c.candidacy.Epoch || c.standing.Healing && n.Candidacy != c.candidacy)
-	if c.known.Active.CanLead(n.Leader) && !overrates && (n.beats(c.ours.Vote) || c.ours.Leader == nobody) {
+	if c.known.Active.CanLead(n.Leader) && !overrates && c.prefers(n.Vote) {
 		c.ours.Vote = n.Vote
 		c.finalizing = false
 	}
@@ -319,18 +343,22 @@ func (c *Core) considerVote(now time.Duration, from wire.ServerID, n Notificatio
 // have been settled when we sent it. An equal vote is answered only as the peer's first of the round,
 // or two members would answer each other for ever.
 func (c *Core) mayHaveMissedOurs(before, n Notification) bool {
-	if n.State != Looking || n.Zxid == wire.NoZxid || c.abstaining() {
+	switch {
+	case n.State != Looking || c.abstaining() || c.yields():
 		return false
+	case n.Zxid == wire.NoZxid:
+		return n.Yields && !n.saysSame(before)
 	}
 	return !n.saysSame(c.ours) || before.State != Looking || before.Round != n.Round
 }
 
 // answer replies to a peer's latest notification. It does not repeat an answer to a peer that repeats itself, unless
 // both are candidates under the same config. Otherwise the exchange could be endless: Java answers everything that a
-// non-voter sends, and servers that disagree on who may lead never agree on a vote.
+// non-voter sends, and servers that disagree on who may lead, or on whom to shun, never agree on a vote.
 func (c *Core) answer(now time.Duration, peer wire.ServerID, out *Effects) {
 	r := c.heard[peer]
-	if r.answer == c.ours && now-r.answeredAt < freshFor && !c.isEqualPeer(peer, r.Config) {
+	mayNeverAgree := !c.isEqualPeer(peer, r.Config) || c.shunned.has(r.Leader)
+	if r.answer == c.ours && now-r.answeredAt < freshFor && mayNeverAgree {
 		return
 	}
 	r.answer = c.ours
@@ -344,7 +372,7 @@ func (c *Core) answer(now time.Duration, peer wire.ServerID, out *Effects) {
 func (c *Core) tell(peer wire.ServerID, out *Effects) {
 	out.Sends = slices.DeleteFunc(out.Sends, func(s Send) bool { return s.To == peer })
 	if !c.superseded {
-		out.Sends = append(out.Sends, Send{peer, c.outgoing()})
+		out.Sends = append(out.Sends, Send{peer, c.outgoingTo(peer)})
 	}
 }
 
@@ -356,7 +384,8 @@ func (c *Core) broadcast(now time.Duration, out *Effects) {
 }
 
 // settle ends the election with the vote and the round of choice.
-func (c *Core) settle(choice Notification, out *Effects) {
+func (c *Core) settle(now time.Duration, choice Notification, out *Effects) {
+	c.settledAt = now
 	// Java reports round -1 under a leader that a reconfig has named.
 	if choice.Round > 0 {
 		c.ours.Round = choice.Round
@@ -367,10 +396,11 @@ func (c *Core) settle(choice Notification, out *Effects) {
 	out.Decided = true
 	out.Leader = choice.Leader
 	out.Epoch = choice.Epoch
+	out.Promoted = c.heard[choice.Leader].Promotes
 }
 
-func (c *Core) settleAndAnnounce(choice Notification, out *Effects) {
-	c.settle(choice, out)
+func (c *Core) settleAndAnnounce(now time.Duration, choice Notification, out *Effects) {
+	c.settle(now, choice, out)
 	c.announce(out, func(Notification) bool { return true })
 }
 

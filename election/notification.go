@@ -68,6 +68,12 @@ type Notification struct {
 	// Label, Unnamed, Healing and Alone are from the sender's identity.Standing.
 	Label                   identity.Label
 	Unnamed, Healing, Alone bool
+	// Yields says that the sender has failed to lead, and waits for another candidate.
+	Yields bool
+	// Joining says that the sender has settled, and not caught up yet.
+	Joining bool
+	// Promotes says that the receiver is an observer which the sender's pending config makes a voter.
+	Promotes bool
 }
 
 func (n Notification) saysSame(other Notification) bool {
@@ -92,6 +98,9 @@ const (
 	healingFlag
 	aloneFlag
 	unnamedFlag
+	yieldsFlag
+	joiningFlag
+	promotesFlag
 )
 
 func flagIf(set bool, flag voteFlags) voteFlags {
@@ -117,6 +126,7 @@ func (n Notification) frame() []byte {
 	b = wire.AppendString(b, config)
 	if n.IsTroupe {
 		flags := flagIf(n.Suspects, suspectsFlag) | flagIf(n.Healing, healingFlag) | flagIf(n.Alone, aloneFlag) | flagIf(n.Unnamed, unnamedFlag)
+		flags |= flagIf(n.Yields, yieldsFlag) | flagIf(n.Joining, joiningFlag) | flagIf(n.Promotes, promotesFlag)
 		b = identity.Suffix[voteFlags]{Flags: flags, Label: n.Label}.Append(b)
 	}
 	return wire.SetLength(b, length)
@@ -169,6 +179,9 @@ func (dec *decoder) read(r io.Reader) (Notification, error) {
 			n.Healing = suffix.Flags&healingFlag != 0
 			n.Alone = suffix.Flags&aloneFlag != 0
 			n.Unnamed = suffix.Flags&unnamedFlag != 0
+			n.Yields = suffix.Flags&yieldsFlag != 0
+			n.Joining = suffix.Flags&joiningFlag != 0
+			n.Promotes = suffix.Flags&promotesFlag != 0
 		}
 	}
 	return n, nil

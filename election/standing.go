@@ -27,14 +27,25 @@ func (c *Core) abstaining() bool {
 // onlyJoins reports whether our own vote must not count towards a quorum, so that we can only join an existing one.
 func (c *Core) onlyJoins() bool { return c.standing.Healing || c.abstaining() }
 
-// outgoing returns the notification to send. To abstain, we send round 0 and no zxid: Java does not count a vote
-// without a zxid, but answers any vote from an earlier round, so we still learn who is looking.
+// outgoing returns the notification to send. To abstain or to yield, we send round 0 and no zxid: Java does not count a
+// vote without a zxid, but answers any vote from an earlier round, so we still learn who is looking.
 func (c *Core) outgoing() Notification {
 	n := c.ours
-	if n.State == Looking && c.abstaining() {
+	n.Joining = n.State != Looking && !c.synced
+	n.Yields = c.yields()
+	if n.Yields || n.State == Looking && c.abstaining() {
 		n.Round = 0
 		n.Candidacy = Candidacy{Zxid: wire.NoZxid}
 	}
+	return n
+}
+
+func (c *Core) outgoingTo(peer wire.ServerID) Notification {
+	n := c.outgoing()
+	if n.Yields && c.isTroupe[peer] {
+		n.Round = c.ours.Round // The new round tells it to stop dialling us.
+	}
+	n.Promotes = c.known.Active.IsObserver(peer) && c.known.Newest().IsVoter(peer)
 	return n
 }
 
@@ -68,7 +79,7 @@ func (c *Core) isUnnamedRival(from wire.ServerID, n Notification) bool {
 // cannot tell a first start from a start on a new disk.
 func (c *Core) noteHistory(from wire.ServerID, n Notification, out *Effects) {
 	// An empty epoch that we have accepted ourselves is no history. It is left from a first start that was interrupted.
-	hasHistory := n.Zxid > 0 || n.Epoch > c.standing.Accepted || n.Label.ID != 0 || n.Healing
+	hasHistory := n.Zxid > 0 || n.Epoch > c.standing.Accepted || n.Label.ID != 0 || n.Unnamed || n.Healing
 	if !c.standing.Blank || !hasHistory || !c.isListed(from) {
 		return
 	}
@@ -96,8 +107,7 @@ func (n Notification) standsAlone(sender wire.ServerID) bool {
 }
 
 func (c *Core) isLooking(now time.Duration, id wire.ServerID) bool {
-	r, heard := c.heard[id]
-	return heard && r.State == Looking && now-r.at <= roundLifetime
+	return c.isHeard(now, id) && c.heard[id].State == Looking
 }
 
 // absent returns the other voters that are not known to be looking. Those of weight 0 are in no quorum, and not needed.
@@ -135,7 +145,7 @@ func (c *Core) lastResortHolds(agrees func(Notification) bool) bool {
 	leader := c.ours.Leader
 	backs := c.votersWhere(true, agrees)
 	switch {
-	case !c.lastResort || c.ours.Candidacy == Candidacy{} || !c.known.Active.CanLead(leader):
+	case !c.lastResort || c.yields() || c.ours.Candidacy == Candidacy{} || !c.known.Active.CanLead(leader):
 		return false
 	case leader != c.self && backs(leader) && c.heard[leader].standsAlone(leader):
 		return c.known.IsQuorum(backs)
@@ -157,11 +167,11 @@ func (c *Core) Wait(now time.Duration) (wait Wait, waiting bool) {
 		wait.Healing = append(wait.Healing, c.self)
 	}
 	for _, id := range c.voters {
-		r, heard := c.heard[id]
+		r := c.heard[id]
 		switch {
-		case !heard || now-r.at > roundLifetime:
+		case !c.isHeard(now, id):
 			wait.Absent = append(wait.Absent, id)
-		case r.State == Looking && (r.Healing || r.Zxid == wire.NoZxid):
+		case r.State == Looking && (r.Healing || r.Zxid == wire.NoZxid && !r.Yields):
 			wait.Healing = append(wait.Healing, id)
 		}
 	}

@@ -19,19 +19,19 @@ func (c *Core) count(now time.Duration, out *Effects) {
 		c.beginLastResort(now, out)
 	}
 	if c.lastResortHolds(agrees) {
-		c.settleAndAnnounce(c.ours, out)
+		c.settleAndAnnounce(now, c.ours, out)
 		out.LastResort = true
 		return
 	}
 	// Java answers a non-voter with a vote that may be long out of date, so a non-voter only ever joins.
-	mayDecide := c.isVoter(c.self) && c.known.Active.CanLead(c.ours.Leader) && !c.onlyJoins()
+	mayDecide := c.isVoter(c.self) && c.known.Active.CanLead(c.ours.Leader) && !c.onlyJoins() && !c.yields()
 	agreed := mayDecide && !c.awaitsTransferee(agrees) && c.known.IsQuorum(c.votersWhere(true, agrees))
 	for _, id := range c.voters {
 		r := c.heard[id]
 		// Do not check the leader's weight: a Java leader stays on when a reconfig takes its weight away.
 		if r.State == Leading && r.Leader == id && c.known.Active.IsVoter(id) && now-r.at <= freshFor && !c.isStaleClaim(now, r.Notification) &&
 			c.canJoin(r.Notification, agreed) {
-			c.settleAndAnnounce(r.Notification, out)
+			c.settleAndAnnounce(now, r.Notification, out)
 			return
 		}
 	}
@@ -41,7 +41,7 @@ func (c *Core) count(now time.Duration, out *Effects) {
 		c.known.IsQuorum(c.votersWhere(true, func(n Notification) bool { return agrees(n) && n.State == Following }))
 	switch {
 	case agreed && (unanimous || followed || c.isTransferee(c.ours.Leader)):
-		c.settleAndAnnounce(c.ours, out)
+		c.settleAndAnnounce(now, c.ours, out)
 	case agreed && !c.finalizing:
 		c.finalizing = true
 		c.finalizeAt = now + c.finalizeWait(agrees)
@@ -53,6 +53,10 @@ func (c *Core) count(now time.Duration, out *Effects) {
 // canJoin reports whether the member that claims to lead has a quorum. agreed says that our own vote has one.
 // Our pending config is ignored: the ensemble may have dropped it, and its members may be gone.
 func (c *Core) canJoin(claim Notification, agreed bool) bool {
+	if c.shunned.has(claim.Leader) {
+		// Members that are only trying it would otherwise lead each other back to it, again and again.
+		return c.known.Active.IsQuorum(c.votersWhere(false, func(n Notification) bool { return n.follows(claim) && !n.Joining }))
+	}
 	// Count ourselves if we voted for it, or if our own vote has no quorum and its history is at least ours. Otherwise
 	// a leader that has lost one voter would wait out initLimit while we stood by.
 	withUs := !c.onlyJoins() && (claim.Vote == c.ours.Vote || !agreed && claim.compare(c.candidacy) >= 0)
@@ -60,9 +64,14 @@ func (c *Core) canJoin(claim Notification, agreed bool) bool {
 		if n.State == Looking {
 			return !c.onlyJoins() && n.Round == claim.Round && n.Vote == claim.Vote
 		}
-		// Members that joined at different times report different rounds and zxids (ZOOKEEPER-1818).
-		return n.State != Observing && n.Leader == claim.Leader && n.Epoch == claim.Epoch
+		return n.follows(claim)
 	}))
+}
+
+// follows reports whether n is from a voter that has settled on the member that claims to lead. Members that joined at
+// different times report different rounds and zxids (ZOOKEEPER-1818).
+func (n Notification) follows(claim Notification) bool {
+	return (n.State == Following || n.State == Leading) && n.Leader == claim.Leader && n.Epoch == claim.Epoch
 }
 
 // refutesChoice reports whether n, which came after we settled, shows that our role will not sync.
@@ -81,6 +90,15 @@ func (c *Core) refutesChoice(from wire.ServerID, n Notification) bool {
 	default: // A leader that died just after it won sends nothing more, but its voters start a new round.
 		return !c.known.Active.IsQuorum(stays)
 	}
+}
+
+// waitsInVain reports whether n is from a later election, while the member that we chose has still not told us that it
+// leads. It most likely cannot reach us, and that election may need us. Java says that it leads only when it is asked.
+func (c *Core) waitsInVain(now time.Duration, n Notification) bool {
+	leader := c.ours.Leader
+	isTroupe, isKnown := c.isTroupe[leader]
+	isOverdue := now > c.settledAt+freshFor && c.heard[leader].State != Leading && (isTroupe || !isKnown)
+	return isOverdue && leader != c.self && !c.appointed && n.State == Looking && n.Round > c.ours.Round
 }
 
 // backsChoice reports whether the sender of n has settled as we have, or is on its way there.

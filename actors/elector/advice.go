@@ -2,17 +2,21 @@ package elector
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/election"
 	"github.com/troupe/troupe/internal/replication/identity"
+	"github.com/troupe/troupe/internal/replication/membership"
 )
 
 const (
 	// explainAfter lets an ordinary election pass without comment.
 	explainAfter = 2 * time.Second
+	// hastyWithin is how soon a role ends when a better vote has only come late. A dial is retried for longer.
+	hastyWithin = 500 * time.Millisecond
 	// explainEvery keeps the reason in the recent log.
 	explainEvery = 30 * time.Second
 )
@@ -21,6 +25,10 @@ const (
 type advice struct {
 	member                 *env.Member
 	nextWait, nextConflict time.Duration
+	// failedAt is the quorum address of the last leader under which we did not catch up, and nextFailure when we
+	// may name it again.
+	failedAt    string
+	nextFailure time.Duration
 }
 
 func (a *advice) configName() string { return cmp.Or(a.member.Config.File, "ZOO_CFG") }
@@ -42,6 +50,30 @@ func describeWait(wait election.Wait) string {
 		return text + "; waiting for a history, which no member has offered"
 	}
 	return fmt.Sprintf("%s; waiting for members %v", text, wait.Absent)
+}
+
+// explainFailedStart names the port of a leader under which a role has ended before it caught up. If the election has
+// moved on at once, and for the first time, it has only been hasty.
+func (a *advice) explainFailedStart(leader membership.Member, began time.Duration, cause error) {
+	now := a.member.Elapsed()
+	address := leader.QuorumAddress()
+	isRepeated := address == a.failedAt
+	if !isRepeated {
+		a.failedAt = address
+		a.nextFailure = 0
+	}
+	wasHasty := errors.Is(cause, errMovedOn) && !isRepeated && now < began+hastyWithin
+	if now < a.nextFailure || wasHasty {
+		return
+	}
+	a.nextFailure = now + explainEvery
+	if leader.ID == a.member.Zab.Self {
+		a.member.Log.Warn().Msgf("this member was elected, but no quorum has joined it, so it lets another lead if one can. "+
+			"If this repeats, check that the others can reach its quorum port, %s", address)
+		return
+	}
+	a.member.Log.Warn().Msgf("member %d was elected, but this member could not join it, and votes for another if one can lead. "+
+		"If this repeats, check that member's log, and that its quorum port, %s, can be reached from here", leader.ID, address)
 }
 
 func (a *advice) explainConflict(conflict *identity.Conflict) {

@@ -38,10 +38,11 @@ type elector struct {
 	// looking says that the election, begun at lookingSince, has not named a leader yet.
 	looking      bool
 	lookingSince time.Duration
-	// leader, leaderEpoch and lastResort are the result of the last election.
+	// leader, leaderEpoch, lastResort and promoted are the result of the last election.
 	leader      wire.ServerID
 	leaderEpoch wire.Epoch
 	lastResort  bool
+	promoted    bool
 	leaderLoss  election.LeaderLoss
 	diskFull    bool
 
@@ -50,9 +51,6 @@ type elector struct {
 	next       step
 	nextAt     time.Duration
 	masterTurn int
-	// ignoredUntil has the leaders whose names we could not resolve. We ignore them and the votes for them
-	// for a while, so that the others can elect without them. To the protocol that is a partition.
-	ignoredUntil map[wire.ServerID]time.Duration
 
 	learners waitingLearners
 	transfer *leadershipTransfer
@@ -66,7 +64,7 @@ func Spawn(member *env.Member, directory *msg.Directory, replica *zab.Replica, s
 		return &elector{
 			member: member, directory: directory, self: self, spawnRole: spawnRole, replica: replica,
 			core:    election.NewCore(member.Zab.Self, member.Zab.Members, member.Zab.ReconfigEnabled),
-			alarmAt: noAlarm, cancelAlarm: func() {}, ignoredUntil: map[wire.ServerID]time.Duration{}, advice: advice{member: member},
+			alarmAt: noAlarm, cancelAlarm: func() {}, advice: advice{member: member},
 		}
 	})
 }
@@ -148,9 +146,6 @@ func (e *elector) onTick() {
 }
 
 func (e *elector) onVote(vote msg.Vote) {
-	if e.now() < max(e.ignoredUntil[vote.From], e.ignoredUntil[vote.Notification.Leader]) {
-		return
-	}
 	e.carryOut(e.core.Receive(e.now(), vote.From, vote.Notification))
 	if e.replicating() && e.core.LeaderIsElsewhere() {
 		e.role.abandon(errMovedOn)
@@ -229,6 +224,7 @@ func (e *elector) setAlarm() {
 func (e *elector) onElected(result election.Effects) {
 	e.looking = false
 	e.leader, e.leaderEpoch, e.lastResort = result.Leader, result.Epoch, result.LastResort
+	e.promoted = result.Promoted
 	e.member.Observer.Elected()
 	if e.role == nil {
 		e.startRole()

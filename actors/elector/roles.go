@@ -2,7 +2,6 @@ package elector
 
 import (
 	"errors"
-	"net"
 	"slices"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/troupe/troupe/actors/msg"
 	"github.com/troupe/troupe/election"
 	"github.com/troupe/troupe/internal/replication/identity"
+	"github.com/troupe/troupe/internal/replication/membership"
 	"github.com/troupe/troupe/internal/replication/zab"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -21,7 +21,6 @@ const (
 	restPeriod = 100 * time.Millisecond
 	// conflictRest is the pause after a leader has turned out to be of another ensemble. Only the operator can change that.
 	conflictRest = 5 * time.Second
-	ignorePeriod = 5 * time.Second
 )
 
 // ErrDeposed ends the role of a member whose leader has gone silent.
@@ -80,7 +79,7 @@ func (e *elector) mayServeReadOnly() bool {
 // startRole takes our part under e.leader.
 func (e *elector) startRole() {
 	e.next = noStep
-	e.replica.Elected(zab.Outcome{Epoch: e.leaderEpoch, AllTroupe: e.core.AllTroupe(), LastResort: e.lastResort})
+	e.replica.Elected(zab.Outcome{Epoch: e.leaderEpoch, AllTroupe: e.core.AllTroupe(), LastResort: e.lastResort, Promoted: e.promoted})
 	switch {
 	case e.member.Zab.Standalone:
 		e.launch(msg.Assignment{Mode: env.ModeStandalone})
@@ -103,11 +102,8 @@ func (e *elector) launch(assignment msg.Assignment) {
 // chooseSource returns where to get the leader's history: from itself, or from each observer master in turn.
 func (e *elector) chooseSource() (mode env.Mode, address string) {
 	self, known := e.member.Zab.Self, e.replica.Members()
-	source, listed := known.Active.Members.Find(e.leader)
-	if !listed {
-		source, _ = known.Newest().Members.Find(e.leader)
-	}
-	if !known.Active.IsObserver(self) {
+	source := e.leaderLine()
+	if !e.replica.Observes() {
 		return env.ModeFollower, source.QuorumAddress()
 	}
 	masters := slices.DeleteFunc(known.Active.Voters(), func(id wire.ServerID) bool { return id == e.leader })
@@ -117,6 +113,15 @@ func (e *elector) chooseSource() (mode env.Mode, address string) {
 		source.QuorumPort = port
 	}
 	return env.ModeObserver, source.QuorumAddress()
+}
+
+func (e *elector) leaderLine() membership.Member {
+	known := e.replica.Members()
+	line, listed := known.Active.Members.Find(e.leader)
+	if !listed {
+		line, _ = known.Newest().Members.Find(e.leader)
+	}
+	return line
 }
 
 func (e *elector) askForStatus(question msg.GetStatus) {
@@ -130,7 +135,6 @@ func (e *elector) askForStatus(question msg.GetStatus) {
 func (e *elector) onCaughtUp(state msg.CaughtUp) {
 	e.core.Synced(state.Epoch)
 	e.core.SetStanding(state.Standing)
-	clear(e.ignoredUntil)
 	e.role.caughtUp = true
 	e.endTransfer(nil)
 	e.restores.finish(state.LastZxid)
@@ -143,11 +147,13 @@ func (e *elector) onRoleEnded(ended msg.RoleEnded) {
 	role.ref.Send(msg.Stop{}) // Behind the links that we have sent it, which it still has to close.
 	e.replica.MarkDurable(ended.Durable)
 	e.takeReloadedTree(ended)
-	if _, unresolved := errors.AsType[*net.DNSError](ended.Cause); unresolved && role.mode == env.ModeFollower {
-		e.ignoredUntil[e.leader] = e.now() + ignorePeriod
-	}
 	e.leaderLoss = e.leaderLossAfter(role, ended.Cause)
 	e.planNextStep(role, ended.Cause)
+	isVotersRole := role.mode == env.ModeLeader || role.mode == env.ModeFollower
+	if isVotersRole && !role.caughtUp && e.next == lookForLeader {
+		e.core.Shun(e.leader)
+		e.advice.explainFailedStart(e.leaderLine(), role.began, ended.Cause)
+	}
 	e.takeNextStep()
 }
 
@@ -190,7 +196,7 @@ func (e *elector) planNextStep(role *runningRole, cause error) {
 		e.refuseHistory(conflict)
 		e.nextAt = e.now() + conflictRest
 	case isReconfig:
-		e.leader, e.lastResort = change.Leader, false
+		e.leader, e.lastResort, e.promoted = change.Leader, false, false
 		e.next, e.nextAt = joinLeader, 0
 		e.carryOut(e.core.Appoint(e.now(), e.leader, e.candidacy()))
 	case errors.Is(cause, errElected):

@@ -144,8 +144,8 @@ func (k Known) HasOtherVoters(id wire.ServerID) bool {
 	return slices.ContainsFunc(k.Active.Voters(), func(other wire.ServerID) bool { return other != id })
 }
 
-// HasSay reports whether a member's vote can count towards a quorum, now or under the pending config.
-// An observer that the pending config promotes does not know that yet, and so does not vote.
+// HasSay reports whether a member may have counted towards a quorum, now or under the pending config. An observer
+// that the pending config promotes has not: it acknowledges no write before it has activated that config.
 func (k Known) HasSay(id wire.ServerID) bool {
 	return k.Active.CanLead(id) || k.Newest().CanLead(id) && !k.Active.IsObserver(id)
 }

@@ -77,7 +77,7 @@ func NewFollower(r *Replica, host Host, leader wire.ServerID, now Now) *Follower
 	r.beginRole()
 	f := &Follower{Replica: r, host: host, leader: leader, heardAt: now.Elapsed, renewals: newRenewalRelay()}
 	kind := wire.PacketFollowerInfo
-	f.observer = r.members.Active.IsObserver(r.settings.Self)
+	f.observer = r.Observes()
 	if f.observer {
 		kind = wire.PacketObserverInfo
 	}

@@ -53,6 +53,12 @@ func (r *Replica) Adopt(c membership.Config) SaveMembership {
 // Members returns what is known of the membership.
 func (r *Replica) Members() membership.Known { return r.members }
 
+// Observes reports whether the member joins its leader as an observer. An observer is sent no proposals, so it learns
+// only from the election that a pending config promotes it. The leader may need it for a quorum of that config.
+func (r *Replica) Observes() bool {
+	return r.members.Active.IsObserver(r.settings.Self) && !r.election.Promoted
+}
+
 // keepsLeader reports whether a leader can carry on across a change of config.
 func keepsLeader(before, after membership.Config, leader wire.ServerID) bool {
 	was, _ := before.Members.Find(leader)
@@ -181,7 +187,7 @@ func (f *Follower) activateCommitted() (keepsRole bool) {
 	before := f.members.Active
 	next := f.members.Newest()
 	if next.Version <= before.Version || next.Version > max(f.committed, f.epoch.Start()) {
-		return true
+		return before.IsObserver(f.settings.Self) == f.observer
 	}
 	// Our next ACK may commit something under the new config alone. From then on we must refuse
 	// a leader that still has the old one.

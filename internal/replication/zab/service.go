@@ -28,6 +28,8 @@ type Outcome struct {
 	AllTroupe bool
 	// LastResort says that this member is healing, and has voted because every voter has.
 	LastResort bool
+	// Promoted says that this observer is a voter in the leader's pending config.
+	Promoted bool
 }
 
 // Elected must be called before each role that results from an election.

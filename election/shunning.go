@@ -1,0 +1,127 @@
+package election
+
+import (
+	"slices"
+	"time"
+
+	"github.com/troupe/troupe/internal/wire"
+)
+
+// This file keeps a member that wins elections but cannot lead from winning them all. Its quorum port may be blocked,
+// it may reach too few of the others, or its disk may fail at every write.
+//
+// A member shuns each candidate under which it has failed to catch up, and does not vote for it. If that candidate is
+// the member itself, it yields: it offers no vote of its own, so that Java members have none to adopt. No member ever
+// votes for less history than it has itself, so the winner still has the newest history of its quorum.
+
+const (
+	// firstPatience is how long an election may try to do without the shunned members. It doubles with each failure in
+	// a row, so that members which fail at different moments come to shun a candidate at the same time.
+	firstPatience = time.Second
+	maxPatience   = 8 * time.Second
+)
+
+// shunning is what a member remembers of the elections since it last caught up.
+type shunning struct {
+	// members are in the order of their last failures.
+	members  []wire.ServerID
+	patience time.Duration
+}
+
+func (s *shunning) has(id wire.ServerID) bool { return slices.Contains(s.members, id) }
+
+// Shun says that the role under a leader, which may be this member, has ended before it caught up. Call it before the
+// next election.
+func (c *Core) Shun(leader wire.ServerID) {
+	s := &c.shunned
+	s.members = slices.DeleteFunc(s.members, func(id wire.ServerID) bool { return id == leader })
+	s.members = append(s.members, leader)
+	s.patience = min(max(2*s.patience, firstPatience), maxPatience)
+}
+
+// yields reports whether we hold back our own candidacy, and have no other vote yet.
+func (c *Core) yields() bool {
+	return c.ours.State == Looking && c.ours.Leader == c.self && c.shunned.has(c.self) && !c.abstaining()
+}
+
+// strandedLearners returns the troupe servers that may still be dialling us, after we have failed to lead. Observers
+// are among them, whom our broadcasts do not reach.
+func (c *Core) strandedLearners() []wire.ServerID {
+	if c.ours.State != Leading || c.synced {
+		return nil
+	}
+	return slices.DeleteFunc(c.heardFrom(), func(id wire.ServerID) bool { return !c.heard[id].IsTroupe })
+}
+
+// prefers reports whether we would give up our vote for another.
+func (c *Core) prefers(vote Vote) bool {
+	switch {
+	case c.shunned.has(vote.Leader):
+		return false
+	case c.yields():
+		return vote.compare(c.candidacy) >= 0
+	}
+	return vote.beats(c.ours.Vote) || c.ours.Leader == nobody
+}
+
+// pardonAsNeeded stops shunning members, the oldest failure first, until the rest may elect a leader. It reports
+// whether it has changed what we tell the others.
+func (c *Core) pardonAsNeeded(now time.Duration) bool {
+	before := c.outgoing()
+	count := len(c.shunned.members)
+	for len(c.shunned.members) > 0 && (c.isOutOfPatience(now) || !c.mayElectWithoutShunned(now)) {
+		c.shunned.members = c.shunned.members[1:]
+	}
+	if len(c.shunned.members) < count {
+		c.considerFreshVotes(now)
+	}
+	return c.outgoing() != before
+}
+
+// isOutOfPatience allows more time while a voter is still trying a shunned member, since it will then shun that one too.
+func (c *Core) isOutOfPatience(now time.Duration) bool {
+	stillTries := func(id wire.ServerID) bool {
+		r := c.heard[id]
+		return c.isHeard(now, id) && r.State == Following && c.shunned.has(r.Leader)
+	}
+	patience := c.shunned.patience
+	if slices.ContainsFunc(c.voters, stillTries) {
+		patience = maxPatience
+	}
+	return !c.finalizing && now > c.leaderLostAt+patience
+}
+
+func (c *Core) mayElectWithoutShunned(now time.Duration) bool {
+	mayGetOurVote := func(id wire.ServerID) bool {
+		isBehind := c.isLooking(now, id) && c.heard[id].compare(c.candidacy) < 0
+		return c.mayHelp(now, id) && !isBehind
+	}
+	withUs := !c.onlyJoins() && (!c.shunned.has(c.self) || slices.ContainsFunc(c.voters, mayGetOurVote))
+	return c.known.IsQuorum(func(id wire.ServerID) bool {
+		if id == c.self {
+			return withUs
+		}
+		return c.mayHelp(now, id)
+	})
+}
+
+// mayHelp reports whether another voter may be part of a quorum without the shunned members. One that may have lost its
+// history is not, or a short fault of the only member with the history could let the others start again from nothing.
+func (c *Core) mayHelp(now time.Duration, id wire.ServerID) bool {
+	r := c.heard[id]
+	switch {
+	case c.shunned.has(id):
+		return false
+	case !c.isHeard(now, id):
+		// It has a moment to notice the failure too.
+		return !c.isGone(id) && now < c.leaderLostAt+min(c.shunned.patience/4, freshFor)
+	}
+	isEmpty := r.Candidacy == Candidacy{} && c.candidacy != Candidacy{}
+	return !r.Healing && r.Zxid != wire.NoZxid && !isEmpty
+}
+
+// isHeard reports whether a peer has said anything of late.
+func (c *Core) isHeard(now time.Duration, id wire.ServerID) bool {
+	r, heard := c.heard[id]
+	return heard && now-r.at <= roundLifetime
+}
