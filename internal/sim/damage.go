@@ -9,13 +9,11 @@ import (
 	"github.com/troupe/troupe/internal/wire"
 )
 
-// chooseUnsoundDisks leaves a quorum of members whose disks stay sound, under every config to come.
-// Without one, every copy of a write could be destroyed.
+// chooseUnsoundDisks leaves a quorum of members whose disks stay sound. Without one, every copy of a write could be
+// destroyed. With reconfigs it chooses one member, and isExpendable decides at each fault.
 func (w *world) chooseUnsoundDisks() {
 	if w.reconfigEnabled {
-		if voters := w.random.Perm(w.voters); len(voters) >= 3 && w.oneIn(2) {
-			w.members[voters[0]].mayLoseData, w.members[voters[1]].staysVoter, w.members[voters[2]].staysVoter = true, true, true
-		}
+		pick(&w.agenda, w.members...).mayLoseData = true
 		return
 	}
 	for _, i := range w.random.Perm(w.servers) {
@@ -23,10 +21,16 @@ func (w *world) chooseUnsoundDisks() {
 	}
 }
 
+// isExpendable reports whether a fault may cost the member its history now.
+func (m *member) isExpendable() bool {
+	others := slices.DeleteFunc(slices.Clone(m.members), func(other *member) bool { return other == m })
+	return m.mayLoseData && !m.isForeign && m.isQuorum(others) && m.known.CanHeal(m.id)
+}
+
 // damageDisk stops the member and spoils or removes a file. The end of the log is left to damageLastFrame.
 func (p *process) damageDisk(until time.Duration) bool {
 	const folder, preambleBytes = dataFolder, 20
-	if !p.mayLoseData || p.isForeign {
+	if !p.isExpendable() {
 		return false
 	}
 	p.crash(true, until-p.now)

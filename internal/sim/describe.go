@@ -39,5 +39,5 @@ func describePackets(packets []byte) string {
 
 func describeVote(n election.Notification) string {
 	state := [...]string{election.Looking: "looking", election.Following: "following", election.Leading: "leading", election.Observing: "observing"}
-	return fmt.Sprintf("%s, round %d, for %d at %v in epoch %d, config %v, suspects %t, healing %t", state[n.State], n.Round, n.Leader, n.Zxid, n.Epoch, n.Config.Version, n.Suspects, n.Healing)
+	return fmt.Sprintf("%s, round %d, for %d at %v in epoch %d, config %v, suspects %t, healing %t, yields %t, joining %t", state[n.State], n.Round, n.Leader, n.Zxid, n.Epoch, n.Config.Version, n.Suspects, n.Healing, n.Yields, n.Joining)
 }

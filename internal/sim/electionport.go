@@ -63,7 +63,7 @@ func (p *electionPort) call(to wire.ServerID) {
 		return
 	}
 	l.dialling = true
-	dial(p.world, &p.endpoint, p.world.member(to), dialTimeout, func(peer *process, s *socket[election.Notification]) bool {
+	dialPort(p.process, p.world.member(to), electionPortNumber, func(peer *process, s *socket[election.Notification]) bool {
 		port := peer.ports.election
 		if port == nil {
 			return false

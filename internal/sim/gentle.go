@@ -23,6 +23,8 @@ type loneFault struct {
 func allLoneFaults() []loneFault {
 	return []loneFault{
 		{"kill of the leader", true, false, (*process).killLeader},
+		{"kill of the leader beside a blocked quorum port", true, false, (*process).killLeaderBesideBlockedPort},
+		{"kill of the leader beside a member that reaches only one", true, false, (*process).killLeaderBesideOutlier},
 		{"frozen leader", true, false, func(p *process, _ time.Duration) bool { return p.silenceLeader((*process).freeze) }},
 		{"leader cut off", true, false, func(p *process, _ time.Duration) bool { return p.silenceLeader((*process).isolate) }},
 		{"leader's disk hangs", true, false, (*process).hangLeadersDisk},
@@ -64,8 +66,9 @@ func (w *world) injectOneAtATime() {
 			w.runUntil(max(until+w.tick, w.now)) // A slow fsync that has just begun would meet the next fault.
 		}
 		w.awaitWhole()
-		// Its clients may hear late that it has closed their connections.
-		w.runUntil(w.now + w.tick/2)
+		// Its clients may hear late that it has closed their connections, and a session that it has opened late has
+		// little of its lease left until its first ping.
+		w.runUntil(w.now + w.tick)
 		w.leaderMayEnd, w.leaderIsSilent = false, false
 		for _, m := range w.members {
 			m.isStruck = false

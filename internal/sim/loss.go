@@ -29,7 +29,7 @@ func (m *member) othersHaveServed() bool {
 }
 
 func (p *process) replaceDisk(until time.Duration) bool {
-	if !p.mayLoseData || p.isForeign || !p.othersHaveServed() {
+	if !p.isExpendable() || !p.othersHaveServed() {
 		return false
 	}
 	p.crash(true, until-p.now)
@@ -54,7 +54,7 @@ func (f *lastFrame) Truncation(offset int64, _ wire.Zxid) { f.offset = offset }
 
 // damageLastFrame flips a bit in it. Once the end file covers it, the frame may also read as zeros, or its segment be gone.
 func (p *process) damageLastFrame(until time.Duration) bool {
-	if !p.mayLoseData || p.isForeign {
+	if !p.isExpendable() {
 		return false
 	}
 	p.crash(p.oneIn(2), until-p.now)
@@ -100,7 +100,7 @@ func sequenceOf(segment string) int {
 func (p *process) mountForeignDisk(until time.Duration) bool {
 	// With a second member that has lost its files, this would be a standalone server that is growing.
 	anotherMayLoseData := slices.ContainsFunc(p.members, func(m *member) bool { return m.mayLoseData && m != p.member })
-	if !p.mayLoseData || p.isForeign || anotherMayLoseData || p.upgrades || !p.othersHaveServed() {
+	if !p.isExpendable() || anotherMayLoseData || p.upgrades || !p.othersHaveServed() {
 		return false
 	}
 	m := p.member

@@ -29,8 +29,8 @@ type member struct {
 	// hasRotted says that its files have been damaged while it ran.
 	hasRotted bool
 	catchUpState
-	// mayLoseData says that faults may damage its disk. To make up for that, no reconfig touches one that staysVoter.
-	mayLoseData, staysVoter bool
+	// mayLoseData says that faults may damage its disk.
+	mayLoseData bool
 	// isForeign says that its disk holds another ensemble's history, and isBound that it has stored this one's id.
 	isForeign, isBound bool
 	// missedTheID says that it was no member at a time when all members had the id.
@@ -39,6 +39,8 @@ type member struct {
 	isStruck                                                              bool
 	clockError                                                            time.Duration
 	offUntil, slowDiskUntil, hungDiskUntil, fullDiskUntil, namesFailUntil time.Duration
+	// These are set only in a siege.
+	failingDiskUntil, crashesAfterElectionsUntil time.Duration
 	// process is nil while the member is down.
 	process *process
 }
@@ -99,8 +101,12 @@ type storage struct {
 }
 
 func (s storage) SaveMembership(known membership.Known) error {
+	// The files are replaced at once. A fault of the disk may come just before that, or just after.
+	if err := s.member.disk.SyncDir(dataFolder); err != nil {
+		return err
+	}
 	s.member.known = known
-	return nil
+	return s.member.disk.SyncDir(dataFolder)
 }
 
 func (s storage) SaveRecord(record identity.Record) error {

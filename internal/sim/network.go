@@ -18,7 +18,10 @@ const places = 24
 // was sent arrives once the cut is over.
 type route struct{ cutUntil, slowUntil time.Duration }
 
-type network struct{ routes [places][places]route }
+type network struct {
+	routes [places][places]route
+	blocks map[door]block
+}
 
 func (w *world) travelTime(from, to place) time.Duration {
 	if w.now < w.routes[from][to].slowUntil {
@@ -84,6 +87,10 @@ func dial[T any](w *world, from *endpoint, to *member, timeout time.Duration, ac
 		return
 	}
 	w.at(arrival, func() {
+		if max(there.cutUntil, back.cutUntil) > w.now {
+			dial(w, from, to, deadline-w.now, accept, done) // A cut has begun or been prolonged meanwhile.
+			return
+		}
 		answerAt := w.now + w.travelTime(to.place(), from.place)
 		if to.process == nil || from.dead {
 			finish(answerAt, nil)

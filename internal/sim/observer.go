@@ -40,7 +40,7 @@ type observer struct{ *process }
 
 func (o observer) Looking(offer election.Candidacy) { o.status.offer = offer }
 
-func (o observer) Elected() {}
+func (o observer) Elected() { o.onElected() }
 
 func (o observer) HistoryRefused(conflict *identity.Conflict) { o.onConflict(conflict) }
 

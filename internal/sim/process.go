@@ -56,6 +56,9 @@ func (m *member) boot() {
 	if found.Healing {
 		m.events["starts with the mark of damage"]++
 	}
+	if m.now < m.failingDiskUntil {
+		p.failDisk(m.failingDiskUntil)
+	}
 	p.store = st
 	p.status = status{healing: found.Healing || found.Record.WrongTree, members: m.known}
 	setting := &env.Member{

@@ -13,10 +13,7 @@ import (
 func (w *world) expectProgress() {
 	w.say("the faults are over")
 	w.steady = false
-	for _, m := range w.members {
-		// Disarms a fault that has not been reached.
-		m.disk.FailAt(1 << 40).CrashAt(1 << 40)
-	}
+	w.disarmDisks()
 	deadline := w.now + 4*w.initLimit + 20*w.tick + 20*time.Second
 	for missing := w.missing(); missing != ""; missing = w.missing() {
 		if w.now > deadline {
@@ -33,6 +30,13 @@ func (w *world) expectProgress() {
 		m.disk = m.disk.PowerCut()
 		_, _, err := m.open(noBackground)
 		must(err)
+	}
+}
+
+// disarmDisks takes back the faults that have not been reached.
+func (w *world) disarmDisks() {
+	for _, m := range w.members {
+		m.disk.FailAt(1 << 40).CrashAt(1 << 40)
 	}
 }
 

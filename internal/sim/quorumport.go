@@ -110,7 +110,7 @@ var errUnreachable = errors.New("cannot connect")
 
 func (a *dialAttempt) try() {
 	accept := func(far *process, s *socket[segment]) bool { return far.ports.accept(a.port, s) }
-	dial(a.process.world, &a.process.endpoint, a.to, dialTimeout, accept, a.done)
+	dialPort(a.process, a.to, a.port, accept, a.done)
 }
 
 func (a *dialAttempt) done(s *socket[segment]) {

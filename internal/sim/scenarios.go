@@ -81,9 +81,6 @@ func (p *process) fallFarBehind(time.Duration) bool {
 // If no server is outside the ensemble, it first removes one.
 func (p *process) interruptJoin(until time.Duration) bool {
 	w := p.world
-	if slices.ContainsFunc(w.members, func(m *member) bool { return m.staysVoter }) {
-		return false
-	}
 	joiner := pick(&w.agenda, w.members...)
 	_, config := w.checker.Committed()
 	if _, isMember := config.Members.Find(joiner.id); isMember {
@@ -138,11 +135,10 @@ func reconfigRequest(joining, leaving string) *checker.Request {
 func (p *process) askForAnyReconfig(time.Duration) bool {
 	var joining, leaving string
 	for _, i := range p.random.Perm(p.servers)[:pick(&p.agenda, 1, 1, 2)] {
-		switch id := wire.ServerID(i + 1); {
-		case p.world.member(id).staysVoter:
-		case p.oneIn(4):
+		id := wire.ServerID(i + 1)
+		if p.oneIn(4) {
 			leaving += fmt.Sprintf("%d,", id)
-		default:
+		} else {
 			joining += fmt.Sprintf("server.%d=%s,", id, serverLine(id, p.oneIn(3)))
 		}
 	}

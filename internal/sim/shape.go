@@ -30,6 +30,8 @@ type shape struct {
 	gentle bool
 	// transfer, if set, is the one slow thing that the run has in place of faults.
 	transfer transfer
+	// besieged runs go on after the storm, with faults that spare only a quorum.
+	besieged bool
 	// latency and syncTime are the most that a packet and an fsync take while nothing is wrong.
 	latency, syncTime time.Duration
 	// Faults come about faultGap apart, and all have ended at calmAt.
@@ -73,6 +75,7 @@ func (w *world) drawShape() shape {
 			must(s.firstMembers.Set(fmt.Sprint("group.", id), fmt.Sprint(id)))
 		}
 	}
+	s.besieged = s.servers >= 3 && !s.gentle && a.oneIn(2)
 	s.upgrades = a.oneIn(4)
 	s.readOnlyMode = s.servers > 1 && !s.gentle && a.oneIn(6)
 	// Only a local session can be served without a quorum.

@@ -82,6 +82,9 @@ func Run(seed uint64, trace io.Writer) (outcome Outcome) {
 		w.nextFault()
 	}
 	w.runUntil(w.calmAt)
+	if w.besieged {
+		w.besiege()
+	}
 	w.expectProgress()
 	w.events["transactions committed"] += w.checker.Transactions()
 	w.events["reconfigs committed"] += w.checker.Reconfigs()
@@ -92,6 +95,7 @@ func (w *world) build() {
 	var key [32]byte
 	binary.BigEndian.PutUint64(key[:], w.random.Uint64())
 	w.shape, w.entropy = w.drawShape(), rand.NewChaCha8(key)
+	w.blocks = map[door]block{}
 	w.say("%v", w.shape)
 	w.events[w.kind()]++
 	w.checker = checker.New(checker.Terms{

@@ -32,7 +32,13 @@ func requireEveryFaultAndEvent(t *testing.T, s Summary) {
 			t.Errorf("no seed had the lone fault %q", f.name)
 		}
 	}
+	for _, a := range allAfflictions() {
+		if s.Faults["in a siege: "+a.name] == 0 {
+			t.Errorf("no siege had the fault %q", a.name)
+		}
+	}
 	for _, name := range []string{
+		"promotions left pending",
 		"catch-ups by DIFF", "catch-ups by TRUNC", "catch-ups by SNAP", "reconfigs committed",
 		"sessions expired", "sessions resumed", "snapshots begun", "writes acknowledged", "epochs that ran out of zxids",
 		"connections kept through an election", "watch events delivered", "watches set again after a move",

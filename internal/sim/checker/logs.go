@@ -32,6 +32,9 @@ type log struct {
 
 func (l *log) newest() position { return l.positions[len(l.positions)-1] }
 
+// LogEnd returns the last transaction that a member has handed to its journal.
+func (r *Checker) LogEnd(id wire.ServerID) wire.Zxid { return r.logs[id].newest().end.zxid }
+
 // Damaged says that synced data of a member has been spoiled.
 func (r *Checker) Damaged(id wire.ServerID) { r.logs[id].damaged = true }
 
