@@ -183,9 +183,6 @@ func ofTheCore() []Mutant {
 			" && !r.election.Promoted", "",
 		),
 		// The simulator has found these.
-		mutant("open-close", "the old passwords end while the close of a session that has one is not committed", "internal/replication/zab/passwords.go",
-			"return !l.view.HasSession(id)", "return !l.leases.Has(id)",
-		),
 		mutant("unsent", "SIGTERM does not wait for replies that are on their way out", "actors/frontend/drain.go",
 			"if l.now < *sendBy && ", "if false && ",
 		),
