@@ -98,7 +98,9 @@ func (s *session) take(xid wire.Xid, op wire.Op, body []byte, in pool) {
 		s.refuseAnonymous(xid)
 		return
 	}
-	request := pending{xid: xid, op: op, pool: in, body: body, bytes: len(body) + len(s.identities), arrivedAt: s.loop.now}
+	var request pending // A literal would be built elsewhere and copied, which shows in the time of a read.
+	request.xid, request.op, request.body = xid, op, body
+	request.pool, request.bytes, request.arrivedAt = in, len(body)+len(s.identities), s.loop.now
 	switch op {
 	case wire.OpAuth:
 		s.authenticate(xid, body)

@@ -53,7 +53,9 @@ func AnswerWithin(b []byte, mostBytes int, v *tree.View, caller *Caller, xid wir
 	if op == wire.OpPing {
 		xid = wire.XidPing
 	}
-	q := query{view: v, caller: caller, request: wire.NewDecoder(body), limit: len(b) + mostBytes, earlierBytes: -len(b)}
+	var q query // A literal would be built elsewhere and copied, which shows in the time of a read.
+	q.view, q.caller, q.request = v, caller, wire.NewDecoder(body)
+	q.limit, q.earlierBytes = len(b)+mostBytes, -len(b)
 	b, start := wire.BeginReply(b, xid, v.Zxid())
 	b, code := q.answer(b, op)
 	switch {
