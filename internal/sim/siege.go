@@ -25,8 +25,10 @@ type siege struct {
 func (w *world) besiege() {
 	w.disarmDisks()
 	w.runUntil(w.now + w.upTo(w.tick))
-	if w.reconfigEnabled {
-		w.beginPromotion()
+	isPromoting := w.reconfigEnabled && w.beginPromotion()
+	if isPromoting {
+		w.events["promotions left pending"]++
+		w.makeVoterHeal()
 	}
 	s := &siege{world: w}
 	if !s.spareQuorum() {
@@ -57,19 +59,29 @@ func (w *world) besiege() {
 }
 
 // beginPromotion asks that an observer be made a voter, and returns while that is pending.
-func (w *world) beginPromotion() {
+func (w *world) beginPromotion() (isPending bool) {
 	_, config := w.checker.Committed()
 	i := slices.IndexFunc(config.Members, func(m membership.Member) bool { return m.Observer })
 	leader := w.leader()
 	if i < 0 || leader == nil {
-		return
+		return false
 	}
 	id := config.Members[i].ID
 	w.askToReconfigure(reconfigRequest(fmt.Sprintf("server.%d=%s", id, serverLine(id, false)), ""))
 	for deadline := w.now + 4*w.writeTime(); w.now < deadline; w.runUntil(w.now + w.latency/8) {
 		if leader.known.Pending != nil {
-			w.events["promotions left pending"]++
-			return
+			return true
+		}
+	}
+	return false
+}
+
+// makeVoterHeal replaces a voter's disk, if one may lose its data. The others may then need the observer's promise.
+func (w *world) makeVoterHeal() {
+	_, config := w.checker.Committed()
+	for _, id := range config.Voters() {
+		if p := w.member(id).process; p != nil && p.replaceDisk(w.now+w.upTo(w.writeTime())) {
+			w.events["voters that heal during a promotion"]++
 		}
 	}
 }
