@@ -49,6 +49,11 @@ test-compat: build
 limits:
 	go test -count=1 -v -parallel 1 -timeout 0 $(ARGS) ./e2e/limits -full
 
+# A member takes a snapshot of 5 million nodes, and one of 2 GB, under writes. It needs 12 GB of memory and 40 GB of disk.
+.PHONY: catch-up
+catch-up:
+	go test -count=1 -v -timeout 0 -run ThePlaceOfTheOldTree ./e2e/ensemble/catchup -full
+
 # Every fuzz target for FUZZTIME (10m), FUZZJOBS (one for each core) at once.
 .PHONY: fuzz
 fuzz:

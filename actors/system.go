@@ -60,7 +60,10 @@ func (s *system) sendWhileRunning(to env.Address, message any) {
 }
 
 // CollectGarbage gives the other actors a moment to let go. Without it the heap would first grow by half.
-func (s *system) CollectGarbage() { time.AfterFunc(20*time.Millisecond, debug.FreeOSMemory) }
+func (s *system) CollectGarbage() {
+	time.AfterFunc(20*time.Millisecond, debug.FreeOSMemory)
+	time.AfterFunc(200*time.Millisecond, debug.FreeOSMemory) // On a busy machine, a loop may have been late.
+}
 
 func (s *system) Fail(cause error) { s.member.fail(cause) }
 

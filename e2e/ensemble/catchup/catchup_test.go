@@ -37,6 +37,7 @@ func TestADiffComesFromDiskUnlessThatIsDamaged(t *testing.T) {
 	t.Parallel()
 	c := startTrio(t, troupe, troupe, true)
 	c.fill(6 * mib)
+	c.late.Restart() // It serves again only with all of that on disk.
 	c.late.Kill()
 	c.overwrite(18 * mib) // More than a member holds before it applies.
 	c.rejoin(harness.Diff)

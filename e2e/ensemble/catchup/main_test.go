@@ -46,7 +46,8 @@ type trio struct {
 
 func startTrio(t *testing.T, late, leader harness.Kind, withRelays bool) *trio {
 	var options harness.Options
-	if withRelays {
+	// The release gives up by itself when a snapshot takes longer than initLimit.
+	if withRelays && late != harness.Release {
 		ticks := int(shortLimit / harness.Tick)
 		options.Config = []string{fmt.Sprint("initLimit=", ticks), fmt.Sprint("syncLimit=", ticks)}
 	}

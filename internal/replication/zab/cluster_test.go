@@ -45,6 +45,7 @@ type member struct {
 	*cluster
 	id          wire.ServerID
 	recentBytes int
+	maxTxnBytes int
 	disk        *simdisk.Disk
 	// known is what its membership files say.
 	known    membership.Known
@@ -96,7 +97,7 @@ func newCluster(t testing.TB, size int, seed uint64) *cluster {
 		c.must(all.Set(fmt.Sprint("server.", i+1), serverLine(wire.ServerID(i+1), "participant")))
 	}
 	for i := range size {
-		m := &member{cluster: c, id: wire.ServerID(i + 1), recentBytes: 1 << 20, disk: simdisk.New(seed + uint64(i)), logs: map[zab.LinkID]*store.LogReader{}}
+		m := &member{cluster: c, id: wire.ServerID(i + 1), recentBytes: 1 << 20, maxTxnBytes: fieldSize, disk: simdisk.New(seed + uint64(i)), logs: map[zab.LinkID]*store.LogReader{}}
 		m.known.Active, c.members = all, append(c.members, m)
 		m.boot()
 	}
@@ -125,7 +126,7 @@ func (m *member) boot() {
 	m.replica = zab.NewReplica(zab.Settings{
 		Self: m.id, Members: m.known, OverlapAfter: m.overlapAfter, ReconfigEnabled: m.reconfigEnabled, LeastVoters: 1, ObserverMasters: true,
 		Tick: tick, InitLimit: 10 * tick, SyncLimit: 5 * tick,
-		Rules: tree.Rules{MaxTxnBytes: fieldSize}, RecentBytes: m.recentBytes, CatchUpBytes: 1 << 20, Reaping: zab.Reaping{Interval: time.Minute}, Random: m.entropy,
+		Rules: tree.Rules{MaxTxnBytes: m.maxTxnBytes}, RecentBytes: m.recentBytes, CatchUpBytes: 1 << 20, Reaping: zab.Reaping{Interval: time.Minute}, Random: m.entropy,
 	}, zab.Stored(stored), m.now)
 }
 

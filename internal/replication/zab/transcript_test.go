@@ -138,6 +138,9 @@ func (s *story) act(m *member, verb string, args []string) {
 	case "forgets": // its committed history, or only what it has in memory
 		m.recentBytes, m.hasPurged = 0, !slices.Contains(args, "memory")
 		m.powerCut(0)
+	case "limits": // transactions to BYTES
+		m.maxTxnBytes = s.number(args[2])
+		m.powerCut(0)
 	case "leads":
 		m.lead()
 	case "follows":
