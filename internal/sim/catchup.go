@@ -6,6 +6,7 @@ import (
 
 	"github.com/troupe/troupe/internal/replication/zab"
 	"github.com/troupe/troupe/internal/sim/checker"
+	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -109,6 +110,16 @@ func (s storage) OnInstallProgress(progress func(writtenBytes int64)) {
 		journal.blocked = true
 		p.later(p.installTime, journal.unblock)
 	})
+}
+
+// Load has the checker look at the tree at once, since the next SNAP mostly replaces it before it is shown.
+func (s storage) Load(z wire.Zxid) (*tree.View, error) {
+	view, err := s.Store.Load(z)
+	if err == nil {
+		s.member.events["trees loaded again after a SNAP was broken off"]++
+		s.member.checker.CompareInFull(s.member.id, view)
+	}
+	return view, err
 }
 
 func (o observer) CatchingUp(progress zab.CatchUp) {

@@ -47,7 +47,7 @@ func (s system) Offload(work func(context.Context) any, replyTo env.Address) {
 	s.later(s.schedulingDelay(), func() { replyTo.Send(work(context.Background())) })
 }
 
-func (s system) CollectGarbage() { s.events["trees released or loaded again"]++ }
+func (s system) CollectGarbage() {}
 
 func (s system) Fail(cause error) {
 	if !s.disk.Failed() {
