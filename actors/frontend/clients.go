@@ -27,8 +27,8 @@ type client struct {
 	isScheduled, awaitsRegistry bool
 	slot                        slotState
 	upload                      upload
-	// isAsking says that it has sent a four-letter word.
-	isAsking      bool
+	// hasSentWord says that it has sent a four-letter word.
+	hasSentWord   bool
 	isInputPaused bool
 	// isStalled says that the member keeps its input waiting, and isListedAsStalled that it is in loop.stalled.
 	isStalled, isListedAsStalled bool

@@ -23,7 +23,7 @@ func (s *session) answerWord() bool {
 		return question.Word != ""
 	}
 	s.stage = answeringWord
-	s.client.isAsking = true
+	s.client.hasSentWord = true
 	s.countReceived(nil)
 	s.client.conn.StopReading()
 	identities, remote := slices.Clone(s.caller.Identities), s.client.conn.Remote()

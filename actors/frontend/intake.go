@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/ring"
 )
@@ -14,14 +15,27 @@ type intake struct {
 	maxBytes, reservedBytes int
 	waiting                 ring.Queue[*client]
 	holders                 []*client
-	nextCheck               time.Duration
+	// A holder must send leastBytes in each period. A request reserves nothing before that much has come, or four bytes
+	// of length could hold a megabyte.
+	leastBytes int
+	period     time.Duration
+}
+
+func newIntake(member *env.Member, loops int) intake {
+	limits := &member.Limits
+	return intake{maxBytes: limits.MemoryBytes / 4 / loops, leastBytes: limits.ModestBytes / 4, period: 3 * member.TickPeriod}
 }
 
 // upload is the state of a connection's next request, if that is large.
 type upload struct {
 	state uploadState
-	// size is what the request announces, and checkedBytes how much of it had come at the last check.
-	size, checkedBytes int
+	// awaitsMember says that the request is whole, and that its client is not the reason why it waits.
+	awaitsMember bool
+	// size is what the request announces.
+	size int
+	// checkedBytes of it had come at since, which is when it got in line, got its reservation, or was last checked.
+	checkedBytes int
+	since        time.Duration
 }
 
 type uploadState int8
@@ -30,8 +44,8 @@ const (
 	noUpload uploadState = iota
 	awaitsReservation
 	reserved
-	// dawdling has lost its reservation. It is still read, but what it holds can get it shed.
-	dawdling
+	// revoked has lost its reservation. It is still read, but what it holds can get it shed.
+	revoked
 )
 
 // uploadReserved tells a session that it is no longer in the line.
@@ -42,17 +56,17 @@ func (in *intake) hasRoomFor(c *client) bool {
 	return in.reservedBytes == 0 || in.reservedBytes+c.upload.size <= in.maxBytes
 }
 
-func (in *intake) reserve(c *client) {
-	c.upload.state = reserved
+func (in *intake) reserve(c *client, now time.Duration) {
+	c.upload = upload{state: reserved, size: c.upload.size, checkedBytes: len(c.conn.Unread()), since: now}
 	in.reservedBytes += c.upload.size
 	in.holders = append(in.holders, c)
 }
 
 // request reserves room for a connection, or puts it in line.
-func (in *intake) request(c *client, size int) {
-	c.upload = upload{state: awaitsReservation, size: size}
+func (in *intake) request(c *client, size int, now time.Duration) {
+	c.upload = upload{state: awaitsReservation, size: size, since: now}
 	if in.waiting.Len() == 0 && in.hasRoomFor(c) {
-		in.reserve(c)
+		in.reserve(c, now)
 	} else {
 		in.waiting.Push(c)
 	}
@@ -67,7 +81,7 @@ func (in *intake) release(c *client) {
 	c.upload.state = noUpload
 }
 
-func (in *intake) serveWaiting() {
+func (in *intake) serveWaiting(now time.Duration) {
 	for in.waiting.Len() > 0 {
 		c := *in.waiting.At(0)
 		if c.upload.state == awaitsReservation && !in.hasRoomFor(c) {
@@ -75,28 +89,33 @@ func (in *intake) serveWaiting() {
 		}
 		in.waiting.Pop()
 		if c.upload.state == awaitsReservation {
-			in.reserve(c)
+			in.reserve(c, now)
 			c.session.Send(uploadReserved{})
 		}
 	}
 }
 
-// revokeIdle keeps clients that send next to nothing from shutting out the others. It spares a request of which leastBytes
-// have come in the last period, and one that is whole.
-func (in *intake) revokeIdle(now, period time.Duration, leastBytes int) {
-	if now < in.nextCheck {
-		return
-	}
-	in.nextCheck = now + period
+// revokeIdle keeps clients that send next to nothing, or do not read their replies, from shutting out the others.
+func (in *intake) revokeIdle(now time.Duration) {
 	for _, c := range slices.Clone(in.holders) {
-		unread := c.conn.Unread()
-		_, isWhole := nextFrame(unread)
-		if in.waiting.Len() > 0 && !isWhole && len(unread) < c.upload.checkedBytes+leastBytes {
-			in.release(c)
-			c.upload.state = dawdling
+		u := &c.upload
+		if now < u.since+in.period {
+			continue
 		}
-		c.upload.checkedBytes = len(unread)
+		arrivedBytes := min(len(c.conn.Unread()), u.size)
+		if in.waiting.Len() > 0 && !u.awaitsMember && arrivedBytes < u.checkedBytes+in.leastBytes {
+			in.release(c)
+			u.state = revoked
+		}
+		u.checkedBytes = arrivedBytes
+		u.since = now
 	}
+}
+
+// hasWaitedTooLong reports whether a connection has been in line for its session's timeout. Nothing reads its socket there, so
+// it may be long dead. A client that is alive has had no answer to its pings, and has given up by then.
+func (c *client) hasWaitedTooLong(now time.Duration) bool {
+	return c.upload.state == awaitsReservation && now > c.upload.since+c.lease.Timeout.Duration()
 }
 
 // paceInput pauses or resumes reading, after the session has taken what it could. While memory is short, it also reads no
@@ -105,11 +124,11 @@ func (s *session) paceInput() {
 	l, c := s.loop, &s.client
 	unread := c.conn.Unread()
 	size, isWhole := nextFrame(unread)
-	// Announcing a size reserves nothing, since that costs a client nothing.
-	isLarge := size > l.member.Limits.ModestBytes && len(unread) > l.member.Limits.ModestBytes/4
-	if isLarge && !isWhole && c.upload.state == noUpload {
-		l.intake.request(c, size)
+	isLarge := size > l.member.Limits.ModestBytes && size <= l.member.Config.MaxFrameBytes
+	if isLarge && !isWhole && len(unread) > l.intake.leastBytes && c.upload.state == noUpload {
+		l.intake.request(c, size, l.now)
 	}
+	c.upload.awaitsMember = isWhole && !s.hasUnsentReplies()
 	isInLine := c.upload.state == awaitsReservation && !isWhole
 	if isInLine {
 		s.stall(report.ShortOfMemory)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -54,6 +55,32 @@ func TestAClientThatDiesInLineIsRenewedOnlyWhileItWaits(t *testing.T) {
 	f.tick(1)
 	if f.renews() {
 		t.Error("it is still renewed when it is being read")
+	}
+}
+
+func TestAWholeRequestKeepsItsReservationOnlyWhileItsClientReads(t *testing.T) {
+	f := newTestFrontend(t, 1, smallBudget)
+	clients, rest := uploaders(f, 3)
+	for _, c := range clients[:2] {
+		c.SetFull(true)
+		c.Arrive(rest)
+	}
+	f.tick(7)
+	if clients[2].IsPaused {
+		t.Error("it still waits behind two clients that do not read")
+	}
+}
+
+func TestAClientInLineIsRenewedForNoLongerThanItsTimeout(t *testing.T) {
+	f := newTestFrontend(t, 1, smallBudget)
+	clients, _ := uploaders(f, 3)
+	inLine := f.loops[0].clients.byConn[clients[2].id]
+	inLine.upload.since -= inLine.lease.Timeout.Duration()
+	f.loops[0].intake.period = time.Hour // The line stands still.
+	f.tick(1)
+	f.renews()
+	if f.renews() || !clients[2].IsPaused {
+		t.Errorf("it is renewed, or has left the line: %t", !clients[2].IsPaused)
 	}
 }
 

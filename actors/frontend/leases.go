@@ -58,7 +58,8 @@ func (l *loop) hearStalled() {
 	})
 	for _, c := range l.stalled {
 		unread := c.conn.Unread()
-		if _, isWhole := nextFrame(unread); l.isInputBlocked(c, unread) && (isWhole || c.isInputPaused) {
+		_, isWhole := nextFrame(unread)
+		if l.isInputBlocked(c, unread) && (isWhole || c.isInputPaused && !c.hasWaitedTooLong(l.now)) {
 			l.leases.Heard(&c.lease)
 		}
 	}

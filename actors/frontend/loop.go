@@ -53,6 +53,7 @@ type loop struct {
 	slicer    slicer
 	memory    memoryAccount
 	pins      viewPins
+	meter     viewMeter
 	intake    intake
 	measuring measuringSlots
 	shedder   shedder
@@ -84,7 +85,7 @@ func newLoop(f *Frontend, index int) *loop {
 	l := &loop{
 		front: f, member: f.member, index: index, clients: newClientTable(index), leases: lease.Tracker{ID: index},
 		admission: newAdmission(limits, f.options.Loops), slicer: newSlicer(limits), memory: memoryAccount{limits: limits, memberBytes: &f.clientBytes},
-		intake: intake{maxBytes: limits.MemoryBytes / 4 / f.options.Loops},
+		intake: newIntake(f.member, f.options.Loops),
 	}
 	l.cursor = f.commits.addCursor(func() { l.self.Wake() })
 	l.auditor = newAuditor(l)
@@ -118,7 +119,7 @@ func (l *loop) Opened(conn env.Conn) env.Receiver {
 func (l *loop) EndTurn() {
 	l.admission.admitWaiting(&l.slicer)
 	l.slicer.serveWaiting()
-	l.intake.serveWaiting()
+	l.intake.serveWaiting(l.now)
 	l.publishMemory()
 	l.slicer.askForRefill(l.self, l.registry.hasWork())
 	l.timeTurn()
@@ -136,7 +137,7 @@ func (l *loop) Handle(message any) {
 		l.slicer.refill()
 		l.registry.self.Send(proceed{})
 	case viewsMeasured:
-		l.pins.onMeasured(message)
+		l.onViewsMeasured(message)
 	case lease.RenewalAck:
 		if message.Tracker == l.leases.ID {
 			l.leases.Confirm(message.At)
@@ -198,8 +199,9 @@ func (l *loop) onTick() {
 	}
 	l.hearStalled()
 	l.renewLeases()
-	l.intake.revokeIdle(l.now, 3*l.member.TickPeriod, l.member.Limits.ModestBytes/4)
-	l.measurePins()
+	l.intake.revokeIdle(l.now)
+	l.pins.publish()
+	l.measureViews()
 	l.publishMemory()
 	l.shedHeaviest()
 	l.slowWriters()

@@ -94,30 +94,72 @@ func TestOneTransactionMayFireAnyNumberOfWatches(t *testing.T) {
 	}
 }
 
-func TestTheOldViewOfAWaitingReadCounts(t *testing.T) {
-	const nodes = 200
-	data := make([]byte, 1000)
-	f := newTestFrontend(t, 1, smallBudget)
-	f.addNodes(nodes, data)
-	c := f.connect()
+const (
+	oldNodes     = 200
+	oldNodeBytes = 1000
+)
+
+// pinView leaves a read of a new client waiting with the present view.
+func (f *testFrontend) pinView(loop int) *testClient {
+	c := f.connectTo(loop)
 	c.write(0)
 	c.read()
 	c.SetFull(true)
 	f.succeed(f.requireSubmitted(c)...)
-	rewrite := func(count int) {
-		draft := f.view.Edit()
-		for i := range count {
-			f.prepare(draft, wire.OpSetData, wire.AppendInt(nodeAndData(i, data), wire.AnyVersion))
-		}
-		f.view = draft.Freeze()
-		f.publish(zab.Commit{})
-		f.tick(4)
+	return c
+}
+
+// rewrite replaces the data of nodes that addNodes has made, and lets the loops react.
+func (f *testFrontend) rewrite(from, to int) {
+	draft := f.view.Edit()
+	for i := from; i < to; i++ {
+		f.prepare(draft, wire.OpSetData, wire.AppendInt(nodeAndData(i, make([]byte, oldNodeBytes)), wire.AnyVersion))
 	}
+	draft.SetZxid(f.view.Zxid() + 1)
+	f.view = draft.Freeze()
+	f.publish(zab.Commit{})
+	f.tick(5)
+}
+
+func TestOldViewsCountOnceHoweverManyLoopsShareThem(t *testing.T) {
+	const loops = 8
+	f := newTestFrontend(t, loops, smallBudget)
+	f.addNodes(oldNodes, make([]byte, oldNodeBytes))
+	var readers []*testClient
+	for loop := range loops {
+		readers = append(readers, f.pinView(loops-1-loop))
+		f.rewrite(5*loop, 5*loop+5)
+	}
+	requireOpen(t, readers...)
+	if held := int(f.clientBytes.Load()); held < 5*loops*oldNodeBytes {
+		t.Errorf("only %d bytes count", held)
+	}
+}
+
+func TestTheOldViewsOfAllLoopsAddUp(t *testing.T) {
+	const loops = 4
+	f := newTestFrontend(t, loops, smallBudget)
+	f.addNodes(oldNodes, make([]byte, oldNodeBytes))
+	var readers []*testClient
+	for loop := range loops {
+		readers = append(readers, f.pinView(loops-1-loop))
+		f.rewrite(0, 30)
+	}
+	if !errors.Is(readers[0].Cause, errSlowClient) {
+		t.Errorf("the oldest reader is closed by: %v", readers[0].Cause)
+	}
+	requireOpen(t, readers[loops-1])
+}
+
+func TestTheOldViewOfAWaitingReadCounts(t *testing.T) {
+	f := newTestFrontend(t, 1, smallBudget)
+	f.addNodes(oldNodes, make([]byte, oldNodeBytes))
+	c := f.pinView(0)
 	for range 20 {
-		rewrite(nodes / 10) // What was written since does not count.
+		f.rewrite(0, oldNodes/10) // What was written since does not count.
 	}
 	requireOpen(t, c)
-	rewrite(nodes)
+	f.rewrite(0, oldNodes)
 	if !errors.Is(c.Cause, errSlowClient) || f.clientBytes.Load() > 1000 {
 		t.Errorf("the connection is closed by: %v, and %d bytes are held", c.Cause, f.clientBytes.Load())
 	}

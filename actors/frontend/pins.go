@@ -1,8 +1,8 @@
 package frontend
 
 import (
-	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/troupe/troupe/internal/state/tree"
 )
@@ -10,20 +10,20 @@ import (
 // viewPins has the views that a loop's deferred reads keep alive.
 type viewPins struct {
 	// all has the oldest first.
-	all         []*viewPin
-	isMeasuring bool
+	all []*viewPin
+	// published is the pinned views as of the last tick, for the viewMeter.
+	published atomic.Pointer[[]*tree.View]
+	// isCharged says that this loop has the member's oldest pin. Loops share their views, so it is charged for them all.
+	isCharged bool
 }
 
 type viewPin struct {
 	// view is nil once no read needs it.
 	view  *tree.View
 	reads int
-	// keptBytes is what this view and the later pinned ones keep alive, as of the last measure.
+	// keptBytes is what this view and the member's later pinned ones keep alive, as of the last measure.
 	keptBytes int
 }
-
-// viewsMeasured has the keptBytes of some views.
-type viewsMeasured map[*tree.View]int
 
 // pin takes the loop's present view.
 func (p *viewPins) pin(view *tree.View) *viewPin {
@@ -46,44 +46,35 @@ func (p *viewPin) release() {
 	}
 }
 
-// keptBytes is what all of them keep alive, as of the last measure or tick.
+// keptBytes is what the loop is charged for old views.
 func (p *viewPins) keptBytes() int {
-	if len(p.all) == 0 {
+	if !p.isCharged {
 		return 0
 	}
-	return p.all[0].keptBytes
+	for _, pin := range p.all {
+		if pin.reads > 0 {
+			return pin.keptBytes
+		}
+	}
+	return 0
 }
 
-// measurePins compares the pinned views with the present one. That takes as long as they differ, so it runs off the loop.
-func (l *loop) measurePins() {
-	p := &l.pins
+func (p *viewPins) publish() {
 	p.all = slices.DeleteFunc(p.all, func(pin *viewPin) bool { return pin.reads == 0 })
-	if p.isMeasuring || len(p.all) == 0 || l.view == nil || p.all[0].view == l.view {
+	if len(p.all) == 0 {
+		p.published.Store(nil)
 		return
 	}
-	p.isMeasuring = true
 	views := make([]*tree.View, len(p.all))
 	for i, pin := range p.all {
 		views[i] = pin.view
 	}
-	present := l.view
-	l.member.Offload(func(context.Context) any { return measureViews(views, present) }, l.self)
+	p.published.Store(&views)
 }
 
-// measureViews counts each view for what the next one lacks, since they share most of their nodes.
-func measureViews(views []*tree.View, later *tree.View) viewsMeasured {
-	measured, sum := viewsMeasured{}, 0
-	for _, view := range slices.Backward(views) {
-		sum += view.BytesNotIn(later)
-		measured[view] = sum
-		later = view
-	}
-	return measured
-}
-
-func (p *viewPins) onMeasured(measured viewsMeasured) {
-	p.isMeasuring = false
+func (p *viewPins) onMeasured(measured viewsMeasured, loop int) {
+	p.isCharged = measured.oldestLoop == loop
 	for _, pin := range p.all {
-		pin.keptBytes = measured[pin.view]
+		pin.keptBytes = measured.keptBytes[pin.view]
 	}
 }

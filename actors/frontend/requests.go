@@ -65,6 +65,8 @@ func (s *session) mayTake(unread []byte) bool {
 	case !l.takesRequests():
 	case s.pipeline.len() > 0 && opensWithAuth(unread):
 		// The requests ahead of it must not gain from the new identity.
+	case s.client.slot == awaitsSlot:
+		s.stall(report.UnreadReplies)
 	case s.hasUnsentReplies():
 		s.countWait(report.UnreadReplies)
 	case s.pipeline.isFull(&l.member.Limits):

@@ -32,10 +32,10 @@ type weighedClient struct {
 }
 
 // ownBytes is a connection's buffers and replies. It leaves out what is bounded in another way: a request that has a
-// reservation, and the answer to a four-letter word, of which one is made at a time and kept for netio.MaxLinger.
+// reservation, and the answer to a four-letter word. Those answers are made one at a time, and dropped after netio.MaxLinger.
 func (c *client) ownBytes() int {
 	switch {
-	case c.isAsking:
+	case c.hasSentWord:
 		return 0
 	case c.upload.state == reserved:
 		return max(0, c.conn.BufferedBytes()-2*c.upload.size) + c.backlog.bytes // A buffer grows in steps.

@@ -40,6 +40,8 @@ type sessionWrites struct {
 	finish int64
 	// isUrgent says that the client waits to resume or close the session, which would expire behind slowed writes.
 	isUrgent bool
+	// permits is how many slowed requests it may still pass on.
+	permits int
 	// counted has the reasons for which its wait has been counted.
 	counted [report.Slowdowns]bool
 }
@@ -115,9 +117,12 @@ func (q *writeQueue) release() (released []zab.Request) {
 	for q.mayRelease() {
 		writes := heap.Pop(&q.due).(*sessionWrites)
 		if q.isSlowed(writes) {
-			q.count(writes, report.WatchersBehind)
-			q.slowed.Push(writes)
-			continue
+			if writes.permits == 0 {
+				q.count(writes, report.WatchersBehind)
+				q.slowed.Push(writes)
+				continue
+			}
+			writes.permits--
 		}
 		q.clock += int64(costOf(writes.requests.At(0)) / (len(q.due) + 1))
 		released = q.releaseFirst(released, writes)
@@ -170,24 +175,20 @@ func (q *writeQueue) tick(now time.Duration) (released []zab.Request) {
 		}
 	}
 	released = q.release()
-	for left := q.slowedPerTick(); left > 0 && q.slowed.Len() > 0; left-- {
+	permits := q.slowedPerTick()
+	for sessions := min(permits, q.slowed.Len()); sessions > 0; sessions-- {
 		writes := q.slowed.Pop()
-		released = q.releaseFirst(released, writes)
-		switch {
-		case writes.requests.Len() == 0:
-		case q.isSlowed(writes):
-			q.slowed.Push(writes)
-		default:
-			q.makeDue(writes, q.clock)
-		}
+		writes.permits = permits / sessions
+		permits -= writes.permits
+		q.makeDue(writes, q.clock)
 	}
-	return released
+	return append(released, q.release()...)
 }
 
 // slowedPerTick also gives each session a reply well before its client would take the member for dead.
 func (q *writeQueue) slowedPerTick() int {
 	leastSession, _ := q.member.Config.SessionTimeouts()
-	perSecond := max(float64(q.member.Limits.SlowedWritesPerSecond), float64(len(q.bySession))/(leastSession/4).Seconds())
+	perSecond := max(float64(q.member.Limits.SlowedWritesPerSecond), float64(q.slowed.Len())/(leastSession/4).Seconds())
 	return max(1, int(perSecond*q.member.TickPeriod.Seconds()))
 }
 

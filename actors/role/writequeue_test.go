@@ -118,6 +118,21 @@ func TestEachOfManySlowedSessionsIsServedWithinASecond(t *testing.T) {
 	}
 }
 
+func TestSlowedWritesKeepToTheWindowAndTheirRate(t *testing.T) {
+	q := newTestQueue(t)
+	q.slow(time.Hour, []zab.SlowedPath{{Path: "/w", IsRecursive: true}})
+	q.add(writes(1, 100, "/w", 1_000_000))
+	if got := len(q.tick(0)); got != 3 {
+		t.Errorf("a tick passes on %d writes of 1 MB", got)
+	}
+	for session := range wire.SessionID(5000) {
+		q.add(writes(session+2, 1, "/other", 1_000_000))
+	}
+	if got, want := q.slowedPerTick(), int(100*q.member.TickPeriod/time.Second); got != want {
+		t.Errorf("beside a crowd that is not slowed, the rate is %d a tick, want %d", got, want)
+	}
+}
+
 func TestAResumeComesBehindItsSessionsSlowedWritesWithoutWaitingForTheirTurns(t *testing.T) {
 	q := newTestQueue(t)
 	q.slow(time.Hour, []zab.SlowedPath{{Path: "/w", IsRecursive: true}})

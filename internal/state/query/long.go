@@ -94,6 +94,10 @@ func (r *LongReply) measure(b []byte) (_ []byte, done bool) {
 	}
 	r.passBytes += len(q.rest.data)
 	q.rest.data = nil
+	if !q.rest.isInNode() {
+		r.passBytes += len(q.rest.stat)
+		q.rest.stat = nil
+	}
 	if q.rest.isEmpty() {
 		r.frameBytes, r.names = r.passBytes, q.names
 		r.passBytes = 0

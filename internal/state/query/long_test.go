@@ -26,6 +26,17 @@ func inPieces(v *tree.View, caller *query.Caller, op wire.Op, body []byte, piece
 	return b[len(ahead):], longestPiece
 }
 
+func TestDataIsMeasuredInOneStep(t *testing.T) {
+	c := newConnection(t, tree.New())
+	c.write(wire.OpCreateSession, wire.AppendInt(nil, 30_000))
+	c.take(encode(raw.Create("/big", strings.Repeat("x", 20_000), raw.Plain)))
+	long := query.NewLongReply(c.follower.Freeze(), &c.caller, 1, wire.OpGetData, raw.Look(raw.OpGetData, "/big").Body)
+	long.Append(nil, 1000)
+	if long.IsInFirstPass() {
+		t.Error("it would have to wait for a slot behind long listings")
+	}
+}
+
 func TestALongReplyComesInShortPiecesAndIsTheSame(t *testing.T) {
 	c := newConnection(t, tree.New())
 	c.maxTxnBytes = 2 << 20
