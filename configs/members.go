@@ -57,8 +57,10 @@ func (r *reader) readEnsemble(c *Config) membership.Member {
 	r.checkPeerType(peerType, active.IsObserver(c.ID))
 	own, _ := c.Members.Find(c.ID)
 	// A membership that is in force must be able to restart. Validate refuses a new one.
-	if c.ReconfigEnabled && c.MembershipVersion != 0 && len(c.Members) > 1 && own.HasWildcardHost() {
-		r.warn(&setting{origin: r.path, key: serverKey(c.ID)}, "members on other machines cannot dial %s; change it by a reconfig", own.Host)
+	for _, m := range c.Members {
+		if c.ReconfigEnabled && c.MembershipVersion != 0 && len(c.Members) > 1 && m.HasWildcardHost() {
+			r.warn(&setting{origin: r.path, key: serverKey(m.ID)}, "members on other machines cannot dial %s; change it by a reconfig", m.Host)
+		}
 	}
 	if c.ReconfigEnabled && r.dynamic != nil {
 		return r.readReconfigured(c, own)

@@ -26,6 +26,10 @@ type shunning struct {
 	// members are in the order of their last failures.
 	members  []wire.ServerID
 	patience time.Duration
+	// isAwaited says that a voter was still trying to join one of them at the last look. awaitedUntil is when that was
+	// last so, or first found to be over.
+	isAwaited    bool
+	awaitedUntil time.Duration
 }
 
 func (s *shunning) has(id wire.ServerID) bool { return slices.Contains(s.members, id) }
@@ -36,6 +40,7 @@ func (c *Core) Shun(leader wire.ServerID) {
 	s := &c.shunned
 	s.members = slices.DeleteFunc(s.members, func(id wire.ServerID) bool { return id == leader })
 	s.members = append(s.members, leader)
+	s.isAwaited = false
 	s.patience = min(max(2*s.patience, firstPatience), maxPatience)
 }
 
@@ -69,6 +74,7 @@ func (c *Core) prefers(vote Vote) bool {
 func (c *Core) pardonAsNeeded(now time.Duration) bool {
 	before := c.outgoing()
 	count := len(c.shunned.members)
+	c.noteVotersThatStillTry(now)
 	for len(c.shunned.members) > 0 && (c.isOutOfPatience(now) || !c.mayElectWithoutShunned(now)) {
 		c.shunned.members = c.shunned.members[1:]
 	}
@@ -78,36 +84,42 @@ func (c *Core) pardonAsNeeded(now time.Duration) bool {
 	return c.outgoing() != before
 }
 
-// isOutOfPatience allows more time while a voter is still trying a shunned member, since it will then shun that one too.
-func (c *Core) isOutOfPatience(now time.Duration) bool {
-	stillTries := func(id wire.ServerID) bool {
+// noteVotersThatStillTry holds the patience back while a voter is trying to join a shunned member, since it will then look
+// for another too. If that member is ourselves, the voter is sure to fail, though Java takes initLimit to notice.
+func (c *Core) noteVotersThatStillTry(now time.Duration) {
+	s := &c.shunned
+	isAwaited := slices.ContainsFunc(c.voters, func(id wire.ServerID) bool {
 		r := c.heard[id]
-		return c.isHeard(now, id) && r.State == Following && c.shunned.has(r.Leader)
+		isTrying := c.isHeard(now, id) && r.State == Following && s.has(r.Leader)
+		return isTrying && (r.Leader == c.self || now < c.leaderLostAt+maxPatience)
+	})
+	if isAwaited || s.isAwaited {
+		s.awaitedUntil = now
 	}
-	patience := c.shunned.patience
-	if slices.ContainsFunc(c.voters, stillTries) {
-		patience = maxPatience
-	}
-	return !c.finalizing && now > c.leaderLostAt+patience
+	s.isAwaited = isAwaited
+}
+
+func (c *Core) isOutOfPatience(now time.Duration) bool {
+	return !c.finalizing && now > max(c.leaderLostAt, c.shunned.awaitedUntil)+c.shunned.patience
 }
 
 func (c *Core) mayElectWithoutShunned(now time.Duration) bool {
 	mayGetOurVote := func(id wire.ServerID) bool {
 		isBehind := c.isLooking(now, id) && c.heard[id].compare(c.candidacy) < 0
-		return c.mayHelp(now, id) && !isBehind
+		return c.mayMakeQuorum(now, id) && !isBehind
 	}
-	withUs := !c.onlyJoins() && (!c.shunned.has(c.self) || slices.ContainsFunc(c.voters, mayGetOurVote))
+	mayVote := !c.onlyJoins() && (!c.shunned.has(c.self) || slices.ContainsFunc(c.voters, mayGetOurVote))
 	return c.known.IsQuorum(func(id wire.ServerID) bool {
 		if id == c.self {
-			return withUs
+			return mayVote
 		}
-		return c.mayHelp(now, id)
+		return c.mayMakeQuorum(now, id)
 	})
 }
 
-// mayHelp reports whether another voter may be part of a quorum without the shunned members. One that may have lost its
+// mayMakeQuorum reports whether another voter may be part of a quorum without the shunned members. One that may have lost its
 // history is not, or a short fault of the only member with the history could let the others start again from nothing.
-func (c *Core) mayHelp(now time.Duration, id wire.ServerID) bool {
+func (c *Core) mayMakeQuorum(now time.Duration, id wire.ServerID) bool {
 	r := c.heard[id]
 	switch {
 	case c.shunned.has(id):

@@ -3,6 +3,7 @@ package election
 import (
 	"bytes"
 	"testing"
+	"time"
 
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -44,6 +45,38 @@ func TestAShunnedLeaderIsJoinedOnlyOnceItIsEstablished(t *testing.T) {
 	s.hear(1, follower, "")
 	follower.Joining = false
 	s.hear(1, follower, "2<following r1 for 2; chose 2")
+}
+
+// passWhile lets time pass, in which the voters repeat a notification.
+func (s *story) passWhile(d time.Duration, n Notification, voters ...wire.ServerID) {
+	for end := s.now + d; s.now < end; s.now += 100 * ms {
+		s.Tick(s.now)
+		for _, id := range voters {
+			s.Receive(s.now, id, n)
+		}
+	}
+}
+
+func TestAMemberYieldsForAsLongAsOthersDialIt(t *testing.T) {
+	s := failedLeader(t)
+	s.passWhile(time.Minute, say(Following, 1, 2, history(5)), 0, 1)
+	s.Receive(s.now, 1, say(Looking, 2, 1, history(5)))
+	s.Receive(s.now, 0, say(Looking, 2, 0, history(5)))
+	if s.ours.Leader != 1 {
+		t.Errorf("it votes for %d", s.ours.Leader)
+	}
+}
+
+func TestThePatienceBeginsWhenTheLastVoterGivesUp(t *testing.T) {
+	s := newStory(t, 0, 3)
+	s.Shun(2)
+	s.look(history(0), "1,2<looking r1 for 0")
+	s.passWhile(3*time.Second, say(Following, 1, 2, history(0)), 1)
+	s.Receive(s.now, 1, say(Looking, s.ours.Round, 1, history(0)))
+	s.Receive(s.now, 2, say(Looking, s.ours.Round, 2, history(0)))
+	if s.ours.Leader != 1 {
+		t.Errorf("it votes for %d", s.ours.Leader)
+	}
 }
 
 func TestAMemberThatYieldsVotesForAnEqualButNotForLessHistory(t *testing.T) {

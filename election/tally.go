@@ -54,7 +54,7 @@ func (c *Core) count(now time.Duration, out *Effects) {
 // Our pending config is ignored: the ensemble may have dropped it, and its members may be gone.
 func (c *Core) canJoin(claim Notification, agreed bool) bool {
 	if c.shunned.has(claim.Leader) {
-		// Members that are only trying it would otherwise lead each other back to it, again and again.
+		// Members that are still joining do not count, or each would draw the others back to that candidate for ever.
 		return c.known.Active.IsQuorum(c.votersWhere(false, func(n Notification) bool { return n.follows(claim) && !n.Joining }))
 	}
 	// Count ourselves if we voted for it, or if our own vote has no quorum and its history is at least ours. Otherwise

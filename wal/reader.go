@@ -63,7 +63,7 @@ func (r *Reader) Read(end End, through wire.Zxid, wantedBytes int) (Piece, error
 			return Piece{}, err
 		}
 	}
-	return r.take(end, through), nil
+	return r.take(end, through, wantedBytes), nil
 }
 
 // begin finds the newest segment that starts at or below the wanted zxid.
@@ -184,9 +184,9 @@ func (r *Reader) readFrame(segment *segmentReader) error {
 	return nil
 }
 
-func (r *Reader) take(end End, through wire.Zxid) Piece {
+func (r *Reader) take(end End, through wire.Zxid, wantedBytes int) Piece {
 	piece := Piece{Base: min(r.last, r.scan.window.base)}
-	for len(r.ready) > 0 && r.ready[0].First <= through {
+	for wantedBytes > 0 && len(r.ready) > 0 && r.ready[0].First <= through {
 		var due wire.Batch
 		due, r.ready[0] = r.ready[0].Split(through)
 		if r.ready[0].Empty() {
@@ -194,6 +194,7 @@ func (r *Reader) take(end End, through wire.Zxid) Piece {
 		}
 		piece.Batches = append(piece.Batches, due)
 		r.readyBytes -= len(due.Bytes)
+		wantedBytes -= len(due.Bytes)
 		r.last = due.Last
 	}
 	piece.LeftBytes = int64(r.readyBytes+r.scan.window.tailBytes) + end.Offset - r.scan.frameEnd

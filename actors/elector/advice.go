@@ -10,6 +10,7 @@ import (
 	"github.com/troupe/troupe/election"
 	"github.com/troupe/troupe/internal/replication/identity"
 	"github.com/troupe/troupe/internal/replication/membership"
+	"github.com/troupe/troupe/internal/replication/zab"
 )
 
 const (
@@ -55,6 +56,10 @@ func describeWait(wait election.Wait) string {
 // explainFailedStart names the port of a leader under which a role has ended before it caught up. If the election has
 // moved on at once, and for the first time, it has only been hasty.
 func (a *advice) explainFailedStart(leader membership.Member, began time.Duration, cause error) {
+	_, isConflict := errors.AsType[*identity.Conflict](cause)
+	if isConflict || errors.Is(cause, zab.ErrDiskHung) || errors.Is(cause, zab.ErrHealingMustWait) {
+		return // The port is not to blame, and the cause has been logged.
+	}
 	now := a.member.Elapsed()
 	address := leader.QuorumAddress()
 	isRepeated := address == a.failedAt

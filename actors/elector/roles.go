@@ -152,7 +152,9 @@ func (e *elector) onRoleEnded(ended msg.RoleEnded) {
 	isVotersRole := role.mode == env.ModeLeader || role.mode == env.ModeFollower
 	if isVotersRole && !role.caughtUp && e.next == lookForLeader {
 		e.core.Shun(e.leader)
-		e.advice.explainFailedStart(e.leaderLine(), role.began, ended.Cause)
+		if !e.diskFull {
+			e.advice.explainFailedStart(e.leaderLine(), role.began, ended.Cause)
+		}
 	}
 	e.takeNextStep()
 }

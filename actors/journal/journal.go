@@ -5,6 +5,7 @@ package journal
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/troupe/troupe/actors/env"
@@ -151,7 +152,7 @@ func (j *journal) reload(ended *msg.RoleEnded) (err error) {
 	j.member.Log.Info().Msg("the leader's snapshot was broken off, so this member loads its own tree again")
 	j.member.CollectGarbage()
 	ended.Tree, err = j.storage.Load(*ended.Reload)
-	if errors.Is(err, frame.ErrDamaged) {
+	if errors.Is(err, frame.ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
 		j.member.Log.Error().Err(err).Msg("this member's files are damaged; it will get its data back from the others")
 	} else if err != nil {
 		return fmt.Errorf("loading the tree again: %w", err)

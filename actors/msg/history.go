@@ -10,8 +10,8 @@ type (
 	// GetHistory is the journal's request for what it needs to repair its files. The elector passes it to the role,
 	// if that has the replica. It may get no answer.
 	GetHistory struct{}
-	// History is a committed view and all that is logged above it. It reaches the journal behind the writes that
-	// it includes, and ahead of all others.
+	// History is a view that cannot be undone, and all that is logged above it. It reaches the journal behind the writes
+	// that it includes, and ahead of all others.
 	History struct {
 		View *tree.View
 		Tail []wire.Batch

@@ -25,9 +25,10 @@ type CommitQueue interface {
 	Announce(message any)
 }
 
-// LogSource lets a role read the log without the journal. OpenLog does not wait for the disk.
+// LogSource lets a role read the log without the journal. No method waits for the disk.
 type LogSource interface {
 	OpenLog(after wire.Zxid) *store.LogReader
+	Integrity() store.Integrity
 }
 
 // Start is the first message to the elector, the journal, a role or a loop.

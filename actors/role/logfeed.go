@@ -47,4 +47,6 @@ func (h *peerHandle) closeLog() {
 
 func (r *role) CatchingUp(progress zab.CatchUp) { r.member.Observer.CatchingUp(progress) }
 
+func (r *role) HasDamagedFiles() bool { return r.directory.Log.Integrity().Unrepaired > 0 }
+
 func (r *role) TreeReleased() { r.directory.Journal.Send(msg.TreeReleased{}) }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/troupe/troupe/e2e/ensemble/membership/scenario"
 	"github.com/troupe/troupe/e2e/testkit/harness"
+	"github.com/troupe/troupe/e2e/testkit/network"
 )
 
 // Member 3 wins the first election, and the others know it by a quorum port on which nobody listens.
@@ -51,6 +52,22 @@ func TestAMemberThatNobodyCanDialAmongOtherKinds(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Java waits for an answer until initLimit, which here outlasts the longest patience of an election.
+func TestJavaElectsWithoutAMemberWhosePortIsSilent(t *testing.T) {
+	e := harness.New(t, harness.Options{Config: []string{"tickTime=1000", "initLimit=11"}}, java39, java39, troupe)
+	blocked := e.Members[2]
+	network.New(t, e).BlockPort(blocked, network.QuorumPort, network.Drop)
+	blocked.Start()
+	blocked.Process.WaitLog("looking for a leader")
+	e.Members[0].Start()
+	e.Members[1].Start()
+	blocked.Process.WaitLog("this member was elected, but no quorum has joined it")
+	if mode := blocked.WaitServing(); mode != harness.Follower {
+		t.Errorf("%v is a %s", blocked, mode)
+	}
+	harness.Create(t, harness.Connect(t, harness.LongSession, blocked), "/after", "", 0)
 }
 
 var snapAtStartOfEpoch = regexp.MustCompile(`member 3 is at 0x200000001: sending SNAP at 0x\w+00000000`)

@@ -17,7 +17,7 @@ type Record struct {
 	Alone bool `msgpack:"alone"`
 	// LeftAlone says that a reconfig has made this member the only voter, so that its history is still the ensemble's.
 	LeftAlone bool `msgpack:"leftAlone"`
-	// Tentative says that the snapshot came from a leader that may have failed before a quorum had it.
+	// Tentative says that the tree came, in a SNAP or a long DIFF, from a leader that may have failed before a quorum had it.
 	Tentative bool `msgpack:"tentative"`
 	// Committed says that the history up to the commit point is known to be committed. It is false after an import,
 	// since Java's files do not record that.

@@ -40,7 +40,7 @@ func (c Config) Changed(change Change, version wire.Zxid) (next Config, err erro
 	if err != nil {
 		return next, err
 	}
-	return next, next.checkUsable()
+	return next, next.checkUsable(c)
 }
 
 func items(list string) (trimmed []string) {
@@ -77,8 +77,9 @@ func (c Config) amended(change Change) (Config, error) {
 	return c, c.Validate()
 }
 
-// checkUsable refuses a config that a member could not start from, or be reached under.
-func (c Config) checkUsable() error {
+// checkUsable refuses a config that a member could not start from, or be reached under. A wildcard host that the members of
+// the previous config had already is let through, so that it blocks no other change.
+func (c Config) checkUsable(previous Config) error {
 	if size := len(c.Text()); size > maxTextBytes {
 		return fmt.Errorf("the membership would take %d bytes, and may take %d", size, maxTextBytes)
 	}
@@ -87,7 +88,9 @@ func (c Config) checkUsable() error {
 		if m.ID < 0 {
 			return fmt.Errorf("server.%d: the id is negative", m.ID)
 		}
-		if m.HasWildcardHost() && len(c.Members) > 1 {
+		before, _ := previous.Members.Find(m.ID)
+		wasShared := before.HasWildcardHost() && len(previous.Members) > 1
+		if m.HasWildcardHost() && len(c.Members) > 1 && !wasShared {
 			return fmt.Errorf("server.%d: the other members cannot dial %s", m.ID, m.Host)
 		}
 		for _, port := range []int{m.QuorumPort, m.ElectionPort, m.ClientPort} {

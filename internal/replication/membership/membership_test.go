@@ -138,3 +138,13 @@ func TestAChangeLeavesNoWildcardHostForOthersToDial(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestWildcardHostsThatAreInForceCanBeChangedOneByOne(t *testing.T) {
+	c := parsed(t, "server.1=0.0.0.0:1:2;3\nserver.2=0.0.0.0:4:5;6\nserver.3=c:1:2;3")
+	if _, err := c.Changed(Change{Joining: "server.1=a:1:2;3"}, 1); err != nil {
+		t.Error(err)
+	}
+	if _, err := c.Changed(Change{Joining: "server.3=0.0.0.0:7:8;9"}, 1); err == nil {
+		t.Error("another one was accepted")
+	}
+}

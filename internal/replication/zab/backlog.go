@@ -58,7 +58,7 @@ func (f *Follower) commitPoint() *tree.View {
 
 // releaseTree makes room for the snapshot that is arriving. The files still have the old tree, in case that fails.
 func (f *Follower) releaseTree() {
-	if snapBytes(f.view) <= int64(f.settings.CatchUpBytes) {
+	if snapBytes(f.view) <= int64(f.settings.CatchUpBytes) || f.host.HasDamagedFiles() {
 		return
 	}
 	f.releasedAt = f.view.Zxid()

@@ -8,6 +8,8 @@ import (
 	"github.com/troupe/troupe/internal/wire"
 )
 
+var errBeyondOurLog = errors.New("it is Java and has uncommitted writes beyond our log, which it can drop safely only once more members have joined")
+
 // applyInherited applies a transaction that an earlier leader has logged. It ignores a digest mismatch, since it is too
 // late to act on one.
 func applyInherited(d *tree.Draft, txn wire.Txn) error {
@@ -46,7 +48,7 @@ func (l *Leader) catchUp(now Now, f *learner) {
 		view = l.view
 		position = l.committed
 	}
-	l.sendHistory(l.host, f, l.epoch, view, position)
+	l.sendHistory(l.host, now, f, l.epoch, view, position)
 	if f.stage == catchingUp {
 		l.sendOpenProposals(f, view.Zxid()) // Java 3.8 takes them only after NEWLEADER.
 	}
@@ -69,8 +71,8 @@ func (l *Leader) isLastForQuorum(f *learner) bool {
 
 // sendHistory brings f up to the view, which stands at position, and sends NEWLEADER, or sets up a feed that does.
 // It leaves f waiting if that is not safe yet.
-func (r *Replica) sendHistory(host Host, f *learner, epoch wire.Epoch, view *tree.View, position wire.Zxid) {
-	if r.searchLog(host, f) {
+func (r *Replica) sendHistory(host Host, now Now, f *learner, epoch wire.Epoch, view *tree.View, position wire.Zxid) {
+	if r.searchLog(host, now, f) {
 		return
 	}
 	kind, from := r.planWithinLimit(host, f, view.Zxid())
@@ -83,6 +85,10 @@ func (r *Replica) sendHistory(host Host, f *learner, epoch wire.Epoch, view *tre
 	case kind == wire.PacketSnap && !f.isTroupe && position < f.last:
 		// Java keeps its log across a SNAP, and what lies above the SNAP would come back.
 		// Once we are established, our position is above every older epoch.
+		if !f.isBeyondOurLog {
+			f.isBeyondOurLog = true
+			host.Warn(fmt.Errorf("member %d is at %v: %w", f.id, f.last, errBeyondOurLog))
+		}
 		return
 	case kind == wire.PacketSnap:
 		host.Note(fmt.Sprintf("member %d is at %v: sending SNAP at %v", f.id, f.last, position))

@@ -73,6 +73,8 @@ type member struct {
 	answers []func()
 	// hasPurged makes it find no learner's position on disk.
 	hasPurged bool
+	// readsHang leaves its reads of the log unanswered.
+	readsHang bool
 }
 
 // pipe is one direction of a link.
@@ -306,6 +308,9 @@ func (m *member) OpenLog(link zab.LinkID, after wire.Zxid) {
 }
 
 func (m *member) ReadLog(link zab.LinkID, through wire.Zxid) {
+	if m.readsHang {
+		return
+	}
 	piece, err := m.logs[link].Read(through, 1)
 	if errors.Is(err, wal.ErrNotInLog) || m.hasPurged && !m.out[link].hasSnap {
 		err = zab.ErrNotInLog
@@ -321,6 +326,8 @@ func (m *member) CloseLog(link zab.LinkID) {
 }
 
 func (m *member) CatchingUp(zab.CatchUp) {}
+
+func (m *member) HasDamagedFiles() bool { return false }
 
 func (m *member) TreeReleased() { m.t.Fatal("no tree of these tests is large enough to be released") }
 

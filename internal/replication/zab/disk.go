@@ -15,6 +15,10 @@ var ErrDiskHung = errors.New("this member's disk hangs")
 // leastDiskPatience is longer than the slow fsyncs that a sound disk has now and then.
 const leastDiskPatience = 1500 * time.Millisecond
 
+// slowerThanQuorum is how many times as long as the last commit a leader's disk may take. Where all disks are slow, another
+// leader would be no better.
+const slowerThanQuorum = 5
+
 // diskPatience is how long a disk may finish no write. An operator who lets the leader pause for longer means its disk too.
 func (s *Settings) diskPatience() time.Duration {
 	return max(cmp.Or(s.LeaderTimeout, s.SyncLimit/2), leastDiskPatience)
@@ -22,9 +26,9 @@ func (s *Settings) diskPatience() time.Duration {
 
 // diskWatch measures how long the journal has had work and finished none.
 type diskWatch struct {
-	// stall is that time, and outrun the part of it in which the other members could have done without us.
-	stall, outrun time.Duration
-	countedTo     time.Duration
+	// stall is that time, and othersAhead the part of it in which the other members could have done without us.
+	stall, othersAhead time.Duration
+	countedTo          time.Duration
 	// awaited is the oldest write that was not durable at the last look, or 0.
 	awaited WriteSeq
 	// falseStarts counts the leaderships in a row that we have given up for the disk before they were established.
@@ -33,25 +37,25 @@ type diskWatch struct {
 
 // look counts no long gap between two calls, which means that the whole process was paused. It reports whether the stall has
 // just reached the patience.
-func (w *diskWatch) look(now, patience time.Duration, r *Replica, isOutrun bool) (hasJustHung bool) {
+func (w *diskWatch) look(now, patience time.Duration, r *Replica, areOthersAhead bool) (hasJustHung bool) {
 	passed := min(now-w.countedTo, patience/4)
 	w.countedTo = now
 	if r.durable == r.issued || w.awaited != r.durable+1 {
-		w.stall, w.outrun, w.awaited = 0, 0, 0
+		w.stall, w.othersAhead, w.awaited = 0, 0, 0
 		if r.durable < r.issued {
 			w.awaited = r.durable + 1
 		}
 		return false
 	}
 	w.stall += passed
-	if isOutrun {
-		w.outrun += passed
+	if areOthersAhead {
+		w.othersAhead += passed
 	}
 	return w.stall >= patience && w.stall-passed < patience
 }
 
 // noteProgress is for a write that is long, and under way.
-func (w *diskWatch) noteProgress() { w.stall, w.outrun = 0, 0 }
+func (w *diskWatch) noteProgress() { w.stall, w.othersAhead = 0, 0 }
 
 // DiskHangs reports whether the disk has finished no write for a long time.
 func (r *Replica) DiskHangs() bool {
@@ -62,8 +66,8 @@ func (r *Replica) diskHung() error {
 	return fmt.Errorf("%w: it has finished no write for %v", ErrDiskHung, r.disk.stall.Round(100*time.Millisecond))
 }
 
-func (r *Replica) lookAtDisk(host Host, now Now, isOutrun bool) {
-	hasJustHung := r.disk.look(now.Elapsed, r.settings.diskPatience(), r, isOutrun)
+func (r *Replica) lookAtDisk(host Host, now Now, areOthersAhead bool) {
+	hasJustHung := r.disk.look(now.Elapsed, r.settings.diskPatience(), r, areOthersAhead)
 	if hasJustHung {
 		host.Warn(r.diskHung())
 	}
@@ -81,15 +85,15 @@ func (r *Replica) blameDisk(timeout error) error {
 // maxUnsyncedBytes have built up.
 func (l *Leader) watchDisk(now Now) {
 	patience := l.settings.diskPatience()
-	l.lookAtDisk(l.host, now, l.isOutrun())
+	l.lookAtDisk(l.host, now, l.areOthersAhead())
 	switch {
-	case l.phase < established && l.disk.outrun >= patience<<l.disk.falseStarts:
+	case l.phase < established && l.disk.othersAhead >= patience<<l.disk.falseStarts:
 		// The others' disks may be just as slow, so we wait twice as long the next time.
 		l.disk.falseStarts++
 		l.host.Warn(fmt.Errorf("giving up the lead, because %w", l.diskHung())) // The end of a role is logged after its last fsync.
 		l.end(l.diskHung())
 	case l.phase != established:
-	case l.disk.outrun < patience:
+	case l.disk.othersAhead < max(patience, slowerThanQuorum*l.batches.lastCommitTook):
 		l.disk.falseStarts = 0
 	case l.transfer == nil && len(l.candidates(Anyone)) > 0:
 		l.host.Warn(fmt.Errorf("handing over the lead, because %w", l.diskHung()))
@@ -97,8 +101,8 @@ func (l *Leader) watchDisk(now Now) {
 	}
 }
 
-// isOutrun reports whether the other members are a quorum by themselves, with disks that are ahead of ours as far as we know.
-func (l *Leader) isOutrun() bool {
+// areOthersAhead reports whether the other members are a quorum by themselves, with disks that are ahead of ours as far as we know.
+func (l *Leader) areOthersAhead() bool {
 	if l.phase < established {
 		// Storing a backup takes long for a reason.
 		return l.restore == nil && !l.restored && l.members.IsQuorum(l.voters(false, (*learner).isIntroduced))

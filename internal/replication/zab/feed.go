@@ -27,6 +27,8 @@ type LogPiece struct {
 // ErrNotInLog is the error of a read that lies before the start of the log.
 var ErrNotInLog = errors.New("the log does not reach back that far")
 
+var errSlowLog = errors.New("our own disk takes too long to read the log")
+
 // feed is the state of one learner's paced catch-up.
 type feed struct {
 	// sent is the last zxid that the learner has, or has been sent.
@@ -48,12 +50,13 @@ type feed struct {
 
 // searchLog begins to look for the learner's last zxid on disk, if that is where it must be. It reports whether the
 // catch-up has to wait for the result.
-func (r *Replica) searchLog(host Host, f *learner) bool {
+func (r *Replica) searchLog(host Host, now Now, f *learner) bool {
 	if f.hasSearched || f.last >= r.history.base || f.last < r.unreadableThrough {
 		return false
 	}
 	f.hasSearched = true
 	f.stage = searching
+	f.deadline = now.Elapsed + r.settings.InitLimit/2 // Before the learner gives up, or we would not learn that our disk is the cause.
 	host.OpenLog(f.link, f.last)
 	host.ReadLog(f.link, min(r.view.Zxid(), r.synced))
 	return true
@@ -62,12 +65,11 @@ func (r *Replica) searchLog(host Host, f *learner) bool {
 // takeLog takes the result of a read. An error means that the learner must be dropped, and will then get a SNAP.
 func (r *Replica) takeLog(host Host, f *learner, piece LogPiece, err error) error {
 	if err != nil && !errors.Is(err, ErrNotInLog) {
-		r.unreadableThrough = r.history.base
-		host.Warn(fmt.Errorf("cannot read the log for member %d, which gets a snapshot instead: %w", f.id, err))
+		r.distrustLog(host, f, err)
 	}
 	if f.stage == searching {
 		f.stage = waiting
-		if err == nil && r.isWorthADiff(piece) {
+		if err == nil && r.isWorthADiff(f, piece) {
 			f.found = &piece
 		}
 		return nil
@@ -77,12 +79,22 @@ func (r *Replica) takeLog(host Host, f *learner, piece LogPiece, err error) erro
 	return err
 }
 
+// distrustLog makes learners that would need the log on disk get a SNAP.
+func (r *Replica) distrustLog(host Host, f *learner, cause error) {
+	r.unreadableThrough = max(r.unreadableThrough, r.history.base)
+	host.Warn(fmt.Errorf("cannot read the log for member %d, which gets a snapshot instead: %w", f.id, cause))
+}
+
 // isWorthADiff reports whether the log from this piece on is cheaper than a snapshot. Besides its bytes, a snapshot
 // costs the learner its clients and a rewrite of its files.
-func (r *Replica) isWorthADiff(first LogPiece) bool {
+func (r *Replica) isWorthADiff(f *learner, first LogPiece) bool {
 	bytes := first.LeftBytes
 	for _, b := range first.Batches {
 		bytes += int64(len(b.Bytes))
+	}
+	if !f.reportsProgress() {
+		// Java and release 28b0bd9 hold a whole DIFF beside their tree. A Java leader sends them a third of a snapshot at most.
+		return bytes <= snapBytes(r.view)/3+int64(r.settings.CatchUpBytes)
 	}
 	return bytes <= r.snapshotCost()
 }

@@ -257,7 +257,7 @@ func (f *Follower) onLeaderInfo(p *wire.Packet) error {
 	mayPromise := !f.healing || f.isLastResort()
 	switch {
 	case !mayPromise && f.epoch != f.election.Epoch:
-		return errors.New("we are healing, and wait until the others have established it")
+		return ErrHealingMustWait
 	case f.epoch < f.epochs.Accepted:
 		return fmt.Errorf("its epoch is %d, and we have accepted %d", f.epoch, f.epochs.Accepted)
 	case f.epoch > f.epochs.Accepted:
@@ -313,6 +313,10 @@ func (f *Follower) onPlan(p *wire.Packet) error {
 	f.phase = receivingHistory
 	f.catchUp.begin(ReceivingLog)
 	f.committed = f.history.last()
+	// What earlier attempts have brought is still unapplied, and counts towards the same bound.
+	for _, b := range f.history.between(nil, f.view.Zxid(), f.history.last()) {
+		f.catchUp.loggedBytes += int64(len(b.Bytes))
+	}
 	return nil
 }
 

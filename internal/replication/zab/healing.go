@@ -16,6 +16,9 @@ import (
 // elections, so no zxid repeats, and no client or observer mistakes the new history for the old.
 const EpochLeap = 1 << 16
 
+// ErrHealingMustWait ends the role of a healing member whose leader is not established yet.
+var ErrHealingMustWait = errors.New("we are healing, and wait until the others have established it")
+
 // isBlank reports whether the member has never been part of an epoch, and has no transaction.
 func (r *Replica) isBlank() bool { return r.epochs.Current == 0 && r.history.last() == 0 }
 

@@ -100,6 +100,8 @@ type Host interface {
 	CloseLog(LinkID)
 	// CatchingUp says at each Tick of a catch-up how far that is.
 	CatchingUp(CatchUp)
+	// HasDamagedFiles reports whether a repair is due, so that memory may have the only whole copy of the tree.
+	HasDamagedFiles() bool
 	// TreeReleased says that the replica has let go of its view. If it has no other when the role ends, the host must
 	// load that one again: see Replica.Released.
 	TreeReleased()

@@ -299,7 +299,7 @@ func (l *Leader) handle(now Now, f *learner, p *wire.Packet) error {
 		})
 	case p.Type == wire.PacketObservers:
 		var err error
-		f.fed, err = readObservers(p.Data)
+		f.observers, err = readObservers(p.Data)
 		l.advancePasswordChange(now)
 		return err
 	case p.Type == wire.PacketSlow:
@@ -415,7 +415,7 @@ func (l *Leader) Tick(now Now) {
 	}
 	for _, f := range l.learners {
 		if now.Elapsed > f.deadline {
-			l.drop(f, l.whyOverdue(f))
+			l.drop(f, l.giveUpOn(l.host, f))
 		} else {
 			l.feed(now, f) // It may have waited for our own disk.
 		}
@@ -445,13 +445,20 @@ func (l *Leader) checkStart(now Now) {
 	if l.phase > discovering && l.quorumAt(introduced) || l.coversHistory((*learner).isIntroduced) {
 		l.aloneSince = now.Elapsed
 	}
-	// Members that voted for us connect at once. Waiting the whole initLimit for them would only block the next
-	// election, which may need our vote.
-	if now.Elapsed > l.aloneSince+max(l.settings.Tick, time.Second) {
+	if now.Elapsed > l.aloneSince+l.joinPatience() {
+		l.lonelyStarts++
 		l.end(l.whyNoQuorum())
 	} else if now.Elapsed > l.deadline && !l.settings.Standalone {
 		l.end(l.blameDisk(errors.New("no quorum has caught up, or come any closer, within initLimit")))
 	}
+}
+
+// joinPatience is how long a new leader waits for a quorum to connect. Members that voted for it do so at once, and waiting the
+// whole initLimit would only block the next election. But a handshake can be slow, so the wait doubles with each failure in a row.
+func (l *Leader) joinPatience() time.Duration {
+	const least, most, maxDoublings = time.Second, 2 * time.Second, 8
+	first := min(max(l.settings.Tick, least), most)
+	return min(first<<min(l.lonelyStarts, maxDoublings), max(first, l.settings.InitLimit))
 }
 
 func (l *Leader) ping(now Now) {
@@ -460,4 +467,6 @@ func (l *Leader) ping(now Now) {
 	}
 	l.nextPing = now.Elapsed + l.settings.Tick/2
 	l.sendHeartbeat(true)
+	l.roundTrip.sent(now.Elapsed, l.heartbeats.sent)
+	l.roundTrip.confirmed(now.Elapsed, l.heartbeats.confirmed)
 }

@@ -46,14 +46,16 @@ type learner struct {
 	// hasSearched says that we have looked for last on disk. found is the log from there on, if that is worth a DIFF.
 	hasSearched bool
 	found       *LogPiece
+	// isBeyondOurLog says that it is Java, and must wait for a SNAP that is safe.
+	isBeyondOurLog bool
 	// feed is set in the stage fed.
 	feed *feed
 	// joinedAt is where its catch-up ended.
 	joinedAt, acked wire.Zxid
 	heartbeatAcked  heartbeat
 	deadline        time.Duration
-	// fed are the observers that it feeds as an observer master.
-	fed []fedObserver
+	// observers are those that it serves as an observer master.
+	observers []fedObserver
 	// awaitsHangUp says that a retiring leader waits for it to hang up.
 	awaitsHangUp bool
 	isDropped    bool

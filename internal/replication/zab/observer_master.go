@@ -181,7 +181,7 @@ func (f *Follower) relay(o *learner, p *wire.Packet) error {
 func (f *Follower) catchUpObservers(now Now) {
 	for _, o := range f.master.observers {
 		if o.stage == waiting && f.members.Pending == nil && !f.holdsBack(o) {
-			f.sendHistory(f.host, o, f.epoch, f.view, max(f.view.Zxid(), f.epoch.Start()))
+			f.sendHistory(f.host, now, o, f.epoch, f.view, max(f.view.Zxid(), f.epoch.Start()))
 		}
 		if o.stage == fed {
 			f.feedObserver(now, o)
@@ -193,7 +193,7 @@ func (f *Follower) tickObservers(now Now) {
 	ping := f.master.startPing(now.Elapsed, f.settings.Tick/2)
 	for _, o := range slices.Clone(f.master.observers) {
 		if now.Elapsed > o.deadline {
-			f.master.drop(f.host, o, f.whyOverdue(o))
+			f.master.drop(f.host, o, f.giveUpOn(f.host, o))
 		} else if ping && o.stage == caughtUp {
 			f.host.Send(o.link, packet(wire.PacketPing, f.history.last(), nil))
 		}

@@ -2,7 +2,6 @@ package zab
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -76,17 +75,6 @@ func (r *Replica) holdsBack(f *learner) bool {
 
 var errStillHeldBack = errors.New("it is Java, and must go on waiting: some clients have yet to reconnect for a password that it accepts, or to let their sessions expire")
 
-// whyOverdue explains why a learner has missed its deadline.
-func (r *Replica) whyOverdue(f *learner) error {
-	if f.stage == waiting && r.holdsBack(f) {
-		return errStillHeldBack
-	}
-	if f.stage == waiting && !f.isTroupe && f.last > r.history.last() {
-		return fmt.Errorf("it is Java, and its log ends at %v, beyond ours; it can drop that safely only once one more member has joined", f.last)
-	}
-	return errSilent
-}
-
 // beginPasswordChange lists the sessions that need a new password, when the leader is established.
 func (l *Leader) beginPasswordChange() {
 	if !l.record.Passwords.AreChanging() {
@@ -148,7 +136,7 @@ func (l *Leader) surveyLearners() (hasJava, allKnow bool) {
 		if f.stage < waiting {
 			continue
 		}
-		for _, each := range append([]fedObserver{f.summary()}, f.fed...) {
+		for _, each := range append([]fedObserver{f.summary()}, f.observers...) {
 			hasJava = hasJava || !each.knowsIdentity
 			if each.knowsIdentity && each.isCaughtUp {
 				know = append(know, each.id)

@@ -36,6 +36,20 @@ func (r *Replica) extendDeadline(now Now, f *learner) {
 	f.deadline = max(f.deadline, now.Elapsed+limit)
 }
 
+// giveUpOn is for a learner that has missed its deadline, and is about to be dropped. It returns the cause.
+func (r *Replica) giveUpOn(host Host, f *learner) error {
+	switch {
+	case f.stage == searching, f.stage == fed && f.feed.isReading:
+		r.distrustLog(host, f, errSlowLog)
+		return errSlowLog
+	case f.stage == waiting && r.holdsBack(f):
+		return errStillHeldBack
+	case f.stage == waiting && f.isBeyondOurLog:
+		return errBeyondOurLog
+	}
+	return errSilent
+}
+
 // Flowed implements Replicator.
 func (l *Leader) Flowed(now Now, link LinkID, flow Flow) {
 	switch f := l.learners.on(link); {

@@ -39,8 +39,10 @@ type Replica struct {
 	refusedEpoch wire.Epoch
 	// zxidsExhausted says that the last role ran out of zxids, even if it did not log them all.
 	zxidsExhausted bool
-	election       Outcome
-	restore        *pendingRestore
+	// lonelyStarts counts the leaderships that no quorum has joined, since the member last served.
+	lonelyStarts int
+	election     Outcome
+	restore      *pendingRestore
 
 	// hasClients says that connections may be open, and that every Commit up to view has been published to them.
 	hasClients bool

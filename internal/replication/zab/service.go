@@ -81,6 +81,7 @@ func (r *Replica) serve(host Host, now Now, next servedEpoch, direct bool) {
 	r.locals.leases.RenewAll(now.Elapsed)
 	r.hasClients = true
 	r.served = next
+	r.lonelyStarts = 0
 	r.confirmRecord(host)
 	host.Serve(service)
 }

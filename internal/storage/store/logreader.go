@@ -77,9 +77,9 @@ func (r *logReaders) positions() (positions []wire.Zxid) {
 	return positions
 }
 
-// spareForReaders lowers the zxid from which a purge keeps the log. It gives up on a reader that needs more log than
+// keepForReaders lowers the zxid from which a purge keeps the log. It gives up on a reader that needs more log than
 // the disk has room left, since a full disk would stop this member for the sake of another.
-func (j snapshotJob) spareForReaders(generation wal.Generation, keepFrom wire.Zxid) wire.Zxid {
+func (j snapshotJob) keepForReaders(generation wal.Generation, keepFrom wire.Zxid) wire.Zxid {
 	for _, position := range j.readers.positions() {
 		if position >= keepFrom {
 			continue

@@ -37,7 +37,7 @@ func (s *Store) wantsRepair() bool {
 	return len(c.damage) > 0 && c.pass == nil && c.backoff.allows(s.options.Now())
 }
 
-// Repair takes the next step, if Scrub has asked for one. View must be committed, tail all that is logged above it,
+// Repair takes the next step, if Scrub has asked for one. View must never be undone, tail all that is logged above it,
 // and the log synced. A step that fails is logged and tried again later: an error is the log's, as from Sync.
 func (s *Store) Repair(view *tree.View, tail []wire.Batch) error {
 	s.collect()
@@ -64,6 +64,7 @@ func (s *Store) beginRepair() (err error) {
 	if err := s.repairSmallFiles(); err != nil {
 		return err
 	}
+	s.forgetPurgedDamage()
 	if len(c.damage) == 0 {
 		s.endRepair(nil)
 		return nil
@@ -82,6 +83,21 @@ func (s *Store) beginRepair() (err error) {
 		c.repair.cut, err = s.log.Renew()
 	}
 	return err
+}
+
+// forgetPurgedDamage is for segments that a purge has removed since the pass, with the next one. There is no cut behind such a
+// segment, and one at the end of the log would cost all the sound history before it.
+func (s *Store) forgetPurgedDamage() {
+	for _, d := range slices.Clone(s.scrub.damage) {
+		if d.kind != segmentFile {
+			continue
+		}
+		present := d
+		_, present.cause = s.options.FS.Stamp(d.path)
+		if _, hasCut := s.logDir.CutAfter(d.end); !hasCut && s.isObsolete(present) {
+			s.noteRepaired(d, "", "a purge has removed a damaged file")
+		}
+	}
 }
 
 func (s *Store) repairSmallFiles() error {

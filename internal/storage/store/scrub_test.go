@@ -220,6 +220,22 @@ func TestDamageToAnyFileIsRepaired(t *testing.T) {
 	}
 }
 
+func TestDamageThatAPurgeHasRemovedCostsNoSoundFile(t *testing.T) {
+	s := newScrubbed(t, 1, 38, 38)
+	s.rotLastFrame(s.newest(logFolder, "log."))
+	for !s.store.Scrub(scrubInterval) {
+		s.now = s.now.Add(time.Second)
+	}
+	s.growAndSnapshot(6)
+	before := s.paths()
+	s.runOnePass()
+	s.wantCounts(1, 1)
+	if after := s.paths(); !slices.Equal(after, before) {
+		t.Errorf("of %v, there is left %v", before, after)
+	}
+	s.wantRestart()
+}
+
 func TestAnyDeletedFileThatARestartNeedsIsRepaired(t *testing.T) {
 	for _, load := range loads() {
 		for _, path := range newScrubbed(t, 1, load[0], load[1]).paths() {

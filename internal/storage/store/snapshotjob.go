@@ -51,7 +51,7 @@ func (j snapshotJob) purgeFiles() (spares []wal.Spare, purged bool) {
 	// Snapshots go first, so that none is ever left without its log.
 	oldest, err := j.snapshots.Purge(j.options.RetainSnapshots)
 	if err == nil {
-		spares, err = j.logDir.Purge(oldest.Generation, j.spareForReaders(oldest.Generation, oldest.Zxid), j.spareRoom)
+		spares, err = j.logDir.Purge(oldest.Generation, j.keepForReaders(oldest.Generation, oldest.Zxid), j.spareRoom)
 	}
 	if err != nil {
 		j.options.Log.Warn().Err(err).Msg("cannot purge old files; trying again after the next snapshot")
