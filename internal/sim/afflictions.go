@@ -11,7 +11,7 @@ type affliction struct {
 
 func allAfflictions() []affliction {
 	return []affliction{
-		{"down", whileRunning((*process).kill)},
+		{"down", (*member).keepDown},
 		{"crash loop", whileRunning((*process).crashAndRestart)},
 		{"crash after each election", (*member).crashAfterElections},
 		{"pauses", whileRunning((*process).freeze)},
@@ -34,6 +34,13 @@ func whileRunning(strike func(*process, time.Duration) bool) func(*member) func(
 				strike(m.process, until)
 			}
 		}
+	}
+}
+
+func (m *member) keepDown() func(time.Duration) {
+	return func(until time.Duration) {
+		m.downUntil = until
+		whileRunning((*process).kill)(m)(until)
 	}
 }
 

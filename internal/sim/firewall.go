@@ -31,15 +31,27 @@ type block struct {
 
 // dialPort is dial for a port that may be blocked. Connections that are open already stay.
 func dialPort[T any](p *process, to *member, port int, accept func(*process, *socket[T]) bool, done func(*socket[T])) {
-	switch b := p.blocks[door{p.endpoint.place, to.place(), port}]; {
+	way := door{p.endpoint.place, to.place(), port}
+	switch b := p.blocks[way]; {
 	case p.now >= b.until:
 	case b.how == drops:
-		p.later(min(b.until-p.now, dialTimeout), func() { done(nil) })
+		p.dropDial(way, p.now+dialTimeout, func() { done(nil) })
 		return
 	default:
 		accept = func(*process, *socket[T]) bool { return b.how == swallows }
 	}
 	dial(p.world, &p.endpoint, to, dialTimeout, accept, done)
+}
+
+// dropDial fails a dial at its deadline, or when the block is over.
+func (p *process) dropDial(way door, deadline time.Duration, fail func()) {
+	p.later(min(p.blocks[way].until, deadline)-p.now, func() {
+		if p.now < min(p.blocks[way].until, deadline) {
+			p.dropDial(way, deadline, fail)
+		} else {
+			fail()
+		}
+	})
 }
 
 // portBlock returns a fault that blocks the port for the callers, in the same way each time.

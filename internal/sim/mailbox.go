@@ -103,7 +103,8 @@ func (m *mailbox) diskWait() time.Duration {
 	}
 	switch (*m.queue.At(0)).(type) {
 	case env.Flush, msg.RoleEnded:
-		m.waitedForDisk = !m.waitedForDisk
+		// A disk may hang for longer than was known when the fsync began.
+		m.waitedForDisk = !m.waitedForDisk || m.process.now < m.process.hungDiskUntil
 		if m.waitedForDisk {
 			return 1 + m.process.fsyncTime()
 		}

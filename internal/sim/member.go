@@ -36,9 +36,9 @@ type member struct {
 	// missedTheID says that it was no member at a time when all members had the id.
 	missedTheID bool
 	// isStruck says that it is the target of a lone fault.
-	isStruck                                                              bool
-	clockError                                                            time.Duration
-	offUntil, slowDiskUntil, hungDiskUntil, fullDiskUntil, namesFailUntil time.Duration
+	isStruck                                                                         bool
+	clockError                                                                       time.Duration
+	offUntil, downUntil, slowDiskUntil, hungDiskUntil, fullDiskUntil, namesFailUntil time.Duration
 	// These are set only in a siege.
 	failingDiskUntil, crashesAfterElectionsUntil time.Duration
 	// process is nil while the member is down.

@@ -40,6 +40,10 @@ type process struct {
 }
 
 func (m *member) boot() {
+	if m.now < m.downUntil {
+		m.after(m.downUntil-m.now, m.boot)
+		return
+	}
 	p := &process{member: m, endpoint: endpoint{place: m.place(), offUntil: &m.offUntil}, began: m.now}
 	p.ports = newMemberPorts(p)
 	m.process = p

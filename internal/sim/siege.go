@@ -44,13 +44,15 @@ func (w *world) besiege() {
 			s.afflict(m, pick(&w.agenda, allAfflictions()...))
 		}
 	}
+	s.expectWrites()
 	for range 2 {
 		s.forceElection()
-		// The first may have been committed before the election.
-		for range 3 {
-			s.expectWrite()
-		}
-		w.runUntil(w.now + w.fillPipelines())
+		s.expectWrites()
+	}
+	w.runUntil(w.now + w.spread(2*w.syncLimit, 5))
+	s.expectWrites()
+	if s.isQuorum(s.spared) {
+		w.events["sieges with the same quorum to the end"]++
 	}
 	s.over = true
 	w.runUntil(max(w.now, s.quietAt))
@@ -139,6 +141,14 @@ func (s *siege) probe() {
 			c.send(c.anyWrite())
 		}
 	}
+}
+
+// expectWrites asks for several, since the first may have been committed before the last fault.
+func (s *siege) expectWrites() {
+	for range 3 {
+		s.expectWrite()
+	}
+	s.runUntil(s.now + s.fillPipelines())
 }
 
 // expectWrite allows time to leave a silent leader, and to wait in vain for each afflicted voter and then once more.

@@ -38,7 +38,7 @@ func requireEveryFaultAndEvent(t *testing.T, s Summary) {
 		}
 	}
 	for _, name := range []string{
-		"promotions left pending", "voters that heal during a promotion",
+		"sieges with the same quorum to the end", "promotions left pending", "voters that heal during a promotion",
 		"catch-ups by DIFF", "catch-ups by TRUNC", "catch-ups by SNAP", "reconfigs committed",
 		"sessions expired", "sessions resumed", "snapshots begun", "writes acknowledged", "epochs that ran out of zxids",
 		"connections kept through an election", "watch events delivered", "watches set again after a move",
