@@ -43,7 +43,8 @@ func requireEveryFaultAndEvent(t *testing.T, s Summary) {
 		"sessions expired", "sessions resumed", "snapshots begun", "writes acknowledged", "epochs that ran out of zxids",
 		"connections kept through an election", "watch events delivered", "watches set again after a move",
 		"damaged files repaired", "restores completed", "backups saved", "reads answered without a quorum", "writes that waited for a full link",
-		"connections closed: the client does not read its events", "connections closed: the session has moved to another member",
+		"connections closed: the memory for clients is used up, and this one is among the heaviest: it has not read its events or replies",
+		"connections closed: the session has moved to another member",
 		"connections closed: no renewal of the session is known to have reached a leader in time",
 		"requests sent again", "hand-overs completed", "silent leaders left", "members healed", "foreign histories refused", "waits for room on a disk",
 	} {
