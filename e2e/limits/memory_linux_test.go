@@ -97,6 +97,14 @@ func TestOldViewsCountAgainstTheBudget(t *testing.T) {
 			c.CallEach(nodes, func(i int) raw.Request { return raw.SetData(child(i), next, raw.AnyVersion) })
 		}
 		r.readsWerePrompt("the rewrites")
+		// The last rewrite is measured a few ticks later.
+		fit := min(clients, budgetBytes()/(nodes*nodeBytes))
+		harness.Eventually(r, func() error {
+			if shed := int(m.Metric(shedMetric)); shed < clients-fit {
+				return fmt.Errorf("%d readers are shed, and the budget has room for %d of %d", shed, fit, clients)
+			}
+			return nil
+		})
 
 		kept := 0
 		for version, reader := range readers {
@@ -107,7 +115,6 @@ func TestOldViewsCountAgainstTheBudget(t *testing.T) {
 			}
 		}
 		r.Logf("%d of %d readers kept their connections", kept, clients)
-		fit := min(clients, budgetBytes()/(nodes*nodeBytes))
 		if kept > fit || kept < fit/2 || fit == clients && kept < clients {
 			r.Errorf("%d readers kept their old trees, and the budget has room for %d", kept, fit)
 		}

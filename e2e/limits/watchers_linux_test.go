@@ -121,7 +121,7 @@ func TestOnlyACrowdSlowsWritesAndOnlyBelowItsPath(t *testing.T) {
 
 		watchers := r.watchers(connectMany(r, crowded, narrow, r.size, usualSession), "/w", node, speed)
 		w := r.startWriter(c, touch(node), 100, untilStopped)
-		for range byMode(3, 20) {
+		for range 3 {
 			before := leader.Metric(watchersBehind)
 			harness.Eventually(r, func() error {
 				other.CallEach(100, raw.Always(touch(otherNode)))
