@@ -32,6 +32,7 @@ func BenchmarkSizing(b *testing.B) {
 		config.DataDir, config.ClientPort, config.MaxClientCnxns, config.SnapCount = b.TempDir(), 0, 0, 10*nodes
 		server, err := troupe.Start(config, zerolog.Nop())
 		harness.Check(b, err)
+		harness.Check(b, server.WaitReady(b.Context()))
 		address, data := server.Addr().String(), strings.Repeat("x", 100)
 		c := rawclient.Open(b, address, rawclient.Lasting())
 		send := func(count int, request func(int) rawclient.Request) func() {
