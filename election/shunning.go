@@ -30,14 +30,17 @@ type shunning struct {
 	// last so, or first found to be over.
 	isAwaited    bool
 	awaitedUntil time.Duration
+	// initLimit is how long a voter may try that.
+	initLimit time.Duration
 }
 
 func (s *shunning) has(id wire.ServerID) bool { return slices.Contains(s.members, id) }
 
 // Shun says that the role under a leader, which may be this member, has ended before it caught up. Call it before the
 // next election.
-func (c *Core) Shun(leader wire.ServerID) {
+func (c *Core) Shun(leader wire.ServerID, initLimit time.Duration) {
 	s := &c.shunned
+	s.initLimit = initLimit
 	s.members = slices.DeleteFunc(s.members, func(id wire.ServerID) bool { return id == leader })
 	s.members = append(s.members, leader)
 	s.isAwaited = false
@@ -86,12 +89,16 @@ func (c *Core) pardonAsNeeded(now time.Duration) bool {
 
 // noteVotersThatStillTry holds the patience back while a voter is trying to join a shunned member, since it will then look
 // for another too. If that member is ourselves, the voter is sure to fail, though Java takes initLimit to notice.
+// One that takes longer is stuck.
 func (c *Core) noteVotersThatStillTry(now time.Duration) {
 	s := &c.shunned
 	isAwaited := slices.ContainsFunc(c.voters, func(id wire.ServerID) bool {
 		r := c.heard[id]
-		isTrying := c.isHeard(now, id) && r.State == Following && s.has(r.Leader)
-		return isTrying && (r.Leader == c.self || now < c.leaderLostAt+maxPatience)
+		limit := maxPatience
+		if r.Leader == c.self {
+			limit += s.initLimit
+		}
+		return c.isHeard(now, id) && r.State == Following && s.has(r.Leader) && now < c.leaderLostAt+limit
 	})
 	if isAwaited || s.isAwaited {
 		s.awaitedUntil = now

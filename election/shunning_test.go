@@ -8,17 +8,19 @@ import (
 	"github.com/troupe/troupe/internal/wire"
 )
 
+const javaDialTime = 20 * time.Second
+
 // failedLeader is member 2 of three, which has failed to lead and is looking again.
 func failedLeader(t *testing.T) *story {
 	s := newStory(t, 2, 3)
-	s.Shun(2)
+	s.Shun(2, javaDialTime)
 	s.look(history(5), "0,1<looking r0 for 2")
 	return s
 }
 
 func TestAShunnedCandidateGetsNoVoteAndFewAnswers(t *testing.T) {
 	s := newStory(t, 0, 3)
-	s.Shun(2)
+	s.Shun(2, javaDialTime)
 	s.look(history(0), "1,2<looking r1 for 0")
 	s.hear(2, say(Looking, 1, 2, history(9)), "2<looking r1 for 0")
 	s.hear(2, say(Looking, 1, 2, history(9)), "")
@@ -28,7 +30,7 @@ func TestAShunnedCandidateGetsNoVoteAndFewAnswers(t *testing.T) {
 
 func TestAShunnedCandidateIsPardonedIfNobodyElseAnswers(t *testing.T) {
 	s := newStory(t, 0, 3)
-	s.Shun(2)
+	s.Shun(2, javaDialTime)
 	s.look(history(0), "1,2<looking r1 for 0")
 	s.hear(2, say(Looking, 1, 2, history(9)), "2<looking r1 for 0")
 	s.after(300*ms, "1,2<looking r1 for 2")
@@ -37,7 +39,7 @@ func TestAShunnedCandidateIsPardonedIfNobodyElseAnswers(t *testing.T) {
 
 func TestAShunnedLeaderIsJoinedOnlyOnceItIsEstablished(t *testing.T) {
 	s := newStory(t, 0, 3)
-	s.Shun(2)
+	s.Shun(2, javaDialTime)
 	s.look(history(0), "1,2<looking r1 for 0")
 	s.hear(2, say(Leading, 1, 2, history(9)), "")
 	follower := say(Following, 1, 2, history(9))
@@ -59,7 +61,7 @@ func (s *story) passWhile(d time.Duration, n Notification, voters ...wire.Server
 
 func TestAMemberYieldsForAsLongAsOthersDialIt(t *testing.T) {
 	s := failedLeader(t)
-	s.passWhile(time.Minute, say(Following, 1, 2, history(5)), 0, 1)
+	s.passWhile(javaDialTime, say(Following, 1, 2, history(5)), 0, 1)
 	s.Receive(s.now, 1, say(Looking, 2, 1, history(5)))
 	s.Receive(s.now, 0, say(Looking, 2, 0, history(5)))
 	if s.ours.Leader != 1 {
@@ -67,9 +69,17 @@ func TestAMemberYieldsForAsLongAsOthersDialIt(t *testing.T) {
 	}
 }
 
+func TestAMemberDoesNotYieldForEverToAVoterThatIsStuck(t *testing.T) {
+	s := failedLeader(t)
+	s.passWhile(javaDialTime+2*maxPatience, say(Following, 1, 2, history(5)), 0)
+	if s.yields() {
+		t.Error("it still yields")
+	}
+}
+
 func TestThePatienceBeginsWhenTheLastVoterGivesUp(t *testing.T) {
 	s := newStory(t, 0, 3)
-	s.Shun(2)
+	s.Shun(2, javaDialTime)
 	s.look(history(0), "1,2<looking r1 for 0")
 	s.passWhile(3*time.Second, say(Following, 1, 2, history(0)), 1)
 	s.Receive(s.now, 1, say(Looking, s.ours.Round, 1, history(0)))

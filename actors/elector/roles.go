@@ -151,7 +151,7 @@ func (e *elector) onRoleEnded(ended msg.RoleEnded) {
 	e.planNextStep(role, ended.Cause)
 	isVotersRole := role.mode == env.ModeLeader || role.mode == env.ModeFollower
 	if isVotersRole && !role.caughtUp && e.next == lookForLeader {
-		e.core.Shun(e.leader)
+		e.core.Shun(e.leader, e.member.Zab.InitLimit)
 		if !e.diskFull {
 			e.advice.explainFailedStart(e.leaderLine(), role.began, ended.Cause)
 		}

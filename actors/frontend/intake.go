@@ -29,8 +29,9 @@ func newIntake(member *env.Member, loops int) intake {
 // upload is the state of a connection's next request, if that is large.
 type upload struct {
 	state uploadState
-	// awaitsMember says that the request is whole, and that its client is not the reason why it waits.
-	awaitsMember bool
+	// hasRead says that the client has read some output since the last check, and excuses counts the checks that this has passed.
+	hasRead bool
+	excuses int8
 	// size is what the request announces.
 	size int
 	// checkedBytes of it had come at since, which is when it got in line, got its reservation, or was last checked.
@@ -48,8 +49,8 @@ const (
 	revoked
 )
 
-// uploadReserved tells a session that it is no longer in the line.
-type uploadReserved struct{}
+// mayUpload tells a session that it is no longer in the line.
+type mayUpload struct{}
 
 // hasRoomFor always lets one request in, however large.
 func (in *intake) hasRoomFor(c *client) bool {
@@ -90,7 +91,7 @@ func (in *intake) serveWaiting(now time.Duration) {
 		in.waiting.Pop()
 		if c.upload.state == awaitsReservation {
 			in.reserve(c, now)
-			c.session.Send(uploadReserved{})
+			c.session.Send(mayUpload{})
 		}
 	}
 }
@@ -102,20 +103,39 @@ func (in *intake) revokeIdle(now time.Duration) {
 		if now < u.since+in.period {
 			continue
 		}
-		arrivedBytes := min(len(c.conn.Unread()), u.size)
-		if in.waiting.Len() > 0 && !u.awaitsMember && arrivedBytes < u.checkedBytes+in.leastBytes {
+		if in.waiting.Len() > 0 && !in.checkProgress(c) {
 			in.release(c)
 			u.state = revoked
 		}
-		u.checkedBytes = arrivedBytes
+		u.checkedBytes = len(c.conn.Unread())
+		u.hasRead = false
 		u.since = now
 	}
 }
 
-// hasWaitedTooLong reports whether a connection has been in line for its session's timeout. Nothing reads its socket there, so
-// it may be long dead. A client that is alive has had no answer to its pings, and has given up by then.
-func (c *client) hasWaitedTooLong(now time.Duration) bool {
-	return c.upload.state == awaitsReservation && now > c.upload.since+c.lease.Timeout.Duration()
+// checkProgress reports whether a holder does its part. A whole request may wait for the member, and for some seconds also
+// behind replies that its client is reading.
+func (in *intake) checkProgress(c *client) bool {
+	const maxExcuses = 10
+	u, unread := &c.upload, c.conn.Unread()
+	_, isWhole := nextFrame(unread)
+	switch {
+	case !isWhole:
+		return len(unread) >= u.checkedBytes+in.leastBytes
+	case c.isStalled || !c.conn.Full(1):
+		return true
+	}
+	u.excuses++
+	return u.hasRead && u.excuses <= maxExcuses
+}
+
+// endLongWait reads on, without a reservation, from a connection that has been in line for its session's timeout. Nothing else
+// would show whether its client is alive.
+func (c *client) endLongWait(now time.Duration) {
+	if c.upload.state == awaitsReservation && now > c.upload.since+c.lease.Timeout.Duration() {
+		c.upload.state = revoked
+		c.session.Send(mayUpload{})
+	}
 }
 
 // paceInput pauses or resumes reading, after the session has taken what it could. While memory is short, it also reads no
@@ -128,7 +148,6 @@ func (s *session) paceInput() {
 	if isLarge && !isWhole && len(unread) > l.intake.leastBytes && c.upload.state == noUpload {
 		l.intake.request(c, size, l.now)
 	}
-	c.upload.awaitsMember = isWhole && !s.hasUnsentReplies()
 	isInLine := c.upload.state == awaitsReservation && !isWhole
 	if isInLine {
 		s.stall(report.ShortOfMemory)

@@ -60,14 +60,23 @@ func TestAClientThatDiesInLineIsRenewedOnlyWhileItWaits(t *testing.T) {
 
 func TestAWholeRequestKeepsItsReservationOnlyWhileItsClientReads(t *testing.T) {
 	f := newTestFrontend(t, 1, smallBudget)
-	clients, rest := uploaders(f, 3)
+	clients, rest := uploaders(f, 20)
 	for _, c := range clients[:2] {
 		c.SetFull(true)
 		c.Arrive(rest)
 	}
-	f.tick(7)
-	if clients[2].IsPaused {
-		t.Error("it still waits behind two clients that do not read")
+	for tick := range 40 {
+		clients[0].Progress()
+		f.tick(1)
+		if tick == 10 {
+			requireReading(t, clients, 5) // The second has made way, and then two that send nothing.
+			if f.loops[0].clients.byConn[clients[0].id].upload.state != reserved {
+				t.Error("the client that reads has lost its reservation")
+			}
+		}
+	}
+	if f.loops[0].clients.byConn[clients[0].id].upload.state != revoked {
+		t.Error("reading lets a client keep its reservation for ever")
 	}
 }
 
@@ -79,8 +88,8 @@ func TestAClientInLineIsRenewedForNoLongerThanItsTimeout(t *testing.T) {
 	f.loops[0].intake.period = time.Hour // The line stands still.
 	f.tick(1)
 	f.renews()
-	if f.renews() || !clients[2].IsPaused {
-		t.Errorf("it is renewed, or has left the line: %t", !clients[2].IsPaused)
+	if f.renews() || clients[2].IsPaused {
+		t.Errorf("it is renewed, or is still not read: %t", clients[2].IsPaused)
 	}
 }
 

@@ -59,9 +59,10 @@ func (l *loop) hearStalled() {
 	for _, c := range l.stalled {
 		unread := c.conn.Unread()
 		_, isWhole := nextFrame(unread)
-		if l.isInputBlocked(c, unread) && (isWhole || c.isInputPaused && !c.hasWaitedTooLong(l.now)) {
+		if l.isInputBlocked(c, unread) && (isWhole || c.isInputPaused) {
 			l.leases.Heard(&c.lease)
 		}
+		c.endLongWait(l.now)
 	}
 }
 

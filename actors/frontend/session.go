@@ -125,10 +125,11 @@ func (s *session) handleWhileOpen(message any) {
 		s.client.isScheduled = false
 		s.proceed()
 	case progressed:
+		s.client.upload.hasRead = true
 		if len(s.client.conn.Unread()) > 0 {
 			s.hear()
 		}
-	case uploadReserved:
+	case mayUpload:
 		s.takeRequests()
 	case admitted:
 		s.awaitsAdmission = false

@@ -27,6 +27,8 @@ type writeQueue struct {
 	bySession map[wire.SessionID]*sessionWrites
 	due       dueHeap
 	slowed    ring.Queue[*sessionWrites]
+	// mostSlowed is the most sessions that slowed has had at a tick, since it was last empty at one.
+	mostSlowed int
 	// clock is the virtual time: the cost that a session would have had by now if all that wait had equal shares.
 	clock       int64
 	slowedPaths slowedPaths
@@ -168,17 +170,21 @@ func (q *writeQueue) slow(now time.Duration, paths []zab.SlowedPath) {
 func (q *writeQueue) tick(now time.Duration) (released []zab.Request) {
 	someExpired := q.slowedPaths.expire(now)
 	for range q.slowed.Len() {
-		if writes := q.slowed.Pop(); someExpired || writes.isUrgent {
+		if writes := q.slowed.Pop(); someExpired && !q.isSlowed(writes) || writes.isUrgent {
 			q.makeDue(writes, q.clock)
 		} else {
 			q.slowed.Push(writes)
 		}
 	}
 	released = q.release()
+	q.mostSlowed = max(q.mostSlowed, q.slowed.Len())
+	if q.slowed.Len() == 0 {
+		q.mostSlowed = 0
+	}
 	permits := q.slowedPerTick()
 	for sessions := min(permits, q.slowed.Len()); sessions > 0; sessions-- {
 		writes := q.slowed.Pop()
-		writes.permits = permits / sessions
+		writes.permits = min(permits/sessions, writes.requests.Len())
 		permits -= writes.permits
 		q.makeDue(writes, q.clock)
 	}
@@ -188,7 +194,7 @@ func (q *writeQueue) tick(now time.Duration) (released []zab.Request) {
 // slowedPerTick also gives each session a reply well before its client would take the member for dead.
 func (q *writeQueue) slowedPerTick() int {
 	leastSession, _ := q.member.Config.SessionTimeouts()
-	perSecond := max(float64(q.member.Limits.SlowedWritesPerSecond), float64(q.slowed.Len())/(leastSession/4).Seconds())
+	perSecond := max(float64(q.member.Limits.SlowedWritesPerSecond), float64(q.mostSlowed)/(leastSession/4).Seconds())
 	return max(1, int(perSecond*q.member.TickPeriod.Seconds()))
 }
 

@@ -102,19 +102,22 @@ func TestAWatchThatIsNotRecursiveSlowsOnlyWhatFiresIt(t *testing.T) {
 
 func TestEachOfManySlowedSessionsIsServedWithinASecond(t *testing.T) {
 	const sessions = 1000
-	q := newTestQueue(t)
-	q.slow(time.Hour, []zab.SlowedPath{{Path: "/", IsRecursive: true}})
-	for session := range wire.SessionID(sessions) {
-		q.add(writes(session+1, 10, "/n", 0))
-	}
-	served := map[wire.SessionID]bool{}
-	for now := time.Duration(0); now < time.Second; now += q.member.TickPeriod {
-		for _, request := range q.tick(now) {
-			served[request.Session] = true
+	for _, each := range []int{1, 10} {
+		q := newTestQueue(t)
+		q.slow(time.Hour, []zab.SlowedPath{{Path: "/", IsRecursive: true}})
+		for session := range wire.SessionID(sessions) {
+			q.add(writes(session+1, each, "/n", 0))
 		}
-	}
-	if len(served) != sessions {
-		t.Errorf("%d sessions were served", len(served))
+		served := map[wire.SessionID]bool{}
+		for now := time.Duration(0); now < time.Second; now += q.member.TickPeriod {
+			q.slow(now-time.Second, []zab.SlowedPath{{Path: "/lapses"}})
+			for _, request := range q.tick(now) {
+				served[request.Session] = true
+			}
+		}
+		if len(served) != sessions {
+			t.Errorf("with %d writes each, %d sessions were served", each, len(served))
+		}
 	}
 }
 

@@ -73,8 +73,9 @@ type member struct {
 	answers []func()
 	// hasPurged makes it find no learner's position on disk.
 	hasPurged bool
-	// readsHang leaves its reads of the log unanswered.
-	readsHang bool
+	// readsHang leaves its reads of the log unanswered, after soundReads more.
+	readsHang  bool
+	soundReads int
 }
 
 // pipe is one direction of a link.
@@ -308,7 +309,8 @@ func (m *member) OpenLog(link zab.LinkID, after wire.Zxid) {
 }
 
 func (m *member) ReadLog(link zab.LinkID, through wire.Zxid) {
-	if m.readsHang {
+	m.soundReads--
+	if m.readsHang && m.soundReads < 0 {
 		return
 	}
 	piece, err := m.logs[link].Read(through, 1)

@@ -39,7 +39,6 @@ type feed struct {
 	// isStored says that the learner has acknowledged NEWLEADER.
 	isStored bool
 
-	isReading bool
 	// piece has been read, and not sent yet.
 	piece *LogPiece
 	// unwritten counts the pieces that are in the link's queue.
@@ -56,14 +55,20 @@ func (r *Replica) searchLog(host Host, now Now, f *learner) bool {
 	}
 	f.hasSearched = true
 	f.stage = searching
-	f.deadline = now.Elapsed + r.settings.InitLimit/2 // Before the learner gives up, or we would not learn that our disk is the cause.
 	host.OpenLog(f.link, f.last)
-	host.ReadLog(f.link, min(r.view.Zxid(), r.synced))
+	r.beginRead(host, now, f, min(r.view.Zxid(), r.synced))
 	return true
+}
+
+// beginRead gives our disk less time than the learner gives us, or it would hang up before we knew the cause.
+func (r *Replica) beginRead(host Host, now Now, f *learner, through wire.Zxid) {
+	f.readDeadline = now.Elapsed + r.settings.InitLimit/2
+	host.ReadLog(f.link, through)
 }
 
 // takeLog takes the result of a read. An error means that the learner must be dropped, and will then get a SNAP.
 func (r *Replica) takeLog(host Host, f *learner, piece LogPiece, err error) error {
+	f.readDeadline = 0
 	if err != nil && !errors.Is(err, ErrNotInLog) {
 		r.distrustLog(host, f, err)
 	}
@@ -74,7 +79,6 @@ func (r *Replica) takeLog(host Host, f *learner, piece LogPiece, err error) erro
 		}
 		return nil
 	}
-	f.feed.isReading = false
 	f.feed.piece = &piece
 	return err
 }
@@ -103,7 +107,7 @@ func (r *Replica) snapshotCost() int64 { return snapBytes(r.view) + int64(r.sett
 
 // advanceFeed sends a learner what its link has room for. It reports whether the learner has now been sent all up to
 // the view, and must join the broadcast at once. leader is who has led through any reconfig among that.
-func (r *Replica) advanceFeed(host Host, f *learner, leader wire.ServerID) (isLevel bool, err error) {
+func (r *Replica) advanceFeed(host Host, now Now, f *learner, leader wire.ServerID) (isLevel bool, err error) {
 	d := f.feed
 	if piece := d.piece; piece != nil {
 		d.piece = nil
@@ -111,12 +115,12 @@ func (r *Replica) advanceFeed(host Host, f *learner, leader wire.ServerID) (isLe
 			return false, err
 		}
 	}
-	if d.isReading || d.unwritten >= maxUnwrittenPieces {
+	if f.isReading() || d.unwritten >= maxUnwrittenPieces {
 		return false, nil
 	}
 	if d.newLeader != nil {
 		if d.sent < min(d.diffEnd, r.history.base) {
-			r.readLog(host, f, d.diffEnd)
+			r.readLog(host, now, f, d.diffEnd)
 			return false, nil
 		}
 		if err := r.sendRecent(host, f, d.diffEnd, leader); err != nil {
@@ -129,17 +133,16 @@ func (r *Replica) advanceFeed(host Host, f *learner, leader wire.ServerID) (isLe
 	case !d.isStored:
 		return false, nil // It would have to hold in memory all that came while it stores a snapshot.
 	case d.sent < r.history.base:
-		r.readLog(host, f, r.view.Zxid())
+		r.readLog(host, now, f, r.view.Zxid())
 		return false, nil
 	}
 	host.CloseLog(f.link)
 	return true, r.sendRecent(host, f, r.view.Zxid(), leader)
 }
 
-func (r *Replica) readLog(host Host, f *learner, through wire.Zxid) {
+func (r *Replica) readLog(host Host, now Now, f *learner, through wire.Zxid) {
 	if through = min(through, r.synced); through > f.feed.sent {
-		f.feed.isReading = true
-		host.ReadLog(f.link, through)
+		r.beginRead(host, now, f, through)
 	}
 }
 
@@ -226,7 +229,7 @@ func (l *Leader) feed(now Now, f *learner) {
 	if f.stage != fed || l.phase > established {
 		return
 	}
-	isLevel, err := l.advanceFeed(l.host, f, l.settings.Self)
+	isLevel, err := l.advanceFeed(l.host, now, f, l.settings.Self)
 	if err != nil {
 		l.drop(f, err)
 		return
@@ -261,7 +264,7 @@ func (f *Follower) Written(_ Now, link LinkID) {
 
 // feedObserver must be called only when the other observers have been informed of the view, and of no more.
 func (f *Follower) feedObserver(now Now, o *learner) {
-	isLevel, err := f.advanceFeed(f.host, o, f.leader)
+	isLevel, err := f.advanceFeed(f.host, now, o, f.leader)
 	if err != nil {
 		f.master.drop(f.host, o, err)
 	} else if isLevel {

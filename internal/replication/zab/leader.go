@@ -414,7 +414,7 @@ func (l *Leader) Tick(now Now) {
 		return
 	}
 	for _, f := range l.learners {
-		if now.Elapsed > f.deadline {
+		if f.isOverdue(now) {
 			l.drop(f, l.giveUpOn(l.host, f))
 		} else {
 			l.feed(now, f) // It may have waited for our own disk.

@@ -46,6 +46,8 @@ type learner struct {
 	// hasSearched says that we have looked for last on disk. found is the log from there on, if that is worth a DIFF.
 	hasSearched bool
 	found       *LogPiece
+	// readDeadline is set while the log is being read for it.
+	readDeadline time.Duration
 	// isBeyondOurLog says that it is Java, and must wait for a SNAP that is safe.
 	isBeyondOurLog bool
 	// feed is set in the stage fed.
@@ -106,6 +108,12 @@ func (f *learner) introduce(p *wire.Packet, ourVersion wire.Zxid) error {
 }
 
 func (f *learner) isIntroduced() bool { return f.stage >= introduced }
+
+func (f *learner) isReading() bool { return f.readDeadline != 0 }
+
+func (f *learner) isOverdue(now Now) bool {
+	return now.Elapsed > f.deadline || f.isReading() && now.Elapsed > f.readDeadline
+}
 
 func (f *learner) hasPromised() bool { return f.promised }
 

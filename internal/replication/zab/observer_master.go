@@ -192,7 +192,7 @@ func (f *Follower) catchUpObservers(now Now) {
 func (f *Follower) tickObservers(now Now) {
 	ping := f.master.startPing(now.Elapsed, f.settings.Tick/2)
 	for _, o := range slices.Clone(f.master.observers) {
-		if now.Elapsed > o.deadline {
+		if o.isOverdue(now) {
 			f.master.drop(f.host, o, f.giveUpOn(f.host, o))
 		} else if ping && o.stage == caughtUp {
 			f.host.Send(o.link, packet(wire.PacketPing, f.history.last(), nil))

@@ -36,10 +36,10 @@ func (r *Replica) extendDeadline(now Now, f *learner) {
 	f.deadline = max(f.deadline, now.Elapsed+limit)
 }
 
-// giveUpOn is for a learner that has missed its deadline, and is about to be dropped. It returns the cause.
+// giveUpOn is for a learner that is overdue, and is about to be dropped. It returns the cause.
 func (r *Replica) giveUpOn(host Host, f *learner) error {
 	switch {
-	case f.stage == searching, f.stage == fed && f.feed.isReading:
+	case f.isReading():
 		r.distrustLog(host, f, errSlowLog)
 		return errSlowLog
 	case f.stage == waiting && r.holdsBack(f):

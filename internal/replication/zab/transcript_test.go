@@ -156,8 +156,8 @@ func (s *story) act(m *member, verb string, args []string) {
 		m.powerCut(surviving)
 	case "stalls": // its disk
 		s.slowDisks[m] = true
-	case "hangs": // in each read of its log
-		m.readsHang = true
+	case "hangs": // after N more reads of its log
+		m.readsHang, m.soundReads = true, s.number(args[1])
 	case "syncs": // and goes on doing so
 		s.slowDisks[m] = false
 	case "hands": // hands over to N, or to anyone
