@@ -182,6 +182,7 @@ func (c *Core) Receive(now time.Duration, from wire.ServerID, n Notification) Ef
 	case c.adopt(n.Config, &out):
 		c.restart(now)
 		c.broadcast(now, &out)
+	case !out.Heal && c.onlyDisturbs(n): // It hears from us when we settle.
 	case c.considerVote(now, from, n), out.Heal:
 		c.broadcast(now, &out)
 	case c.mayHaveMissedOurs(before, n):

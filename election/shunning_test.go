@@ -89,6 +89,21 @@ func TestThePatienceBeginsWhenTheLastVoterGivesUp(t *testing.T) {
 	}
 }
 
+func TestALaterRoundWithNoBetterVoteDoesNotDisturbAQuorum(t *testing.T) {
+	s := newStory(t, 2, 3)
+	s.look(history(0), "0,1<looking r1 for 2")
+	s.Receive(s.now, 1, say(Looking, 1, 2, history(0)))
+	s.hear(0, say(Looking, 2, 0, history(0)), "")
+	s.after(200*ms, "0<leading r1 for 2; chose 2")
+}
+
+func TestALaterRoundCountsIfItsSenderMadeTheQuorum(t *testing.T) {
+	s := newStory(t, 2, 3)
+	s.look(history(0), "0,1<looking r1 for 2")
+	s.Receive(s.now, 1, say(Looking, 1, 2, history(0)))
+	s.hear(1, say(Looking, 2, 1, history(0)), "0,1<looking r2 for 2")
+}
+
 func TestAMemberThatYieldsVotesForAnEqualButNotForLessHistory(t *testing.T) {
 	s := failedLeader(t)
 	s.hear(1, say(Looking, 1, 1, history(4)), "")

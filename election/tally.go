@@ -7,25 +7,33 @@ import (
 	"github.com/troupe/troupe/internal/wire"
 )
 
+func (c *Core) agrees(n Notification) bool {
+	return n.Round == c.ours.Round && n.Vote == c.ours.Vote && n.State != Observing && n.Zxid != wire.NoZxid
+}
+
+// onlyDisturbs reports whether n begins a later round with no better vote, while ours has a quorum without its sender. A member
+// that fails to join, again and again, begins rounds faster than the finalize wait ends.
+func (c *Core) onlyDisturbs(n Notification) bool {
+	isLaterRound := n.State == Looking && n.Round > c.ours.Round
+	return c.finalizing && isLaterRound && !c.prefers(n.Vote) && c.known.IsQuorum(c.votersWhere(true, c.agrees))
+}
+
 // count settles the election if what we have heard allows it, and starts or stops the finalize wait.
 func (c *Core) count(now time.Duration, out *Effects) {
-	agrees := func(n Notification) bool {
-		return n.Round == c.ours.Round && n.Vote == c.ours.Vote && n.State != Observing && n.Zxid != wire.NoZxid
-	}
 	if c.superseded {
 		return
 	}
 	if c.needsLastResort(now) {
 		c.beginLastResort(now, out)
 	}
-	if c.lastResortHolds(agrees) {
+	if c.lastResortHolds(c.agrees) {
 		c.settleAndAnnounce(now, c.ours, out)
 		out.LastResort = true
 		return
 	}
 	// Java answers a non-voter with a vote that may be long out of date, so a non-voter only ever joins.
 	mayDecide := c.isVoter(c.self) && c.known.Active.CanLead(c.ours.Leader) && !c.onlyJoins() && !c.yields()
-	agreed := mayDecide && !c.awaitsTransferee(agrees) && c.known.IsQuorum(c.votersWhere(true, agrees))
+	agreed := mayDecide && !c.awaitsTransferee(c.agrees) && c.known.IsQuorum(c.votersWhere(true, c.agrees))
 	for _, id := range c.voters {
 		r := c.heard[id]
 		// Do not check the leader's weight: a Java leader stays on when a reconfig takes its weight away.
@@ -35,16 +43,16 @@ func (c *Core) count(now time.Duration, out *Effects) {
 			return
 		}
 	}
-	unanimous := !slices.ContainsFunc(c.voters, func(id wire.ServerID) bool { return !agrees(c.heard[id].Notification) && !c.isGone(id) })
+	unanimous := !slices.ContainsFunc(c.voters, func(id wire.ServerID) bool { return !c.agrees(c.heard[id].Notification) && !c.isGone(id) })
 	// Members that follow us already will take no better vote, so there is none to wait for.
 	followed := c.ours.Leader == c.self && !c.known.IsQuorum(func(id wire.ServerID) bool { return id == c.self }) &&
-		c.known.IsQuorum(c.votersWhere(true, func(n Notification) bool { return agrees(n) && n.State == Following }))
+		c.known.IsQuorum(c.votersWhere(true, func(n Notification) bool { return c.agrees(n) && n.State == Following }))
 	switch {
 	case agreed && (unanimous || followed || c.isTransferee(c.ours.Leader)):
 		c.settleAndAnnounce(now, c.ours, out)
 	case agreed && !c.finalizing:
 		c.finalizing = true
-		c.finalizeAt = now + c.finalizeWait(agrees)
+		c.finalizeAt = now + c.finalizeWait(c.agrees)
 	case !agreed:
 		c.finalizing = false
 	}

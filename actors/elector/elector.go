@@ -51,6 +51,8 @@ type elector struct {
 	next       step
 	nextAt     time.Duration
 	masterTurn int
+	// hastyChoices counts the elections that have moved on without us, since we last caught up.
+	hastyChoices int
 
 	learners waitingLearners
 	transfer *leadershipTransfer

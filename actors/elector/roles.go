@@ -19,6 +19,9 @@ const (
 	readOnlyAfter = 2 * time.Second
 	// restPeriod keeps a role that fails as soon as it starts from spinning.
 	restPeriod = 100 * time.Millisecond
+	// maxHastyChoices is how often in a row a member skips that rest after it has chosen too early. One that hears only some of
+	// the voters always does, and its new rounds would keep the others from agreeing.
+	maxHastyChoices = 2
 	// conflictRest is the pause after a leader has turned out to be of another ensemble. Only the operator can change that.
 	conflictRest = 5 * time.Second
 )
@@ -136,6 +139,7 @@ func (e *elector) onCaughtUp(state msg.CaughtUp) {
 	e.core.Synced(state.Epoch)
 	e.core.SetStanding(state.Standing)
 	e.role.caughtUp = true
+	e.hastyChoices = 0
 	e.endTransfer(nil)
 	e.restores.finish(state.LastZxid)
 }
@@ -205,7 +209,10 @@ func (e *elector) planNextStep(role *runningRole, cause error) {
 		e.next, e.nextAt = joinLeader, 0
 	case errors.Is(cause, zab.ErrNeedSnapshot):
 		e.next = joinLeader
-	case e.leaderLoss.Reason == election.HandedOver, e.leaderLoss.Reason != 0 && errors.Is(cause, errMovedOn):
+	case e.leaderLoss.Reason == election.HandedOver:
 		e.nextAt = 0 // The others are electing already.
+	case e.leaderLoss.Reason != 0 && errors.Is(cause, errMovedOn) && e.hastyChoices < maxHastyChoices:
+		e.hastyChoices++
+		e.nextAt = 0
 	}
 }
