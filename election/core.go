@@ -107,6 +107,8 @@ type Core struct {
 	announcing bool
 	announceAt time.Duration
 
+	// votedAt is when our vote last changed.
+	votedAt time.Duration
 	// settledAt is when the last election ended.
 	settledAt time.Duration
 	// appointed says that a reconfig has named our leader, so we hold no votes for it.
@@ -190,7 +192,7 @@ func (c *Core) Receive(now time.Duration, from wire.ServerID, n Notification) Ef
 	case n.Healing && n.Zxid == wire.NoZxid && !slices.Contains(c.voters, from):
 		c.tell(from, &out) // This healing server waits to hear from every voter, and our broadcasts do not reach it.
 	}
-	if c.pardonAsNeeded(now) {
+	if c.reviewShunned(now) {
 		c.broadcast(now, &out)
 	}
 	c.count(now, &out)
@@ -218,9 +220,9 @@ func (c *Core) Tick(now time.Duration) Effects {
 			c.lastResort = c.lastResort && len(c.absent(now)) == 0
 		}
 		c.resendWait = min(2*c.resendWait, maxResendWait)
-		pardoned := c.pardonAsNeeded(now)
+		hasChanged := c.reviewShunned(now)
 		c.broadcast(now, &out)
-		if pardoned {
+		if hasChanged {
 			c.count(now, &out)
 		}
 	}
@@ -316,6 +318,7 @@ func (c *Core) enter(now time.Duration, round Round) {
 	c.ours.State = Looking
 	c.ours.Round = round
 	c.ours.Vote = vote
+	c.votedAt = now
 	c.roundEndsAt = now + lifetime
 	c.finalizing = false
 }
@@ -335,6 +338,7 @@ func (c *Core) considerVote(now time.Duration, from wire.ServerID, n Notificatio
 	overrates := n.Leader == c.self && (n.Epoch > c.candidacy.Epoch || c.standing.Healing && n.Candidacy != c.candidacy)
 	if c.known.Active.CanLead(n.Leader) && !overrates && c.prefers(n.Vote) {
 		c.ours.Vote = n.Vote
+		c.votedAt = now
 		c.finalizing = false
 	}
 	return c.ours != before

@@ -39,8 +39,11 @@ func (s *shunning) has(id wire.ServerID) bool { return slices.Contains(s.members
 // Shun says that the role under a leader, which may be this member, has ended before it caught up. Call it before the
 // next election.
 func (c *Core) Shun(leader wire.ServerID, initLimit time.Duration) {
-	s := &c.shunned
-	s.initLimit = initLimit
+	c.shunned.initLimit = initLimit
+	c.shunned.add(leader)
+}
+
+func (s *shunning) add(leader wire.ServerID) {
 	s.members = slices.DeleteFunc(s.members, func(id wire.ServerID) bool { return id == leader })
 	s.members = append(s.members, leader)
 	s.isAwaited = false
@@ -70,6 +73,31 @@ func (c *Core) prefers(vote Vote) bool {
 		return vote.compare(c.candidacy) >= 0
 	}
 	return vote.beats(c.ours.Vote) || c.ours.Leader == nobody
+}
+
+// reviewShunned reports whether it has changed what we tell the others.
+func (c *Core) reviewShunned(now time.Duration) bool {
+	shunsCandidate := c.votesByHearsay(now)
+	if shunsCandidate {
+		c.shunned.add(c.ours.Leader)
+		c.shunned.awaitedUntil = now
+		c.restart(now)
+	}
+	hasPardoned := c.pardonAsNeeded(now)
+	return shunsCandidate || hasPardoned
+}
+
+// votesByHearsay reports whether we have long voted for a candidate that we know of only from other votes, with no quorum for it.
+func (c *Core) votesByHearsay(now time.Duration) bool {
+	leader := c.ours.Leader
+	isOverdue := now > c.votedAt+freshFor && !c.finalizing
+	return isOverdue && c.isVoter(c.self) && leader != c.self && c.mayBeTroupe(leader) && !c.isHeard(now, leader)
+}
+
+// mayBeTroupe is for rules that take silence for a fault. Java may be silent until it is asked.
+func (c *Core) mayBeTroupe(id wire.ServerID) bool {
+	isTroupe, isKnown := c.isTroupe[id]
+	return c.isVoter(id) && (isTroupe || !isKnown)
 }
 
 // pardonAsNeeded stops shunning members, the oldest failure first, until the rest may elect a leader. It reports

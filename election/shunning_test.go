@@ -104,6 +104,21 @@ func TestALaterRoundCountsIfItsSenderMadeTheQuorum(t *testing.T) {
 	s.hear(1, say(Looking, 2, 1, history(0)), "0,1<looking r2 for 2")
 }
 
+func TestACandidateThatIsKnownOnlyByHearsayLosesOurVote(t *testing.T) {
+	s := newStory(t, 0, 5)
+	s.Look(s.now, history(0))
+	s.Receive(s.now, 2, say(Looking, 1, 2, history(0)))
+	s.Receive(s.now, 3, say(Looking, 1, 3, history(0)))
+	s.passWhile(900*ms, say(Looking, 1, 4, history(0)), 1)
+	if s.ours.Leader != 4 {
+		t.Fatalf("at first it votes for %d", s.ours.Leader)
+	}
+	s.passWhile(300*ms, say(Looking, 1, 4, history(0)), 1)
+	if s.ours.Leader == 4 || s.ours.Round != 2 {
+		t.Errorf("then it votes for %d in round %d", s.ours.Leader, s.ours.Round)
+	}
+}
+
 func TestAMemberThatYieldsVotesForAnEqualButNotForLessHistory(t *testing.T) {
 	s := failedLeader(t)
 	s.hear(1, say(Looking, 1, 1, history(4)), "")

@@ -104,8 +104,7 @@ func (c *Core) refutesChoice(from wire.ServerID, n Notification) bool {
 // leads. It most likely cannot reach us, and that election may need us. Java says that it leads only when it is asked.
 func (c *Core) waitsInVain(now time.Duration, n Notification) bool {
 	leader := c.ours.Leader
-	isTroupe, isKnown := c.isTroupe[leader]
-	isOverdue := now > c.settledAt+freshFor && c.heard[leader].State != Leading && (isTroupe || !isKnown)
+	isOverdue := now > c.settledAt+freshFor && c.heard[leader].State != Leading && c.mayBeTroupe(leader)
 	return isOverdue && leader != c.self && !c.appointed && n.State == Looking && n.Round > c.ours.Round
 }
 
