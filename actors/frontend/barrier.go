@@ -27,8 +27,13 @@ func (l *loop) submitBarrier(replyTo env.Address) {
 	default:
 		conn := l.clients.newID()
 		l.barriers.waiting = append(l.barriers.waiting, barrier{conn, replyTo})
-		l.outgoing = append(l.outgoing, zab.Request{Conn: conn, Op: wire.OpSync, Body: wire.AppendString(nil, "/")})
+		l.outgoing = append(l.outgoing, syncRequest(conn))
 	}
+}
+
+// syncRequest belongs to no session.
+func syncRequest(conn zab.ConnID) zab.Request {
+	return zab.Request{Conn: conn, Op: wire.OpSync, Body: wire.AppendString(nil, "/")}
 }
 
 // release answers the barriers whose syncs a commit completes.

@@ -102,7 +102,9 @@ func (s *session) acceptConnect(request wire.ConnectRequest) {
 		s.close(errReadOnly) // We may have missed the ensemble's secret, and the session may be alive.
 		return
 	default:
-		s.sendConnectResponse(wire.SessionExpired)
+		// If we have been cut off, the ensemble may have changed its passwords. That takes a new epoch, so a sync shows it.
+		s.hasWrongPassword = true
+		l.outgoing = append(l.outgoing, syncRequest(s.client.id))
 		return
 	}
 	s.client.sessionID, s.caller.Session = id, id
@@ -125,10 +127,16 @@ func (s *session) askForSession() {
 func (s *session) sendConnectResponse(code wire.Code) {
 	l := s.loop
 	response := wire.ConnectRequest{Password: make([]byte, wire.PasswordBytes), HasReadOnly: s.connect.HasReadOnly, ReadOnly: s.connect.ReadOnly}
+	if code == wire.OK && s.hasWrongPassword {
+		code = wire.SessionExpired
+	}
 	switch code {
 	case wire.OK:
 		s.stage = open
 		l.beginLease(&s.client, s.connect.Timeout, s.askedAt)
+		if s.connect.Session == 0 {
+			s.hear() // The lease has run while the leader logged the session, and the client times its first ping from now.
+		}
 		s.hasSecretPassword = l.passwords.areSecret()
 		response.Timeout = s.connect.Timeout
 		response.Session, response.Password = s.client.sessionID, l.passwords.of(s.client.sessionID)

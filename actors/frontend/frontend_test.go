@@ -126,11 +126,17 @@ func (f *testFrontend) connect() *testClient { return f.connectTo(0) }
 
 func (f *testFrontend) watchAll() *testClient { return f.connect().watchBelow("/") }
 
-func (f *testFrontend) connectTo(loop int) *testClient {
+// askForSession gives a password of zeros.
+func (f *testFrontend) askForSession(loop int, id wire.SessionID) *testClient {
 	c := &testClient{Conn: f.env.Loops[loop].Open(), t: f.t}
 	hello := wire.AppendLong(wire.AppendInt(nil, 0), wire.Zxid(0))
-	hello = wire.AppendLong(wire.AppendInt(hello, 30_000), wire.SessionID(0))
+	hello = wire.AppendLong(wire.AppendInt(hello, 30_000), id)
 	c.Arrive(wire.AppendBuffer(nil, wire.AppendBuffer(hello, make([]byte, wire.PasswordBytes))))
+	return c
+}
+
+func (f *testFrontend) connectTo(loop int) *testClient {
+	c := f.askForSession(loop, 0)
 	request := f.submitted()[0]
 	c.id = request.Conn
 	f.succeed(request)

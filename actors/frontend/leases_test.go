@@ -19,6 +19,9 @@ func (f *testFrontend) renews() bool {
 func TestSignsOfLifeOfAClientWhoseRequestsAreNotTaken(t *testing.T) {
 	f := newTestFrontend(t, 1, nil)
 	c := f.connect()
+	if !f.renews() {
+		t.Error("a new session is not renewed for the time that opening it took")
+	}
 	c.SetFull(true)
 	c.Progress()
 	if f.renews() {

@@ -101,7 +101,7 @@ func (s *session) resumeAfterElection(resumed serviceResumed) {
 	switch {
 	case s.seenElsewhere || s.moved:
 		s.close(errMoved)
-	case hasSession && !s.client.lease.OutlastsLeader():
+	case s.hasWrongPassword, hasSession && !s.client.lease.OutlastsLeader():
 		s.close(errNotServing)
 	case hasSession && resumed.movesUnknown, isCreating && !resumed.resend, s.pipeline.hasWriteInDoubt(resumed.resend):
 		s.close(errInDoubt)

@@ -40,3 +40,17 @@ func TestAWriteInDoubtIsNotSentAgainButASyncIs(t *testing.T) {
 		t.Errorf("the writer is closed by: %v, and the other by: %v", writer.Cause, syncer.Cause)
 	}
 }
+
+func TestOnlyAMemberThatIsUpToDateCallsAPasswordWrong(t *testing.T) {
+	f := newTestFrontend(t, 1, nil)
+	cutOff := f.askForSession(0, 7)
+	f.elect(zab.Service{Resend: true})
+	if !errors.Is(cutOff.Cause, errNotServing) {
+		t.Errorf("after an election it is closed by: %v", cutOff.Cause)
+	}
+	refused := f.askForSession(0, 7)
+	f.succeed(f.submitted()...)
+	if !errors.Is(refused.Cause, errExpired) {
+		t.Errorf("after a sync it is closed by: %v", refused.Cause)
+	}
+}

@@ -48,8 +48,10 @@ type session struct {
 	moved, seenElsewhere bool
 	// hasSecretPassword is the kind of password that this connection has given the client.
 	hasSecretPassword bool
-	awaitsAdmission   bool
-	waitsCounted      [report.Slowdowns]bool
+	// hasWrongPassword says that the client is refused, once the leader has confirmed that we are up to date.
+	hasWrongPassword bool
+	awaitsAdmission  bool
+	waitsCounted     [report.Slowdowns]bool
 	// lingering says that the session is closed, and its last replies are still in the backlog.
 	lingering bool
 
