@@ -27,18 +27,19 @@ func (r *Replica) setMembers(host Host, known membership.Known) {
 	if !r.settings.ReconfigEnabled || r.settings.Standalone || unchanged {
 		return
 	}
+	onlySelf := []wire.ServerID{r.settings.Self}
+	wasSoleVoter := slices.Equal(r.members.Newest().Voters(), onlySelf)
+	isSoleVoter := slices.Equal(known.Newest().Voters(), onlySelf)
 	record := r.record
-	switch onlySelf := []wire.ServerID{r.settings.Self}; {
-	case !slices.Equal(known.Newest().Voters(), onlySelf):
-		record.Alone = false
-		record.LeftAlone = false
-	case !slices.Equal(r.members.Newest().Voters(), onlySelf):
-		record.LeftAlone = true
-	}
+	record.Alone = record.Alone && isSoleVoter
+	// A crash may leave either membership, and being the only voter of one must not look like an edit of zoo.cfg.
+	record.LeftAlone = record.LeftAlone || wasSoleVoter != isSoleVoter
 	r.setRecord(host, record)
 	r.removal.note(r.members.Active, known.Active)
 	r.members = known
 	r.write(host, SaveMembership{known}, 0)
+	record.LeftAlone = record.LeftAlone && isSoleVoter
+	r.setRecord(host, record)
 	host.Reconfigure(known)
 }
 
