@@ -88,6 +88,21 @@ func TestPendingConfigNeedsItsQuorumToo(t *testing.T) {
 	s.after(finalizeWait, "chose 0")
 }
 
+func TestATroupeServerThatIsOnlyPendingCountsWhomeverItVotesFor(t *testing.T) {
+	s := storyIn(t, 0, configOf(1, 0, 1, 2), configOf(2, 0, 3, 4))
+	s.Shun(2, javaDialTime)
+	s.Look(s.now, history(1))
+	s.Receive(s.now, 1, say(Looking, 1, 0, history(1)))
+	forShunned := say(Looking, 1, 2, history(1))
+	forShunned.IsTroupe = true
+	s.Receive(s.now, 3, forShunned)
+	if out := s.Tick(s.now + finalizeWait); !out.Decided || out.Leader != 0 {
+		t.Fatalf("it has decided: %t, for %d", out.Decided, out.Leader)
+	}
+	s.Receive(s.now+finalizeWait, 3, forShunned)
+	s.elsewhere(false)
+}
+
 func TestAbandonedPendingConfigKeepsNobodyFromJoining(t *testing.T) {
 	s := storyIn(t, 0, configOf(1, 0, 1, 2), configOf(2, 0, 3, 4))
 	s.look(history(1), "1,2,3,4<looking r1 for 0")

@@ -11,11 +11,22 @@ func (c *Core) agrees(n Notification) bool {
 	return n.Round == c.ours.Round && n.Vote == c.ours.Vote && n.State != Observing && n.Zxid != wire.NoZxid
 }
 
+// hasQuorumThat reports whether we are a quorum with the peers that pass. A troupe server that only a pending config makes a voter
+// counts whomever it votes for. It joins any leader, and never learns whom the others shun, since it never tries one first.
+func (c *Core) hasQuorumThat(passes func(Notification) bool) bool {
+	hasPassed := c.votersWhere(true, passes)
+	return c.known.IsQuorum(func(id wire.ServerID) bool {
+		r := c.heard[id]
+		joinsAnyLeader := r.IsTroupe && r.State == Looking && r.Round == c.ours.Round && r.Zxid != wire.NoZxid && !c.known.Active.IsVoter(id)
+		return hasPassed(id) || joinsAnyLeader
+	})
+}
+
 // onlyDisturbs reports whether n begins a later round with no better vote, while ours has a quorum without its sender. A member
 // that fails to join, again and again, begins rounds faster than the finalize wait ends.
 func (c *Core) onlyDisturbs(n Notification) bool {
 	isLaterRound := n.State == Looking && n.Round > c.ours.Round
-	return c.finalizing && isLaterRound && !c.prefers(n.Vote) && c.known.IsQuorum(c.votersWhere(true, c.agrees))
+	return c.finalizing && isLaterRound && !c.prefers(n.Vote) && c.hasQuorumThat(c.agrees)
 }
 
 // count settles the election if what we have heard allows it, and starts or stops the finalize wait.
@@ -33,7 +44,7 @@ func (c *Core) count(now time.Duration, out *Effects) {
 	}
 	// Java answers a non-voter with a vote that may be long out of date, so a non-voter only ever joins.
 	mayDecide := c.isVoter(c.self) && c.known.Active.CanLead(c.ours.Leader) && !c.onlyJoins() && !c.yields()
-	agreed := mayDecide && !c.awaitsTransferee(c.agrees) && c.known.IsQuorum(c.votersWhere(true, c.agrees))
+	agreed := mayDecide && !c.awaitsTransferee(c.agrees) && c.hasQuorumThat(c.agrees)
 	for _, id := range c.voters {
 		r := c.heard[id]
 		// Do not check the leader's weight: a Java leader stays on when a reconfig takes its weight away.
@@ -92,7 +103,7 @@ func (c *Core) refutesChoice(from wire.ServerID, n Notification) bool {
 	case c.appointed: // Notifications of our own round date from before the reconfig.
 		return !stays(c.ours.Leader) || !c.known.Active.IsQuorum(stays)
 	case c.ours.State == Leading:
-		return !c.known.IsQuorum(c.votersWhere(true, c.backsChoice))
+		return !c.hasQuorumThat(c.backsChoice)
 	case from == c.ours.Leader && n.Round >= c.ours.Round && !c.backsChoice(n):
 		return true
 	default: // A leader that died just after it won sends nothing more, but its voters start a new round.
