@@ -3,8 +3,6 @@ package sim
 import (
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/troupe/troupe/internal/replication/identity"
 	"github.com/troupe/troupe/internal/replication/membership"
 	"github.com/troupe/troupe/internal/sim/checker"
@@ -75,7 +73,7 @@ func (m *member) wall() time.Time { return time.UnixMilli(1_700_000_000_000).Add
 func (m *member) storeOptions(later func(time.Duration, func())) store.Options {
 	return store.Options{
 		FS: m.disk, DataDir: "/d", LogDir: "/d", SnapCount: m.snapCount, Purge: true, RecentBytes: m.recentBytes,
-		Log: zerolog.Nop(), SegmentBytes: 2048, Now: m.wall,
+		Log: m.log(), SegmentBytes: 2048, Now: m.wall,
 		Go: func(work func()) { later(m.spread(m.tick, 8), work) }, After: later,
 		Heal: m.known.CanHeal(m.id), HasOtherVoters: m.known.HasOtherVoters(m.id),
 	}

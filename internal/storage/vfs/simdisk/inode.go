@@ -15,6 +15,7 @@ type inode struct {
 	data, syncedData []byte
 	dirty            map[int]bool // by sector
 	writes           int64
+	flips            []flippedBit
 
 	entries, syncedEntries map[string]*inode
 	changes                []entryChange

@@ -19,14 +19,24 @@ func (d *Disk) Rot(path string, offset int64) (undo func()) {
 		return nil
 	}
 	at := int(offset % int64(len(node.syncedData)))
-	sound := node.syncedData[at]
+	flip := flippedBit{at, node.syncedData[at]}
 	node.syncedData[at] ^= 1
+	node.flips = append(node.flips, flip)
 	return func() {
 		d.mutex.Lock()
 		defer d.mutex.Unlock()
-		if at < min(len(node.data), len(node.syncedData)) && node.data[at] == sound && node.syncedData[at] == sound^1 {
-			node.syncedData[at] = sound
-		}
+		node.undo(flip)
+	}
+}
+
+type flippedBit struct {
+	offset    int
+	soundByte byte
+}
+
+func (n *inode) undo(f flippedBit) {
+	if f.offset < min(len(n.data), len(n.syncedData)) && n.data[f.offset] == f.soundByte && n.syncedData[f.offset] == f.soundByte^1 {
+		n.syncedData[f.offset] = f.soundByte
 	}
 }
 
@@ -49,8 +59,14 @@ func (f uncachedFile) ReadAt(b []byte, offset int64) (n int, err error) {
 	return n, err
 }
 
-// onMedium returns what direct I/O reads. That writes the dirty sectors back first.
+// onMedium returns what direct I/O reads. That writes the dirty sectors back first, which replaces any rot in them. It is no
+// sync, so what was written to them may still be lost.
 func (n *inode) onMedium() []byte {
+	for _, flip := range n.flips {
+		if n.dirty[flip.offset/sectorBytes] {
+			n.undo(flip)
+		}
+	}
 	content := resize(slices.Clone(n.syncedData), len(n.data))
 	for sector := range n.dirty {
 		start := sector * sectorBytes
