@@ -66,6 +66,7 @@ func trace(seed uint64) (passed bool) {
 func sweep(ctx context.Context, first uint64, count, workers, maxFailed int) (passed bool) {
 	// Next to nothing outlives a seed, so by default the collector would run all the time.
 	debug.SetGCPercent(1000)
+	debug.SetMemoryLimit(2 << 30) // Eleven times the heap of a long crash loop is more than a machine has.
 	began := time.Now()
 	s := sim.Sweep(ctx, first, count, workers, maxFailed)
 	fmt.Printf("Faults injected\n%v\nEvents\n%v\n", s.Faults, s.Events)
