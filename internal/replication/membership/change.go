@@ -77,8 +77,8 @@ func (c Config) amended(change Change) (Config, error) {
 	return c, c.Validate()
 }
 
-// checkUsable refuses a config that a member could not start from, or be reached under. A wildcard host that the members of
-// the previous config had already is let through, so that it blocks no other change.
+// checkUsable refuses a config that a member could not start from, or be reached under. An observer may have a wildcard host,
+// since it dials the others. So may a voter that the previous config had so already, or that would block every other change.
 func (c Config) checkUsable(previous Config) error {
 	if size := len(c.Text()); size > maxTextBytes {
 		return fmt.Errorf("the membership would take %d bytes, and may take %d", size, maxTextBytes)
@@ -89,8 +89,8 @@ func (c Config) checkUsable(previous Config) error {
 			return fmt.Errorf("server.%d: the id is negative", m.ID)
 		}
 		before, _ := previous.Members.Find(m.ID)
-		wasShared := before.HasWildcardHost() && len(previous.Members) > 1
-		if m.HasWildcardHost() && len(c.Members) > 1 && !wasShared {
+		wasShared := before.HasWildcardHost() && !before.Observer && len(previous.Members) > 1
+		if m.HasWildcardHost() && !m.Observer && len(c.Members) > 1 && !wasShared {
 			return fmt.Errorf("server.%d: the other members cannot dial %s", m.ID, m.Host)
 		}
 		for _, port := range []int{m.QuorumPort, m.ElectionPort, m.ClientPort} {

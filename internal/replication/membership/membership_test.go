@@ -148,3 +148,13 @@ func TestWildcardHostsThatAreInForceCanBeChangedOneByOne(t *testing.T) {
 		t.Error("another one was accepted")
 	}
 }
+
+func TestAnObserverMayHaveAWildcardHostUntilItIsPromoted(t *testing.T) {
+	c, err := parsed(t, "server.1=a:1:2;3\nserver.2=b:1:2;3").Changed(Change{Joining: "server.3=0.0.0.0:4:5:observer;6"}, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Changed(Change{Joining: "server.3=0.0.0.0:4:5:participant;6"}, 2); err == nil {
+		t.Error("it was promoted")
+	}
+}
