@@ -47,6 +47,8 @@ func (m mechanism) play(t *testing.T, java harness.Kind) *harness.Ensemble {
 	first.Start()
 	second.Start()
 	join(third, "Learner not trying to authenticate", m.javaRefusal)
+	first.Restart() // It logs one mistake of one host only every ten minutes, and has seen these already.
+	first.WaitServing()
 	second.Kill()
 	join(second, "does not use SASL", m.refusal)
 	return e
