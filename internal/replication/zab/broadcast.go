@@ -18,9 +18,7 @@ func (l *Leader) Flush(now Now) {
 		l.seal(now)
 	}
 	if l.heartbeats.scheduled {
-		l.sendHeartbeat(false)
-		l.roundTrip.sent(now.Elapsed, l.heartbeats.sent)
-		l.roundTrip.confirmed(now.Elapsed, l.heartbeats.confirmed) // We may be a quorum by ourselves.
+		l.sendHeartbeat(now, false)
 	}
 	l.commit(now)
 	// A batch without transactions may have committed just now. No ACK will come to cause the next flush.

@@ -85,7 +85,7 @@ func sendAcks(host Host, connected learners, due []owedAck) {
 	}
 }
 
-func (l *Leader) sendHeartbeat(alsoObservers bool) {
+func (l *Leader) sendHeartbeat(now Now, alsoObservers bool) {
 	n := l.heartbeats.next()
 	ping := packet(wire.PacketPing, wire.Zxid(n), nil)
 	for _, f := range l.learners {
@@ -93,7 +93,9 @@ func (l *Leader) sendHeartbeat(alsoObservers bool) {
 			l.host.Send(f.link, ping)
 		}
 	}
+	l.roundTrip.sent(now.Elapsed, n)
 	l.countHeartbeatAcks(n) // We may be a quorum by ourselves.
+	l.roundTrip.confirmed(now.Elapsed, l.heartbeats.confirmed)
 }
 
 func (l *Leader) onHeartbeatAck(f *learner, n heartbeat) {

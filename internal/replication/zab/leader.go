@@ -466,7 +466,5 @@ func (l *Leader) ping(now Now) {
 		return
 	}
 	l.nextPing = now.Elapsed + l.settings.Tick/2
-	l.sendHeartbeat(true)
-	l.roundTrip.sent(now.Elapsed, l.heartbeats.sent)
-	l.roundTrip.confirmed(now.Elapsed, l.heartbeats.confirmed)
+	l.sendHeartbeat(now, true)
 }
