@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,7 +35,20 @@ func newSystem(m *Member, log zerolog.Logger) *system {
 			return slog.New(zerolog.NewSlogHandler(log.Level(max(log.GetLevel(), zerolog.WarnLevel))))
 		}),
 		actor.WithDeadLetterThrottleInterval(time.Millisecond))
+	shrinkRegistry(protoactor.ProcessRegistry.LocalPIDs)
 	return &system{member: m, root: protoactor.Root.Copy().WithGuardian(&guardian{m}), started: time.Now(), named: map[env.Name]env.Ref{}}
+}
+
+// shrinkRegistry leaves one of protoactor's 1,024 buckets of 32 maps. They take 3 MiB, and most of each garbage collection
+// of a small tree. Only spawning and stopping an actor uses them much.
+func shrinkRegistry(registry *actor.SliceMap) {
+	kept := registry.LocalPIDs[0]
+	for _, bucket := range registry.LocalPIDs[1:] {
+		if !bucket.IsEmpty() {
+			kept.MSet(bucket.Items())
+		}
+	}
+	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
 }
 
 func (s *system) Now() zab.Now {

@@ -50,10 +50,11 @@ type clientTable struct {
 	byConn    map[zab.ConnID]*client
 	bySession map[wire.SessionID]*client
 	lastID    zab.ConnID
+	cursor    *cursor
 }
 
-func newClientTable(loopIndex int) clientTable {
-	return clientTable{byConn: map[zab.ConnID]*client{}, bySession: map[wire.SessionID]*client{}, lastID: zab.ConnID(loopIndex)}
+func newClientTable(cursor *cursor) clientTable {
+	return clientTable{byConn: map[zab.ConnID]*client{}, bySession: map[wire.SessionID]*client{}, lastID: zab.ConnID(cursor.loopIndex), cursor: cursor}
 }
 
 func (t *clientTable) newID() zab.ConnID {
@@ -78,7 +79,16 @@ func (t *clientTable) remove(c *client) {
 	delete(t.byConn, c.id)
 	if t.bySession[c.sessionID] == c {
 		delete(t.bySession, c.sessionID)
+		t.cursor.interests.ofSession(c.sessionID).Add(-1)
 	}
+}
+
+// bind makes c the connection of its session. It has asked the role for that, whose answer wakes the loop.
+func (t *clientTable) bind(c *client) {
+	if t.bySession[c.sessionID] == nil {
+		t.cursor.interests.ofSession(c.sessionID).Add(1)
+	}
+	t.bySession[c.sessionID] = c
 }
 
 // isOpen reports whether a connection is there, and not being closed.

@@ -35,8 +35,7 @@ type cursor struct {
 	loopIndex int
 	wake      func()
 	seen      *entry
-	// watching says that the loop has watches. The role reads it.
-	watching atomic.Bool
+	interests interests
 }
 
 func newCommitQueue() *commitQueue { return &commitQueue{last: &entry{}} }
@@ -78,7 +77,7 @@ func (q *commitQueue) Publish(commits []zab.Commit) {
 	for i := range commits {
 		commit := &commits[i]
 		q.sleptThrough += len(commit.Changes)
-		if q.sleptThrough > maxSleptThrough || len(commit.Closed)+len(commit.Moved) > 0 {
+		if q.sleptThrough > maxSleptThrough || len(commit.Closed)+len(commit.Moved) > maxSleptThrough {
 			q.wakeAll()
 			return
 		}
@@ -91,20 +90,14 @@ func (q *commitQueue) Publish(commits []zab.Commit) {
 }
 
 func (c *cursor) isConcerned(commit zab.Commit) bool {
-	if len(commit.Changes) > 0 && c.watching.Load() {
-		return true
-	}
-	return slices.ContainsFunc(commit.Results, func(result zab.Result) bool { return loopOf(result.Conn) == c.loopIndex })
+	isOurs := func(result zab.Result) bool { return loopOf(result.Conn) == c.loopIndex }
+	return slices.ContainsFunc(commit.Results, isOurs) || c.interests.mayConcern(&commit)
 }
 
-// setWatching tells the role whether changes concern this loop.
-func (c *cursor) setWatching(watching bool) {
-	if watching == c.watching.Load() {
-		return
-	}
-	// The role appends and then loads the flag. We store it and then look at the queue, so one of us sees the other.
-	c.watching.Store(watching)
-	if watching && c.seen.next.Load() != nil {
+// lookAgain must follow each new interest. The role appends an entry and then reads the interests. We add one and then look
+// at the queue, so one of us sees the other.
+func (c *cursor) lookAgain() {
+	if c.seen.next.Load() != nil {
 		c.wake()
 	}
 }

@@ -30,27 +30,42 @@ func unwatched(count int) []tree.Change {
 
 func TestOnlyTheLoopsThatACommitConcernsAreWoken(t *testing.T) {
 	const connOfLoop1 = 5<<loopBits + 1
+	watched := []tree.Change{{Type: wire.NodeDataChanged, Path: []byte("/watched")}}
 	for name, c := range map[string]struct {
-		commit   zab.Commit
-		watching bool
-		want     []int
+		commit func(own wire.SessionID) zab.Commit
+		want   []int
 	}{
-		"a change that nobody watches": {commit: zab.Commit{Changes: unwatched(1)}},
-		"a result":                     {commit: zab.Commit{Changes: unwatched(1), Results: []zab.Result{{Conn: connOfLoop1}}}, want: []int{1}},
-		"a change beside a watch":      {commit: zab.Commit{Changes: unwatched(1)}, watching: true, want: []int{0}},
-		"the end of a session":         {commit: zab.Commit{Closed: []wire.SessionID{1}}, want: []int{0, 1}},
-		"a move":                       {commit: zab.Commit{Moved: []wire.SessionID{1}}, want: []int{0, 1}},
-		"too much to keep alive":       {commit: zab.Commit{Changes: unwatched(maxSleptThrough)}, want: []int{0, 1}},
+		"a change that nobody watches": {commit: func(wire.SessionID) zab.Commit { return zab.Commit{Changes: unwatched(1)} }},
+		"a watched change":             {func(wire.SessionID) zab.Commit { return zab.Commit{Changes: watched} }, []int{0}},
+		"a result":                     {func(wire.SessionID) zab.Commit { return zab.Commit{Results: []zab.Result{{Conn: connOfLoop1}}} }, []int{1}},
+		"the end of a session":         {func(own wire.SessionID) zab.Commit { return zab.Commit{Closed: []wire.SessionID{own}} }, []int{0}},
+		"the end of another session":   {commit: func(own wire.SessionID) zab.Commit { return zab.Commit{Closed: []wire.SessionID{own + 1}} }},
+		"a move":                       {func(own wire.SessionID) zab.Commit { return zab.Commit{Moved: []wire.SessionID{own}} }, []int{0}},
+		"too much to keep alive":       {func(wire.SessionID) zab.Commit { return zab.Commit{Changes: unwatched(maxSleptThrough)} }, []int{0, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newTestFrontend(t, 2, nil)
-			if c.watching {
-				f.connect().watch("/watched")
-			}
-			if got := f.wokenBy(func() { f.publish(c.commit) }); !slices.Equal(got, c.want) {
+			f.connect().watch("/watched")
+			own := f.loops[0].clients.all[0].sessionID
+			if got := f.wokenBy(func() { f.publish(c.commit(own)) }); !slices.Equal(got, c.want) {
 				t.Errorf("loops %v were woken, want %v", got, c.want)
 			}
 		})
+	}
+}
+
+func TestARecursiveWatchWakesItsLoopUntilItIsGone(t *testing.T) {
+	f := newTestFrontend(t, 2, nil)
+	registry := f.loops[0].registry
+	watcher := &client{watcher: registry.watches.NewWatcher(nil)}
+	for _, step := range []struct {
+		message any
+		want    []int
+	}{{addWatch{watcher, "/", watch.Recursive}, []int{0}}, {dropWatches{watcher}, nil}} {
+		f.env.Loops[0].Turn(func() { registry.self.Send(step.message) })
+		if got := f.wokenBy(func() { f.commits.Publish([]zab.Commit{{Changes: []tree.Change{{Type: wire.NodeChildrenChanged}}}}) }); !slices.Equal(got, step.want) {
+			t.Errorf("after %T, loops %v were woken, want %v", step.message, got, step.want)
+		}
 	}
 }
 

@@ -117,7 +117,7 @@ func (s *session) acceptConnect(request wire.ConnectRequest) {
 	}
 	s.client.sessionID, s.caller.Session = id, id
 	s.askForSession()
-	l.clients.bySession[id] = &s.client
+	l.clients.bind(&s.client)
 }
 
 func (s *session) askForSession() {

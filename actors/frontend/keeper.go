@@ -122,3 +122,11 @@ func (s *session) readAsKeeper(request pending) {
 		}
 	}
 }
+
+// nodesToRemove spares other clients' multis a second decoding.
+func (s *session) nodesToRemove(request *pending) int64 {
+	if s.keeper == noKeeperUse {
+		return 0
+	}
+	return wire.NodesToRemove(request.op, request.body)
+}

@@ -2,7 +2,6 @@ package frontend
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/troupe/troupe/actors/env"
@@ -88,13 +87,14 @@ type toSession struct {
 func newLoop(f *Frontend, index int) *loop {
 	limits := &f.member.Limits
 	l := &loop{
-		front: f, member: f.member, index: index, clients: newClientTable(index), leases: lease.Tracker{ID: index},
+		front: f, member: f.member, index: index, leases: lease.Tracker{ID: index},
 		admission: newAdmission(limits, f.options.Loops), slicer: newSlicer(limits), memory: memoryAccount{limits: limits, memberBytes: &f.clientBytes},
 		intake:     newIntake(f.member, f.member.Limits.MemoryBytes/4/f.options.Loops),
 		longIntake: newIntake(f.member, f.member.Limits.MemoryBytes/8/f.options.Loops),
 	}
 	l.traffic.readSizes = namespaces.NewCounter(f.readNamespaces)
 	l.cursor = f.commits.addCursor(func() { l.self.Wake() })
+	l.clients = newClientTable(l.cursor)
 	l.auditor = newAuditor(l)
 	l.registry = spawnRegistry(l)
 	return l
@@ -226,15 +226,6 @@ func (l *loop) onTick() {
 	l.publishMemory()
 	l.shedHeaviest()
 	l.slowWriters()
-}
-
-// submit sends the role all that this turn has collected for it.
-func (l *loop) submit() {
-	if len(l.outgoing) > 0 && l.service.role != nil {
-		l.service.role.Send(slices.Clone(l.outgoing))
-	}
-	clear(l.outgoing)
-	l.outgoing = l.outgoing[:0]
 }
 
 // nextLoop returns the loop after l, in a ring. Only its index and its address may be used.

@@ -121,10 +121,12 @@ func (s *session) read(request *pending) query.Watch {
 	return query.WatchOf(l.view, &s.caller, request.op, request.body)
 }
 
-// replyBytes is the longest reply that may be encoded in one piece now.
+// replyBytes is the longest reply that may be encoded in one piece now. Putting off one of a few quanta would cost
+// about as much as sending it.
 func (l *loop) replyBytes() int {
+	const mostQuanta = 4
 	if l.slicer.credit <= 0 {
-		return l.pieceBytes()
+		return min(mostQuanta*l.slicer.quantumBytes, l.memory.output.ReplyBytes)
 	}
 	return l.memory.output.ReplyBytes
 }

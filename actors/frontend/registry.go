@@ -70,6 +70,7 @@ func spawnRegistry(l *loop) *registry {
 		clients: &l.clients, cursor: l.cursor, slicer: &l.slicer, watches: watch.NewTable(l.slicer.schedule), sliceWatches: l.member.Limits.SliceWatches,
 		counts: &l.traffic.FiredWatches,
 	}
+	r.watches.OnPath = func(path string, change int32) { l.cursor.interests.ofPath([]byte(path)).Add(change) }
 	r.self = l.member.SpawnInline(r)
 	return r
 }
@@ -98,7 +99,21 @@ func (r *registry) Handle(message any) {
 	case msg.AddWatchesOf:
 		r.addWatchesOf(typed)
 	}
-	r.cursor.setWatching(r.caresForChanges())
+	r.showInterests()
+}
+
+// showInterests asks for all changes while a watch waits to be set, or fires below its path. It also does while watches are
+// swept: that goes in the order of a map, and a simulated run could not be repeated.
+func (r *registry) showInterests() {
+	allPaths := r.isBehind() || r.watches.Count(watch.Recursive) > 0 || r.watches.NeedsSweep()
+	interests := &r.cursor.interests
+	isNew := allPaths && !interests.allPaths.Load()
+	if allPaths != interests.allPaths.Load() {
+		interests.allPaths.Store(allPaths)
+	}
+	if isNew {
+		r.cursor.lookAgain()
+	}
 }
 
 func (r *registry) isBehind() bool { return r.behind.Len() > 0 }
@@ -113,6 +128,7 @@ func (r *registry) apply(message any) {
 	switch message := message.(type) {
 	case addWatch:
 		r.watches.Add(message.client.watcher, message.path, message.kinds)
+		r.cursor.lookAgain()
 	case findWatch:
 		found := r.watches.Has(message.client.watcher, message.path, message.kinds)
 		if message.remove {

@@ -196,6 +196,7 @@ func (s *session) submit(request *pending) {
 	s.client.atRole++
 	s.loop.outgoing = append(s.loop.outgoing, zab.Request{
 		Conn: s.client.id, Session: s.client.sessionID, Op: request.op, CutBefore: request.cutBefore, Body: request.body, Caller: s.identities,
+		NodesToRemove: s.nodesToRemove(request),
 	})
 }
 

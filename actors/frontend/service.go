@@ -15,7 +15,7 @@ import (
 
 // service is what a loop knows of the role.
 type service struct {
-	role    env.Address
+	role    env.Ref
 	mode    env.Mode
 	epoch   wire.Epoch
 	members membership.Config

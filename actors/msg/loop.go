@@ -19,7 +19,7 @@ type (
 	// Serve admits clients, and goes on with those that the last role has left.
 	Serve struct {
 		zab.Service
-		Role    env.Address
+		Role    env.Ref
 		Mode    env.Mode
 		Members membership.Config
 	}

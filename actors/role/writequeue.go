@@ -68,7 +68,7 @@ func costOfRecursiveDeletes(request *zab.Request) int {
 		// The window has room for just one such request, and for other writes beside it.
 		mostBytes = 2 << 20
 	)
-	nodes := wire.NodesToRemove(request.Op, request.Body)
+	nodes := request.NodesToRemove
 	if nodes == 0 {
 		return 0
 	}

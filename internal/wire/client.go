@@ -133,25 +133,34 @@ func (d *Decoder) MultiPart() (op Op, more bool) {
 
 // Multi reads the body of a multi and appends its parts to list.
 func (d *Decoder) Multi(list []Write) []Write {
-	for op, more := d.MultiPart(); more; op, more = d.MultiPart() {
-		var w Write
-		d.Write(op, &w)
-		if d.failed {
-			break
-		}
-		if op == OpSetACL || op != OpCreateTTL && op != OpCreateIfNotExists && (!w.Mode.Valid() || w.Mode.IsTTL()) {
-			d.Fail()
-		}
-		// Within a multi the flags overrule the opcode.
-		switch {
-		case w.Mode == Container && op != OpCreateIfNotExists:
-			w.Op, w.TTL = OpCreateContainer, -1
-		case op == OpCreateTTL && !w.Mode.IsTTL():
-			w.Op, w.TTL = OpCreate, -1
-		}
+	var w Write
+	for d.nextPart(&w) {
 		list = append(list, w)
 	}
 	return list
+}
+
+// nextPart reports whether it has read a part of a multi. One that is readable but invalid is the last, and fails d.
+func (d *Decoder) nextPart(w *Write) bool {
+	op, more := d.MultiPart()
+	if !more {
+		return false
+	}
+	d.Write(op, w)
+	if d.failed {
+		return false
+	}
+	if op == OpSetACL || op != OpCreateTTL && op != OpCreateIfNotExists && (!w.Mode.Valid() || w.Mode.IsTTL()) {
+		d.Fail()
+	}
+	// Within a multi the flags overrule the opcode.
+	switch {
+	case w.Mode == Container && op != OpCreateIfNotExists:
+		w.Op, w.TTL = OpCreateContainer, -1
+	case op == OpCreateTTL && !w.Mode.IsTTL():
+		w.Op, w.TTL = OpCreate, -1
+	}
+	return true
 }
 
 // Screen returns the error for a write that must not reach a leader, or OK. A Java leader logs an undecodable
@@ -173,7 +182,7 @@ func Screen(op Op, body []byte) Code {
 		// there is a transaction.
 		header := d
 		first, _ := header.MultiPart()
-		if first == OpGetData || first == OpGetChildren || slices.ContainsFunc(d.Multi(nil), Write.hasNull) {
+		if first == OpGetData || first == OpGetChildren || d.hasPartWithNull() {
 			return MarshallingError
 		}
 		return OK
@@ -210,9 +219,15 @@ func CreatesEphemeral(op Op, body []byte) bool {
 	return slices.ContainsFunc(WritesOf(op, body), func(w Write) bool { return w.Mode.IsEphemeral() })
 }
 
-func (w Write) hasNull() bool {
+func (d *Decoder) hasPartWithNull() bool {
 	const nullVector = "\xff\xff\xff\xff"
-	return w.Path == nil || string(w.ACLs) == nullVector
+	var w Write
+	for d.nextPart(&w) {
+		if w.Path == nil || string(w.ACLs) == nullVector {
+			return true
+		}
+	}
+	return false
 }
 
 // AppendMultiPart appends the header of one part of a multi's reply.

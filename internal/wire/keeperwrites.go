@@ -1,7 +1,5 @@
 package wire
 
-import "bytes"
-
 // Keeper's writes have no type of transaction. Each is logged within a multi, as a label and then the plain parts that
 // it has come to:
 //
@@ -74,7 +72,7 @@ func NodesToRemove(op Op, body []byte) (nodes int64) {
 	case op == OpRemoveRecursive:
 		d.Write(op, &w)
 		return w.NodeLimit()
-	case op != OpMulti, bytes.IndexByte(body, byte(OpRemoveRecursive&0xff)) < 0: // Most multis need no decoding.
+	case op != OpMulti:
 		return 0
 	}
 	for part, more := d.MultiPart(); more; part, more = d.MultiPart() {

@@ -16,6 +16,8 @@ type commitBuilder struct {
 	results          []Result
 	moved, elsewhere []wire.SessionID
 	commits          []Commit
+	// lastChanges is how many the last Commit had.
+	lastChanges int
 }
 
 func newCommitBuilder(from *tree.View) *commitBuilder {
@@ -37,6 +39,8 @@ func detach[T any](s *[]T) []T {
 	return held
 }
 
+const maxExpectedChanges = 2048
+
 // begin returns the outcome for the next transaction to fill in. local says that a client of this member waits for its
 // result.
 func (b *commitBuilder) begin(local, cutBefore bool) *tree.Outcome {
@@ -45,7 +49,11 @@ func (b *commitBuilder) begin(local, cutBefore bool) *tree.Outcome {
 	}
 	o := &b.outcome
 	o.WantReply = local
-	o.Changes = withRoom(o.Changes, 2, 256)
+	expected := 2
+	if len(o.Changes) == 0 {
+		expected += min(b.lastChanges*5/4, maxExpectedChanges) // Growing later would copy them.
+	}
+	o.Changes = withRoom(o.Changes, expected, max(256, 2*expected))
 	if local {
 		o.Replies = withRoom(o.Replies, 256, 16<<10)
 	}
@@ -95,6 +103,7 @@ func (b *commitBuilder) cut() {
 	if b.changed() {
 		b.frozen = b.draft.Freeze()
 	}
+	b.lastChanges = len(b.outcome.Changes)
 	b.commits = append(b.commits, Commit{
 		b.frozen, detach(&b.outcome.Changes), detach(&b.results), detach(&b.outcome.Closed), detach(&b.moved), detach(&b.elsewhere),
 	})

@@ -1,7 +1,7 @@
 package zab
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -61,7 +61,7 @@ type Follower struct {
 	heldPing Message
 	snapSync *snapSync
 	// arrived collects the proposals of one Receive, to log them as one batch.
-	arrived wire.Batch
+	arrived arrivals
 	// committed is the leader's last COMMIT, which is tentative until UPTODATE. acked is our last ACK.
 	committed, acked wire.Zxid
 	builder          *commitBuilder
@@ -170,8 +170,10 @@ func (f *Follower) Receive(now Now, from LinkID, packets []byte) {
 	committed := f.committed
 	var p wire.Packet
 	for d := wire.NewDecoder(packets); len(d.Rest()) > 0 && f.phase != ended; {
+		fromHere := d.Rest()
 		d.Packet(&p)
-		if err := errors.Join(d.Err(), f.handle(now, &p)); err != nil {
+		f.prepareArrival(p.Type, fromHere, len(packets))
+		if err := cmp.Or(d.Err(), f.handle(now, &p)); err != nil {
 			f.end(fmt.Errorf("the leader's %v: %w", p.Type, err))
 		}
 	}
@@ -383,8 +385,7 @@ func (f *Follower) logArrived() {
 	if f.arrived.Empty() {
 		return
 	}
-	batch := f.arrived
-	batch.Bytes, f.arrived.Bytes = bytes.Clone(batch.Bytes), batch.Bytes[:0]
+	batch := f.arrived.take()
 	f.catchUp.loggedBytes += int64(len(batch.Bytes))
 	f.append(f.host, batch, f.commitPoint())
 }

@@ -151,7 +151,7 @@ type Replicator interface {
 	Role
 	// Accept takes a connection from a learner.
 	Accept(now Now, link LinkID)
-	// Receive takes whole packets from a link.
+	// Receive takes over whole packets from a link. It may keep their bytes, and change them.
 	Receive(now Now, from LinkID, packets []byte)
 	LinkLost(now Now, link LinkID, cause error)
 	// Durable says how many of the replica's writes are on disk.
@@ -211,6 +211,8 @@ type Request struct {
 	CutBefore bool
 	Body      []byte
 	Caller    wire.RawIdentities
+	// NodesToRemove is the sum of the limits of its recursive deletes, by which the host weighs it.
+	NodesToRemove int64
 	// closesLocal is the timeout of the local session whose close this sync replaces, or 0.
 	closesLocal wire.Millis
 	// refusal is the error of the request that this dummy write replaces, or OK.

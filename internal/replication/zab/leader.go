@@ -1,6 +1,7 @@
 package zab
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -280,7 +281,7 @@ func (l *Leader) Receive(now Now, from LinkID, packets []byte) {
 	var p wire.Packet
 	for d := wire.NewDecoder(packets); len(d.Rest()) > 0 && l.phase != deposed && !f.isDropped; {
 		d.Packet(&p)
-		if err := errors.Join(d.Err(), l.handle(now, f, &p)); err != nil {
+		if err := cmp.Or(d.Err(), l.handle(now, f, &p)); err != nil {
 			l.drop(f, fmt.Errorf("%v: %w", p.Type, err))
 			return
 		}

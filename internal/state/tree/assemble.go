@@ -11,8 +11,7 @@ import (
 // Run is a stretch of nodes in the order of View.Nodes, packed for Assemble. The zero value is empty.
 // Different runs may be filled on different goroutines.
 type Run struct {
-	leaves              []*page
-	open                packer
+	packer              packer
 	key, lastKey, value []byte
 	digester            digester
 	digest              wire.Digest
@@ -32,11 +31,7 @@ func (r *Run) Add(n *Node) error {
 	node := *n
 	node.setData(n.Data)
 	r.value = node.appendValue(r.value[:0])
-	// Room is left so that the first write to each leaf does not split it.
-	if r.open.size()+len(r.key)+len(r.value) > maxLeafBytes*7/8 {
-		r.closeLeaf()
-	}
-	r.open.add(r.key, r.value)
+	r.packer.add(r.key, r.value)
 	r.digest += r.digester.of(&node)
 	r.nodes++
 	r.dataBytes += int64(len(n.Path) + len(n.Data))
@@ -56,12 +51,6 @@ func (r *Run) Add(n *Node) error {
 	return nil
 }
 
-func (r *Run) closeLeaf() {
-	if r.open.size() > 0 {
-		r.leaves = append(r.leaves, r.open.finish(0))
-	}
-}
-
 // Assemble joins the runs of a snapshot, in order, into a view. The runs must not be used afterwards.
 func Assemble(zxid wire.Zxid, sessions map[wire.SessionID]wire.Millis, acls map[ACLID]wire.RawACLs, runs []*Run) (*View, error) {
 	d := Blank()
@@ -69,19 +58,19 @@ func Assemble(zxid wire.Zxid, sessions map[wire.SessionID]wire.Millis, acls map[
 	for id, timeout := range sessions {
 		d.OpenSession(id, timeout)
 	}
-	var leaves []*page
+	var leaves []subpage[*leaf]
 	var lastKey []byte
 	aclUses := map[ACLID]int{}
 	children := 0
 	for _, r := range runs {
-		r.closeLeaf()
 		if r.nodes == 0 {
 			continue
 		}
-		if first, _ := r.leaves[0].keyAt(0); leaves != nil && bytes.Compare(lastKey, first) >= 0 {
-			return nil, fmt.Errorf("node %q is out of order", appendPath(nil, first))
+		packed := r.packer.finish()
+		if first := packed[0].from; leaves != nil && bytes.Compare(lastKey, first) >= 0 {
+			return nil, fmt.Errorf("node %q is out of order", keyToPath(first))
 		}
-		leaves = append(leaves, r.leaves...)
+		leaves = append(leaves, packed...)
 		lastKey = r.key
 		d.digest += r.digest
 		d.nodeCount += r.nodes

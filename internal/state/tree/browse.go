@@ -16,11 +16,11 @@ func (v *View) ChildrenFrom(n *Node, from []byte) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		var child Node
 		prefix := slices.Concat(n.Path, []byte{keySeparator})
-		v.nodes.root.ascend(slices.Concat(prefix, from), func(key, value []byte) bool {
+		v.nodes.ascend(slices.Concat(prefix, from), func(key, value []byte) bool {
 			if !bytes.HasPrefix(key, prefix) {
 				return false
 			}
-			child.Path = appendPath(child.Path[:0], key)
+			child.Path = keyToPath(key)
 			v.unpack(value, &child)
 			return yield(&child)
 		})

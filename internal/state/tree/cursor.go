@@ -3,7 +3,7 @@ package tree
 // Cursor is a place among the children of one node, in one view. It is small and holds no path, so that a walk can keep
 // many. The zero value is at the end.
 type Cursor struct {
-	leaf     *page
+	leaf     *leaf
 	at, left int32
 }
 
@@ -24,15 +24,13 @@ func (v *View) NextChild(c *Cursor, child *Node) bool {
 	if c.left == 0 {
 		return false
 	}
-	if int(c.at) == c.leaf.count {
-		last, _ := c.leaf.keyAt(c.leaf.count - 1)
-		v.seekAbove(c, last)
+	if c.at == int32(c.leaf.count) {
+		var last keyBuffer
+		v.seekAbove(c, c.leaf.appendKey(last[:0], int(c.at)-1))
 	}
-	key, value := c.leaf.record(int(c.at))
+	v.unpackRecord(c.leaf, int(c.at), child)
 	c.at++
 	c.left--
-	child.Path = appendPath(child.Path[:0], key)
-	v.unpack(value, child)
 	return true
 }
 
@@ -41,8 +39,8 @@ func (v *View) NextChild(c *Cursor, child *Node) bool {
 func (v *View) seekAbove(c *Cursor, below []byte) {
 	var buffer keyBuffer
 	from := append(append(buffer[:0], below...), keySeparator)
-	v.nodes.root.leavesFrom(from, func(leaf *page, first int) bool {
-		c.leaf, c.at = leaf, int32(first)
-		return first == leaf.count
+	v.nodes.root.leavesFrom(from, func(l *leaf, first int) bool {
+		c.leaf, c.at = l, int32(first)
+		return first == int(l.count)
 	})
 }

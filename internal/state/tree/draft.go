@@ -11,7 +11,7 @@ import (
 type Draft struct {
 	View
 	digester  digester
-	record    []byte
+	value     []byte
 	routes    routes
 	body      wire.TxnBody
 	parts     []wire.Write
@@ -57,15 +57,15 @@ func (d *Draft) SetZxid(z wire.Zxid) { d.zxid = z }
 func (d *Draft) store(n *Node, oldDigest wire.Digest) {
 	d.digest += d.digester.of(n) - oldDigest
 	r := d.routes.to(n.Path, d.nodes)
-	d.record = n.appendValue(appendRecord(d.record[:0], r.key, nil))
-	d.put(r, d.record)
+	d.value = n.appendValue(d.value[:0])
+	d.put(r, d.value)
 }
 
-func (d *Draft) put(r *cachedRoute, record []byte) {
+func (d *Draft) put(r *cachedRoute, value []byte) {
 	if d.savepoint.isNoting {
 		d.noteReplaced(r)
 	}
-	if !d.nodes.put(d.gen, &r.route, record) {
+	if !d.nodes.put(d.gen, &r.route, r.key, value) {
 		d.routes.forget()
 	}
 }

@@ -1,61 +1,65 @@
 package tree
 
-import "slices"
+// index is a copy-on-write B+tree. Pages are never merged, only dropped when empty: a leaf's buffer shrinks with its
+// records, so a thin leaf wastes little more than its header. Only an empty index has an empty leaf.
+type index struct{ root *branch }
 
-const (
-	// A write copies a whole leaf, and each leaf costs a header and a key in its branch.
-	// Leaves of 1 to 2 KB keep both costs near a tenth of the rest. Smaller leaves or narrower
-	// branches copy less, but measure slower when a large tree is filled.
-	maxLeafBytes = 2048
-	maxSubpages  = 32
-	// Adding a subpage copies the keys of its branch, so a branch with very long keys is split early.
-	maxBranchBytes = 32 << 10
-	minSubpages    = 4
-)
+func emptyIndex() index { return indexOf([]subpage[*leaf]{{page: &leaf{}}}) }
 
-// index is a copy-on-write B+tree over packed pages. Pages are never merged, only dropped when
-// empty: a buffer is as long as its records, so a thin page wastes no more than its header.
-type index struct{ root *page }
+// indexOf stacks branches on leaves that are in order.
+func indexOf(leaves []subpage[*leaf]) index {
+	level := branchesOver(0, blankTwig, leaves)
+	for len(level) > 1 {
+		level = branchesOver(0, blankBranch, level)
+	}
+	return index{level[0].page}
+}
 
 func (x index) get(key []byte) (value []byte, found bool) {
-	p := x.root
-	for p.subpages != nil {
-		p = p.subpages[p.subpageFor(key)]
+	b := x.root
+	for b.leaves == nil {
+		b = b.branches[b.keys.subpageFor(key)]
 	}
-	i, found := p.search(0, p.count, key)
+	l := b.leaves[b.keys.subpageFor(key)]
+	i, found := l.lookUp(key)
 	if found {
-		_, value = p.record(i)
+		_, value = l.record(i)
 	}
 	return value, found
 }
 
 // rank returns how many keys are below key.
 func (x index) rank(key []byte) (rank int) {
-	p := x.root
-	for p.subpages != nil {
-		i := p.subpageFor(key)
-		rank += recordCountOf(p.subpages[:i])
-		p = p.subpages[i]
+	b := x.root
+	for b.leaves == nil {
+		i := b.keys.subpageFor(key)
+		rank += recordCountOf(b.branches[:i])
+		b = b.branches[i]
 	}
-	i, _ := p.search(0, p.count, key)
-	return rank + i
+	i := b.keys.subpageFor(key)
+	return rank + recordCountOf(b.leaves[:i]) + b.leaves[i].countBelow(key)
+}
+
+// firstFrom returns the index of the subpage that has the keys from this one on. Nil is below all keys.
+func (b *branch) firstFrom(from []byte) int {
+	if from == nil {
+		return 0
+	}
+	return b.keys.subpageFor(from)
 }
 
 // leavesFrom visits the leaves from a key on, each with the index of its first record at or above that key,
 // until visit returns false.
-func (p *page) leavesFrom(from []byte, visit func(leaf *page, first int) bool) bool {
-	first := 0
-	if p.subpages == nil {
-		if from != nil {
-			first, _ = p.search(0, p.count, from)
+func (b *branch) leavesFrom(from []byte, visit func(l *leaf, first int) bool) bool {
+	start := b.firstFrom(from)
+	for i := start; i < len(b.branches); i++ {
+		if !b.branches[i].leavesFrom(from, visit) {
+			return false
 		}
-		return visit(p, first)
+		from = nil
 	}
-	if from != nil {
-		first = p.subpageFor(from)
-	}
-	for _, subpage := range p.subpages[first:] {
-		if !subpage.leavesFrom(from, visit) {
+	for i := start; i < len(b.leaves); i++ {
+		if !visit(b.leaves[i], b.leaves[i].firstFrom(from)) {
 			return false
 		}
 		from = nil
@@ -63,11 +67,21 @@ func (p *page) leavesFrom(from []byte, visit func(leaf *page, first int) bool) b
 	return true
 }
 
-// ascend visits the records from a key on, until visit returns false.
-func (p *page) ascend(from []byte, visit func(key, value []byte) bool) {
-	p.leavesFrom(from, func(leaf *page, first int) bool {
-		for i := first; i < leaf.count; i++ {
-			if !visit(leaf.record(i)) {
+func (l *leaf) firstFrom(from []byte) int {
+	if from == nil {
+		return 0
+	}
+	return l.countBelow(from)
+}
+
+// ascend visits the records from a key on, until visit returns false. It may change the key, whose memory is reused.
+func (x index) ascend(from []byte, visit func(key, value []byte) bool) {
+	var key []byte
+	x.root.leavesFrom(from, func(l *leaf, first int) bool {
+		for i := first; i < int(l.count); i++ {
+			suffix, value := l.record(i)
+			key = append(append(key[:0], l.prefix()...), suffix...)
+			if !visit(key, value) {
 				return false
 			}
 		}
@@ -75,126 +89,96 @@ func (p *page) ascend(from []byte, visit func(key, value []byte) bool) {
 	})
 }
 
-// put stores a record at the end of its key's route. A nil record removes the key. It reports whether cached
+// change is one record on its way to a leaf, where it has the index at.
+type change struct {
+	gen        generation
+	kind       changeKind
+	at         int
+	key, value []byte
+}
+
+// changeKind is also by how many records the index grows.
+type changeKind int
+
+const (
+	removes changeKind = iota - 1
+	replaces
+	inserts
+)
+
+// put stores a value at the end of its key's route. A nil value removes the key. It reports whether cached
 // routes are still valid.
-func (x *index) put(gen generation, r *route, record []byte) (sameShape bool) {
-	if !r.found && record == nil {
+func (x *index) put(gen generation, r *route, key, value []byte) (sameShape bool) {
+	c := change{gen: gen, kind: replaces, at: r.record, key: key, value: value}
+	switch {
+	case value == nil && !r.found:
 		return true
+	case value == nil:
+		c.kind = removes
+	case !r.found:
+		c.kind = inserts
 	}
-	e := edit{gen: gen, record: record, replaces: r.found}
-	left, right := x.root.put(&e, r.steps)
-	switch {
-	case right != nil:
-		left = branch(gen, []*page{left, right})
-	case left.count == 0:
-		left = &page{createdIn: gen}
+	twig := x.ownRoute(&c, r)
+	i := r.steps[len(r.steps)-1]
+	l := twig.leaves[i]
+	lastChanged := l.createdIn
+	if lastChanged != gen {
+		l = l.fork(gen)
+		twig.leaves[i] = l
 	}
-	for len(left.subpages) == 1 {
-		left = left.subpages[0]
+	if c.kind == inserts {
+		c.at = l.countBelow(key)
 	}
-	x.root = left
-	return r.found && record != nil && !e.hasSplit
+	if l.try(&c) {
+		return c.kind == replaces
+	}
+	parts := (&repacking{c, l, lastChanged}).leaves(make([]subpage[*leaf], 0, 2))
+	if len(parts) == 1 {
+		twig.leaves[i] = parts[0].page
+		return c.kind == replaces
+	}
+	x.setRoot(gen, x.root.replaceLeaf(r.steps, parts))
+	return false
 }
 
-// edit is one change on its way to a leaf.
-type edit struct {
-	gen                generation
-	record             []byte
-	replaces, hasSplit bool
+// ownRoute makes the branches of a route the draft's own, counts the change in them, and returns the last.
+func (x *index) ownRoute(c *change, r *route) (twig *branch) {
+	if x.root.createdIn != c.gen {
+		x.root = x.root.ownedBy(c.gen)
+	}
+	b := x.root
+	for _, i := range r.steps[:len(r.steps)-1] {
+		b.below += int(c.kind)
+		if b.branches[i].createdIn != c.gen {
+			b.branches[i] = b.branches[i].ownedBy(c.gen)
+		}
+		b = b.branches[i]
+	}
+	b.below += int(c.kind)
+	if b.names.Load() != nil { // The draft itself has been listed.
+		b.names.Store(nil)
+	}
+	return b
 }
 
-// growth returns by how many records it changes the index.
-func (e *edit) growth() int {
-	switch {
-	case !e.replaces:
-		return 1
-	case e.record == nil:
-		return -1
+// replaceLeaf puts parts in the place of the leaf that the steps lead to, and returns what takes the place of b.
+func (b *branch) replaceLeaf(steps []int, parts []subpage[*leaf]) []subpage[*branch] {
+	if b.leaves != nil {
+		return regroup(b, b.leaves, steps[0], parts, blankTwig)
 	}
-	return 0
+	return regroup(b, b.branches, steps[0], b.branches[steps[0]].replaceLeaf(steps[1:], parts), blankBranch)
 }
 
-// put returns what takes the place of p: one page, perhaps empty, or two.
-func (p *page) put(e *edit, steps []int) (left, right *page) {
-	gen := e.gen
-	i := steps[0]
-	if p.createdIn != gen {
-		p = p.fork(gen)
+func (x *index) setRoot(gen generation, tops []subpage[*branch]) {
+	switch len(tops) {
+	case 0:
+		*x = emptyIndex()
+	case 1:
+		x.root = tops[0].page
+	default:
+		x.root = branchesOver(gen, blankBranch, tops)[0].page
 	}
-	if p.subpages == nil {
-		j := i
-		if e.replaces {
-			j++
-		}
-		p.splice(i, j, e.record)
-		if len(p.buf) <= maxLeafBytes || p.count == 1 {
-			return p, nil
-		}
-	} else {
-		subpage, sibling := p.subpages[i].put(e, steps[1:])
-		p.below += e.growth()
-		if p.names.Load() != nil { // The draft itself has been listed.
-			p.names.Store(nil)
-		}
-		switch {
-		case subpage.count == 0:
-			p.subpages = slices.Delete(p.subpages, i, i+1)
-			p.splice(i, i+1, nil)
-			p.abbreviate()
-		case sibling != nil:
-			lowest, _ := sibling.keyAt(0)
-			p.subpages = slices.Replace(p.subpages, i, i+1, subpage, sibling)
-			p.splice(i+1, i+1, appendRecord(nil, lowest, nil))
-			p.abbreviate()
-		case subpage != p.subpages[i]:
-			p.subpages[i] = subpage
-		}
-		if p.count <= maxSubpages && (len(p.buf) <= maxBranchBytes || p.count < 2*minSubpages) {
-			return p, nil
-		}
+	for len(x.root.branches) == 1 {
+		x.root = x.root.branches[0]
 	}
-	at := p.count / 2
-	e.hasSplit = true
-	if p.subpages == nil && !e.replaces {
-		at = p.splitAround(i)
-	}
-	return p.slice(0, at), p.slice(at, p.count)
-}
-
-// splitAround chooses where to split a leaf that has just gained record i. Children mostly come in the order of
-// their names, and splitting such a run in the middle would leave every leaf half empty for good.
-func (p *page) splitAround(i int) int {
-	if i == p.count-1 {
-		return max(i-1, 1) // Splitting at i would make each insert in descending order find the leaf full.
-	}
-	added, _ := p.keyAt(i)
-	if next, _ := p.keyAt(i + 1); i > p.count/2 && !areSiblings(added, next) {
-		return i + 1
-	}
-	return p.count / 2
-}
-
-func branch(gen generation, subpages []*page) *page {
-	var keys packer
-	for _, subpage := range subpages {
-		lowest, _ := subpage.keyAt(0)
-		keys.add(lowest, nil)
-	}
-	p := keys.finish(gen)
-	p.subpages = slices.Clone(subpages)
-	p.below = recordCountOf(subpages)
-	p.abbreviate()
-	return p
-}
-
-// indexOf stacks branches on leaves that are in order.
-func indexOf(level []*page) index {
-	for len(level) > 1 {
-		var above []*page
-		for subpages := range slices.Chunk(level, maxSubpages*3/4) {
-			above = append(above, branch(0, subpages))
-		}
-		level = above
-	}
-	return index{level[0]}
 }

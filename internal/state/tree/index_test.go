@@ -22,7 +22,7 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 	}
 	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		x, model, gen := index{&page{}}, map[string]string{}, generation(1)
+		x, model, gen := emptyIndex(), map[string]string{}, generation(1)
 		var kept []frozen
 		for step := range 60000 {
 			// The tree grows to three levels, then shrinks to nothing.
@@ -35,10 +35,10 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 			x.find([]byte(key), &r)
 			if step >= 50000 || random.IntN(4) == 0 {
 				delete(model, key)
-				x.put(gen, &r, nil)
+				x.put(gen, &r, []byte(key), nil)
 			} else {
 				model[key] = strings.Repeat(fmt.Sprint(step%10), random.IntN(500))
-				x.put(gen, &r, appendRecord(nil, []byte(key), []byte(model[key])))
+				x.put(gen, &r, []byte(key), []byte(model[key]))
 			}
 			if random.IntN(50) == 0 {
 				gen++
@@ -55,7 +55,7 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 			if rank := f.rank([]byte(from)); rank != at || f.root.recordCount() != len(keys) {
 				t.Fatalf("seed %d, state %d: %q has rank %d of %d, want %d of %d", seed, i, from, rank, f.root.recordCount(), at, len(keys))
 			}
-			f.root.ascend([]byte(from), func(key, _ []byte) bool {
+			f.ascend([]byte(from), func(key, _ []byte) bool {
 				at++
 				if string(key) != keys[at-1] {
 					t.Fatalf("seed %d, state %d: found %q where %q belongs", seed, i, key, keys[at-1])
@@ -71,8 +71,8 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 				}
 			}
 		}
-		if x.root.count != 0 || x.root.subpages != nil {
-			t.Errorf("seed %d: an emptied index keeps %d entries", seed, x.root.count)
+		if x.root.below != 0 || len(x.root.leaves) != 1 {
+			t.Errorf("seed %d: an emptied index keeps %d entries", seed, x.root.below)
 		}
 	}
 }
@@ -80,12 +80,12 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 func putText(x *index, gen generation, key, value string) {
 	var r route
 	x.find([]byte(key), &r)
-	x.put(gen, &r, appendRecord(nil, []byte(key), []byte(value)))
+	x.put(gen, &r, []byte(key), []byte(value))
 }
 
 func contentOf(x index) map[string]string {
 	content := map[string]string{}
-	x.root.ascend(nil, func(key, value []byte) bool {
+	x.ascend(nil, func(key, value []byte) bool {
 		content[string(key)] = string(value)
 		return true
 	})
@@ -101,7 +101,7 @@ func TestDraftsThatAppendToOneViewDoNotSeeEachOther(t *testing.T) {
 	}
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		versions := []version{{index{&page{}}, 0, map[string]string{}}}
+		versions := []version{{emptyIndex(), 0, map[string]string{}}}
 		var readers sync.WaitGroup
 		for step := range 200 {
 			v := versions[max(0, len(versions)-1-random.IntN(3))]
@@ -145,12 +145,12 @@ func TestLeavesAreWellFilledInAnyOrder(t *testing.T) {
 		}, 5},
 		"random": {func(i int) string { return fmt.Sprintf("/p\x00%09d", shuffled[i]) }, 7},
 	} {
-		x, leaves, heldBytes := index{&page{}}, 0, 0
+		x, leaves, heldBytes := emptyIndex(), 0, 0
 		for i := range count {
 			putText(&x, generation(1+i/10), c.key(i), strings.Repeat("v", valueBytes))
 		}
-		x.root.leavesFrom(nil, func(leaf *page, _ int) bool {
-			leaves, heldBytes = leaves+1, heldBytes+cap(leaf.buf)
+		x.root.leavesFrom(nil, func(l *leaf, _ int) bool {
+			leaves, heldBytes = leaves+1, heldBytes+cap(l.buf)
 			return true
 		})
 		if count/leaves < c.perLeaf || heldBytes/count > valueBytes*4/3 {

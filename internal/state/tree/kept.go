@@ -3,43 +3,54 @@ package tree
 // BytesNotIn returns the memory of the pages, the data and the ACLs that v keeps alive beside a later view. It takes time
 // in proportion to what has changed between them. The other tables hold less for a node than its page does, and are left out.
 func (v *View) BytesNotIn(later *View) int {
-	c := comparison{old: v, later: later, shared: map[*page]bool{}, countedACLs: map[ACLID]bool{}}
-	later.nodes.root.collectOlder(v.gen, c.shared)
+	c := comparison{old: v, later: later, sharedBranches: map[*branch]bool{}, sharedLeaves: map[*leaf]bool{}, countedACLs: map[ACLID]bool{}}
+	c.collectShared(later.nodes.root)
 	return c.bytesUnder(v.nodes.root)
 }
 
 type comparison struct {
-	old, later  *View
-	shared      map[*page]bool
-	countedACLs map[ACLID]bool
+	old, later     *View
+	sharedBranches map[*branch]bool
+	sharedLeaves   map[*leaf]bool
+	countedACLs    map[ACLID]bool
 	// node is where each record is unpacked.
 	node Node
 }
 
-// collectOlder finds the topmost pages that were there at a generation.
-func (p *page) collectOlder(gen generation, found map[*page]bool) {
-	if p.createdIn <= gen {
-		found[p] = true
+// collectShared finds the topmost pages of the later view that were there at the old one's generation.
+func (c *comparison) collectShared(b *branch) {
+	if b.createdIn <= c.old.gen {
+		c.sharedBranches[b] = true
 		return
 	}
-	for _, subpage := range p.subpages {
-		subpage.collectOlder(gen, found)
+	for _, below := range b.branches {
+		c.collectShared(below)
+	}
+	for _, l := range b.leaves {
+		if l.createdIn <= c.old.gen {
+			c.sharedLeaves[l] = true
+		}
 	}
 }
 
-func (c *comparison) bytesUnder(p *page) int {
-	if c.shared[p] {
+// bytesUnder also counts a buffer that a later version of its leaf still shares, since that is soon repacked.
+func (c *comparison) bytesUnder(b *branch) int {
+	if c.sharedBranches[b] {
 		return 0
 	}
-	sum := cap(p.buf)
-	for _, subpage := range p.subpages {
-		sum += c.bytesUnder(subpage)
+	sum := cap(b.keys.keys)
+	for _, below := range b.branches {
+		sum += c.bytesUnder(below)
 	}
-	for i := 0; p.subpages == nil && i < p.count; i++ {
-		key, value := p.record(i)
-		c.node.Path = appendPath(c.node.Path[:0], key)
-		c.old.unpack(value, &c.node)
-		sum += c.replacedDataBytes(&c.node) + c.droppedACLBytes(c.node.ACL)
+	for _, l := range b.leaves {
+		if c.sharedLeaves[l] {
+			continue
+		}
+		sum += cap(l.buf)
+		for i := range int(l.count) {
+			c.old.unpackRecord(l, i, &c.node)
+			sum += c.replacedDataBytes(&c.node) + c.droppedACLBytes(c.node.ACL)
+		}
 	}
 	return sum
 }

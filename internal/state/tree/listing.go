@@ -40,25 +40,35 @@ type lister struct {
 	rest                     Listing
 }
 
-// list takes the names under p from a key on, or all of them. It reports whether more are to follow.
-func (l *lister) list(p *page, from []byte) (goesOn bool) {
-	if p.subpages == nil {
-		return l.listLeaf(p, from)
+// list takes the names under b from a key on, or all of them. It reports whether more are to follow.
+func (l *lister) list(b *branch, from []byte) (goesOn bool) {
+	if b.leaves != nil {
+		return l.listTwig(b, from)
 	}
+	for _, below := range b.branches[b.firstFrom(from):] {
+		if !l.list(below, from) {
+			return false
+		}
+		from = nil
+	}
+	return true
+}
+
+func (l *lister) listTwig(twig *branch, from []byte) (goesOn bool) {
 	i := 0
 	if from != nil {
-		i = p.subpageFor(from)
-		if !l.list(p.subpages[i], from) {
+		i = twig.firstFrom(from)
+		if !l.listLeaf(twig.leaves[i], twig.leaves[i].countBelow(from)) {
 			return false
 		}
 		i++
 	}
 	const leastWorthCaching = 32
-	if i < p.count && l.left >= leastWorthCaching && p.subpages[0].subpages == nil {
-		i = l.listCached(p, i)
+	if i < len(twig.leaves) && l.left >= leastWorthCaching {
+		i = l.listCached(twig, i)
 	}
-	for ; i < p.count && l.left > 0; i++ {
-		if !l.list(p.subpages[i], nil) {
+	for ; i < len(twig.leaves) && l.left > 0; i++ {
+		if !l.listLeaf(twig.leaves[i], 0) {
 			return false
 		}
 	}
@@ -66,14 +76,14 @@ func (l *lister) list(p *page, from []byte) (goesOn bool) {
 }
 
 // listCached takes as many whole leaves as it can from the given one on, and returns the next.
-func (l *lister) listCached(branch *page, first int) (next int) {
-	names := branch.cachedNames(l.left)
+func (l *lister) listCached(twig *branch, first int) (next int) {
+	names := twig.cachedNames(l.left)
 	if names == nil {
 		return first
 	}
 	start := names.leaves[first]
 	next = first
-	for next < branch.count && names.leaves[next+1].namesBefore-start.namesBefore <= l.left && len(l.b)+names.leaves[next].at-start.at <= l.limit {
+	for next < len(twig.leaves) && names.leaves[next+1].namesBefore-start.namesBefore <= l.left && len(l.b)+names.leaves[next].at-start.at <= l.limit {
 		next++
 	}
 	l.b = append(l.b, names.bytes[start.at:names.leaves[next].at]...)
@@ -81,28 +91,22 @@ func (l *lister) listCached(branch *page, first int) (next int) {
 	return next
 }
 
-func (l *lister) listLeaf(leaf *page, from []byte) (goesOn bool) {
-	first := 0
-	if from != nil {
-		first, _ = leaf.search(0, leaf.count, from)
-	}
-	if len(l.b) > l.limit && first < leaf.count {
-		next, _ := leaf.keyAt(first)
-		l.rest = Listing{nextChild: next, left: l.left, prefixBytes: l.prefixBytes}
+func (l *lister) listLeaf(from *leaf, first int) (goesOn bool) {
+	if len(l.b) > l.limit && first < int(from.count) {
+		l.rest = Listing{nextChild: from.appendKey(nil, first), left: l.left, prefixBytes: l.prefixBytes}
 		return false
 	}
-	end := min(leaf.count, first+l.left)
-	l.b = leaf.appendNames(l.b, first, end, l.prefixBytes)
+	end := min(int(from.count), first+l.left)
+	for i := first; i < end; i++ {
+		l.b = appendName(l.b, from.prefix(), from.suffixAt(i), l.prefixBytes)
+	}
 	l.left -= end - first
 	return l.left > 0
 }
 
-// appendNames appends the keys from i up to j as strings, each without its first bytes.
-func (p *page) appendNames(b []byte, i, j, prefixBytes int) []byte {
-	for records := p.records(); i < j; i++ {
-		b = wire.AppendString(b, keyOf(records[p.start(i):])[prefixBytes:])
-	}
-	return b
+// appendName appends the end of a key as a string.
+func appendName(b, prefix, suffix []byte, skippedBytes int) []byte {
+	return appendKeyFrom(wire.AppendInt(b, len(prefix)+len(suffix)-skippedBytes), prefix, suffix, skippedBytes)
 }
 
 // ListEphemerals begins a listing of the paths of a session's nodes that start with prefix.

@@ -41,12 +41,12 @@ func areSiblings(key, other []byte) bool {
 	return bytes.HasPrefix(other, key[:bytes.IndexByte(key, keySeparator)+1])
 }
 
-func appendPath(b, key []byte) []byte {
-	b = append(b, key...)
+// keyToPath changes a key into its path, in place.
+func keyToPath(key []byte) (path []byte) {
 	if at := bytes.IndexByte(key, keySeparator); at >= 0 {
-		b[len(b)-len(key)+at] = '/'
+		key[at] = '/'
 	}
-	return b
+	return key
 }
 
 // Parent returns the text before the last slash of path, or "/" for a child of the root.

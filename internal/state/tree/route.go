@@ -2,36 +2,36 @@ package tree
 
 import "bytes"
 
-// route is where a key is or belongs: an index in each page, from the root to a leaf. It is valid until a record
-// or a page is added or removed.
+// route is where a key is or belongs: an index in each branch from the root on, and if it is found one in its leaf. It is
+// valid until a record or a page is added or removed.
 type route struct {
-	steps []int
-	found bool
+	steps  []int
+	record int
+	found  bool
 }
 
 // find fills r, and reuses its memory.
 func (x index) find(key []byte, r *route) {
-	p := x.root
+	b := x.root
 	steps := r.steps[:0]
-	for p.subpages != nil {
-		i := p.subpageFor(key)
-		p = p.subpages[i]
+	for b.leaves == nil {
+		i := b.keys.subpageFor(key)
+		b = b.branches[i]
 		steps = append(steps, i)
 	}
-	i, found := p.search(0, p.count, key)
-	steps = append(steps, i)
-	r.steps = steps
-	r.found = found
+	i := b.keys.subpageFor(key)
+	r.steps = append(steps, i)
+	r.record, r.found = b.leaves[i].lookUp(key)
 }
 
 // at returns the value at the end of a route that has found one.
 func (x index) at(r *route) []byte {
-	p := x.root
+	b := x.root
 	last := len(r.steps) - 1
 	for _, i := range r.steps[:last] {
-		p = p.subpages[i]
+		b = b.branches[i]
 	}
-	_, value := p.record(r.steps[last])
+	_, value := b.leaves[r.steps[last]].record(r.record)
 	return value
 }
 

@@ -14,11 +14,8 @@ type savepoint struct {
 	bytes    []byte
 }
 
-// replacedRecord lies in savepoint.bytes. If there was none, that has a record with the key alone.
-type replacedRecord struct {
-	from, to int
-	existed  bool
-}
+// replacedRecord is a key and then its value in savepoint.bytes. No value says that there was no record.
+type replacedRecord struct{ keyAt, valueAt, end int }
 
 // maxNotedBytes is about what a generation costs in copies of pages.
 const maxNotedBytes = 16 << 10
@@ -61,9 +58,9 @@ func (d *Draft) noteReplaced(r *cachedRoute) {
 	if r.route.found {
 		value = d.nodes.at(&r.route)
 	}
-	from := len(s.bytes)
-	s.bytes = appendRecord(s.bytes, r.key, value)
-	s.notes = append(s.notes, replacedRecord{from: from, to: len(s.bytes), existed: r.route.found})
+	keyAt := len(s.bytes)
+	s.bytes = append(append(s.bytes, r.key...), value...)
+	s.notes = append(s.notes, replacedRecord{keyAt, keyAt + len(r.key), len(s.bytes)})
 }
 
 // endSavepoint keeps the changes.
@@ -81,12 +78,12 @@ func (d *Draft) rollBack() {
 	}
 	var r route
 	for _, note := range slices.Backward(s.notes) {
-		record := s.bytes[note.from:note.to]
-		nodes.find(keyOf(record), &r)
-		if !note.existed {
-			record = nil
+		key, value := s.bytes[note.keyAt:note.valueAt], s.bytes[note.valueAt:note.end]
+		if len(value) == 0 {
+			value = nil
 		}
-		nodes.put(d.gen, &r, record)
+		nodes.find(key, &r)
+		nodes.put(d.gen, &r, key, value)
 	}
 	s.before.gen, s.before.nodes = d.gen, nodes
 	d.View = s.before

@@ -37,7 +37,7 @@ type View struct {
 
 func emptyView() *View {
 	return &View{
-		nodes: index{&page{}}, largeData: newTable[string, []byte](), sessions: newTable[wire.SessionID, wire.Millis](),
+		nodes: emptyIndex(), largeData: newTable[string, []byte](), sessions: newTable[wire.SessionID, wire.Millis](),
 		owned: newTable[string, struct{}](), acls: newTable[ACLID, aclUse](), aclIDs: newTable[string, ACLID](),
 		quotas: newTable[string, struct{}](),
 	}
@@ -75,16 +75,14 @@ func (v *View) Get(path []byte, n *Node) bool {
 func (v *View) Descendants(n *Node) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		var below Node
-		var path []byte
 		more := true
 		for _, separator := range [...]byte{keySeparator, '/'} {
 			prefix := append(bytes.Clone(n.Path), separator)
-			v.nodes.root.ascend(prefix, func(key, value []byte) bool {
+			v.nodes.ascend(prefix, func(key, value []byte) bool {
 				if !more || !bytes.HasPrefix(key, prefix) {
 					return false
 				}
-				path = appendPath(path[:0], key)
-				below.Path = path
+				below.Path = keyToPath(key)
 				v.unpack(value, &below)
 				more = yield(&below)
 				return more

@@ -44,6 +44,9 @@ func (k Kinds) index() int { return bits.TrailingZeros8(uint8(k)) }
 // Table holds the watches of some connections, each named by a W.
 // Each kind is kept apart, so that an event costs nothing for the watches that it does not fire.
 type Table[W any] struct {
+	// OnPath is called with 1 when a path gets its first watch of a kind, and with -1 when it has lost the last.
+	OnPath func(path string, change int32)
+
 	byPath [kindCount]map[string]*list[W]
 	// lists has them all, for Walk.
 	lists  []*list[W]
@@ -65,7 +68,7 @@ type Table[W any] struct {
 // NewTable returns an empty table. It calls wake when a watcher that had no unread event gets one. Wake must not
 // use the table.
 func NewTable[W any](wake func(name W)) *Table[W] {
-	t := &Table[W]{recursiveLengths: map[int]int{}, feeds: map[*list[W]]*feed{}, wake: wake}
+	t := &Table[W]{recursiveLengths: map[int]int{}, feeds: map[*list[W]]*feed{}, wake: wake, OnPath: func(string, int32) {}}
 	for i := range t.byPath {
 		t.byPath[i] = map[string]*list[W]{}
 	}
@@ -134,6 +137,7 @@ func (t *Table[W]) listFor(path string, kind Kinds) *list[W] {
 	l = &list[W]{path: path, kind: kind, position: int32(len(t.lists))}
 	t.byPath[kind.index()][path] = l
 	t.lists = append(t.lists, l)
+	t.OnPath(path, 1)
 	if kind == Recursive {
 		t.recursiveLengths[len(path)]++
 	}
@@ -188,6 +192,7 @@ func (t *Table[W]) removeList(l *list[W]) {
 	t.lists[last] = nil
 	t.lists = t.lists[:last]
 	delete(t.byPath[l.kind.index()], l.path)
+	t.OnPath(l.path, -1)
 	if l.kind == Recursive {
 		t.recursiveLengths[len(l.path)]--
 		if t.recursiveLengths[len(l.path)] == 0 {
