@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/panjf2000/gnet/v2"
 	"golang.org/x/sys/unix"
 )
+
+// readBytes is the most that one read takes from a socket.
+const readBytes = 64 << 10
 
 // inputBudgetBytes is the amount of input, not yet taken by the receiver, at which we stop reading.
 const inputBudgetBytes = 256 << 10
@@ -224,10 +228,30 @@ func (c *Conn) deliver(data []byte) {
 		c.inArrayBytes = max(c.inArrayBytes, cap(c.in))
 	}
 	c.receiver.Ready()
+	if borrowed && len(data) == readBytes {
+		c.readRestOfFrame()
+	}
 	if borrowed && len(c.in) > 0 {
 		c.copyInput()
 	}
 	c.scheduleFlush()
+}
+
+// readRestOfFrame follows a read that has filled its buffer and cut a frame. The rest is likely to be in the socket, and taking it
+// now saves the frame an array that it would outgrow at once.
+func (c *Conn) readRestOfFrame() {
+	size, isWhole := c.nextFrameBytes()
+	if isWhole || size <= 0 || size > keptBufferBytes/2 || c.polled == nil || c.secure != nil || c.cause != nil || c.inputFull() {
+		return
+	}
+	frame := append(slices.Grow(c.loop.cutFrame[:0], 4+size), c.in...)
+	c.loop.cutFrame = frame
+	n, _ := unix.Read(c.polled.Fd(), frame[len(frame):4+size]) // The poller finds the end of input.
+	if n > 0 {
+		c.in = frame[:len(frame)+n]
+		c.loop.handler.BeginTurn()
+		c.receiver.Ready()
+	}
 }
 
 func (c *Conn) inputFull() bool {

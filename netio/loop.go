@@ -51,6 +51,8 @@ type Loop struct {
 	// bufferedBytes is the memory of all connections' input and output.
 	bufferedBytes int
 	readBuffer    []byte
+	// cutFrame is a reused buffer for a frame that lies across two reads.
+	cutFrame []byte
 	// plaintext is a reused buffer for what TLS decrypts from one socket read.
 	plaintext []byte
 }
@@ -61,7 +63,8 @@ func (s *Server) AddLoop(handler Handler) (*Loop, error) {
 	// One engine for each loop, because an engine does not let us choose among its own.
 	// TCPDelay leaves the socket as Go has set it, with no delay. Where setting that again fails, as
 	// on macOS after a reset, gnet would leak its descriptor.
-	engine, err := gnet.NewClient(events{loop: l}, gnet.WithLogger(gnetLog{s.options.Log}), gnet.WithTCPNoDelay(gnet.TCPDelay))
+	engine, err := gnet.NewClient(events{loop: l}, gnet.WithLogger(gnetLog{s.options.Log}), gnet.WithTCPNoDelay(gnet.TCPDelay),
+		gnet.WithReadBufferCap(readBytes))
 	if err == nil {
 		l.engine = engine
 		err = engine.Start()

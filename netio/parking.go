@@ -114,7 +114,7 @@ func (c *Conn) readParked() {
 // parkedInput returns the buffer for one such read, which is as long as gnet's.
 func (l *Loop) parkedInput() []byte {
 	if l.readBuffer == nil {
-		l.readBuffer = make([]byte, 64<<10)
+		l.readBuffer = make([]byte, readBytes)
 	}
 	return l.readBuffer
 }

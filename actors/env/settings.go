@@ -103,7 +103,7 @@ func limitsFor(config configs.Config) Limits {
 		// It must also hold several of the longest transactions, or one of them would end every link.
 		LinkQueueBytes:  max(256<<20, 8*int64(config.MaxFieldBytes())),
 		LinkBufferBytes: 256 << 10,
-		// A read has up to about 256 KB.
+		// A read has up to about 256 KB, or one large packet.
 		LinkWindow:    16,
 		LogPieceBytes: 1 << 20,
 	}

@@ -11,6 +11,8 @@ import (
 type Batch struct {
 	First, Last Zxid
 	Bytes       []byte
+	// IsShareable says that it is one large transaction, in an array that holds little else and is never reused.
+	IsShareable bool
 }
 
 // ParseBatch checks the framing and the order of bytes that come from outside the process.

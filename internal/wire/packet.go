@@ -78,6 +78,9 @@ type Packet struct {
 	Caller RawIdentities
 }
 
+// PacketLengthAt is where a packet has the length of its data, behind its type and its zxid.
+const PacketLengthAt = 12
+
 // Append appends p.
 func (p Packet) Append(b []byte) []byte {
 	return AppendPacketTail(AppendBuffer(AppendLong(AppendInt(b, p.Type), p.Zxid), p.Data), p.Caller)

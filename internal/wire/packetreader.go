@@ -23,7 +23,11 @@ func NewPacketReader(from io.Reader, maxPacketBytes int) *PacketReader {
 	return &PacketReader{from: from, maxPacketBytes: maxPacketBytes, buffer: make([]byte, firstBufferBytes)}
 }
 
-// Burst waits for a packet, and returns a copy of all the whole ones that have arrived.
+// LargeBytes is the length from which a request or a transaction has an array to itself, so that all who keep its
+// data can share that. Copying a shorter one costs less than handling it alone.
+const LargeBytes = 32 << 10
+
+// Burst waits for a packet, and returns a copy of all the whole ones that have arrived. One of LargeBytes comes alone.
 // It stops after a SNAP, and says so, because the snapshot follows as plain bytes for Read.
 //
 // An oversized packet is refused as soon as its length fields show that, but only after all earlier packets have
@@ -31,10 +35,9 @@ func NewPacketReader(from io.Reader, maxPacketBytes int) *PacketReader {
 func (r *PacketReader) Burst() (packets []byte, snapshotFollows bool, err error) {
 	for arrived := 0; ; {
 		whole := 0
-		for !snapshotFollows {
-			var size int
+		for size := 0; !snapshotFollows && size < LargeBytes; {
 			size, err = r.measure(r.unread[whole:])
-			if err != nil || whole+size > len(r.unread) {
+			if err != nil || whole+size > len(r.unread) || whole > 0 && size >= LargeBytes {
 				break
 			}
 			snapshotFollows = typeOf(r.unread[whole:]) == PacketSnap
@@ -77,8 +80,7 @@ func (r *PacketReader) notePartial(bytes int) {
 
 // measure returns the length of the packet that b begins with, or more than len(b) if b has only a part of it.
 func (r *PacketReader) measure(b []byte) (int, error) {
-	const typeAndZxidBytes = 12
-	end := typeAndZxidBytes
+	end := PacketLengthAt
 	// Field 0 is the data, field 1 the number of identities, and each of those has two more. All open with an int.
 	for field, fields := 0, 2; field < fields; field++ {
 		if end+4 > len(b) {

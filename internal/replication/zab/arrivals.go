@@ -25,8 +25,9 @@ func (f *Follower) prepareArrival(kind wire.PacketType, fromHere []byte, readByt
 		// Somebody may keep this packet's data, so no batch may grow over it.
 		f.logArrived()
 		f.arrived = arrivals{}
-	case f.arrived.Empty():
-		f.arrived = arrivals{wire.Batch{Bytes: fromHere[:0]}, readBytes}
+	case f.arrived.Empty() && len(fromHere) > wire.PacketLengthAt:
+		// The first transaction then stands where it belongs.
+		f.arrived = arrivals{wire.Batch{Bytes: fromHere[wire.PacketLengthAt:wire.PacketLengthAt]}, readBytes}
 	}
 }
 
@@ -37,6 +38,7 @@ func (a *arrivals) take() wire.Batch {
 	if 4*len(batch.Bytes) < 3*max(cap(a.Bytes), a.readBytes) {
 		batch.Bytes = bytes.Clone(batch.Bytes)
 	}
+	batch.IsShareable = batch.First == batch.Last && len(batch.Bytes) >= wire.LargeBytes
 	*a = arrivals{}
 	return batch
 }

@@ -502,6 +502,9 @@ func (f *Follower) apply(designated *wire.ServerID) error {
 	for _, b := range f.due {
 		f.master.inform(f.host, b, designated)
 		for txn := range b.All() {
+			if b.IsShareable {
+				f.builder.draft.MayKeep(txn)
+			}
 			err := f.replay(txn, f.builder, f.phase == following && f.served.resumesLogged)
 			err = f.excuseIfInSnap(txn, err)
 			f.stats.noteApplied(f.builder.draft, err)

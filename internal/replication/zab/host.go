@@ -152,6 +152,7 @@ type Replicator interface {
 	// Accept takes a connection from a learner.
 	Accept(now Now, link LinkID)
 	// Receive takes over whole packets from a link. It may keep their bytes, and change them.
+	// They must be as wire.PacketReader.Burst returns them.
 	Receive(now Now, from LinkID, packets []byte)
 	LinkLost(now Now, link LinkID, cause error)
 	// Durable says how many of the replica's writes are on disk.
@@ -201,7 +202,8 @@ const NoConn ConnID = 0
 // Its body is the timeout, like that of a createSession.
 const OpResume wire.Op = -100
 
-// Request is something that a local client needs the leader for. Its bytes must not change.
+// Request is something that a local client needs the leader for. Its bytes must not change, and a body of
+// wire.LargeBytes must have an array to itself.
 type Request struct {
 	Conn    ConnID
 	Session wire.SessionID

@@ -200,6 +200,9 @@ func (l *Leader) mayBeLocalSession(session wire.SessionID, from wire.ServerID) b
 func (l *Leader) prepare(from wire.ServerID, r *Request, request *tree.Request) {
 	isOurs := from == l.settings.Self
 	outcome := l.head.begin(isOurs, r.CutBefore)
+	if len(request.Body) >= max(wire.LargeBytes, 8*len(request.Caller)) { // A forwarded one shares its array with the caller.
+		l.head.draft.MayKeep(request.Body)
+	}
 	txnBytes := l.batches.prepare(l.head.draft, request, &l.rules, outcome)
 	l.stats.noteProposal(l.head.draft, txnBytes)
 	if isOurs {

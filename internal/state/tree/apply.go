@@ -84,6 +84,7 @@ func (d *Draft) Apply(txn wire.Txn, o *Outcome) error {
 // begin starts a transaction whose request or encoding is sourceBytes long.
 func (d *Draft) begin(header wire.TxnHeader, sourceBytes int, o *Outcome) {
 	d.zxid = max(d.zxid, header.Zxid)
+	d.keepableBytes, d.offeredBytes = d.offeredBytes, 0
 	if o != nil {
 		o.Code = wire.OK
 		o.unpinIfLarge(sourceBytes)
@@ -199,7 +200,7 @@ func (d *Draft) create(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
 		return
 	}
 	n = Node{Path: m.Path, Meta: Meta{Czxid: z, Mzxid: z, Pzxid: z, Ctime: header.Time, Mtime: header.Time, Owner: ownerFor(header, m)}}
-	d.insert(&n, m.Data, m.ACLs)
+	d.insert(&n, d.dataOf(m), m.ACLs)
 	d.report(o, wire.NodeCreated, m.Path, n.ACL, m.Data)
 	d.report(o, wire.NodeChildrenChanged, parentPath, parent.ACL, nil)
 	if o.wantsReply() {
@@ -268,7 +269,7 @@ func (d *Draft) set(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
 		d.releaseACL(old)
 	} else {
 		n.Version, n.Mzxid, n.Mtime = m.Version, header.Zxid, header.Time
-		d.replaceData(&n, m.Data)
+		d.replaceData(&n, d.dataOf(m))
 		d.report(o, wire.NodeDataChanged, m.Path, n.ACL, m.Data)
 	}
 	d.store(&n, oldDigest)

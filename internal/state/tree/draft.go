@@ -17,6 +17,8 @@ type Draft struct {
 	parts     []wire.Write
 	callers   namedCallers
 	savepoint savepoint
+	// offeredBytes is the length of what MayKeep has offered for the next transaction, and keepableBytes that for the present one.
+	offeredBytes, keepableBytes int
 	// conflictPath is a path at which the transaction being applied found a node missing, or unexpectedly present.
 	conflictPath []byte
 }
@@ -70,7 +72,7 @@ func (d *Draft) put(r *cachedRoute, value []byte) {
 	}
 }
 
-// replaceData changes n's data. The caller stores n.
+// replaceData changes n's data, and takes that over if it is large. The caller stores n.
 func (d *Draft) replaceData(n *Node, data []byte) {
 	d.dataBytes += int64(len(data) - len(n.Data))
 	if n.hasLargeData() {
@@ -78,8 +80,27 @@ func (d *Draft) replaceData(n *Node, data []byte) {
 	}
 	n.setData(data)
 	if n.hasLargeData() {
-		d.largeData.edit(d.gen).Set(string(n.Path), bytes.Clone(data))
+		d.largeData.edit(d.gen).Set(string(n.Path), data)
 	}
+}
+
+// MayKeep says that the next transaction is made from these bytes, that they never change, and that their array holds
+// little else. Data that is nearly all of them is then not copied.
+func (d *Draft) MayKeep(source []byte) { d.offeredBytes = len(source) }
+
+// dataOf returns the data of a mutation for replaceData.
+func (d *Draft) dataOf(m *wire.Mutation) []byte {
+	if d.keepableBytes > 0 && len(m.Data) >= d.keepableBytes*7/8 {
+		return m.Data
+	}
+	return copyIfLarge(m.Data)
+}
+
+func copyIfLarge(data []byte) []byte {
+	if len(data) > maxInlineBytes {
+		return bytes.Clone(data)
+	}
+	return data
 }
 
 // insert adds a node that is absent. The caller counts it in its parent.
@@ -135,7 +156,7 @@ func (d *Draft) LoadNode(path, data []byte, acl wire.RawACLs, meta Meta) error {
 		d.store(&parent, d.digester.of(&parent))
 	}
 	meta.Children = 0
-	d.insert(&Node{Path: path, Meta: meta}, data, acl)
+	d.insert(&Node{Path: path, Meta: meta}, copyIfLarge(data), acl)
 	return nil
 }
 
