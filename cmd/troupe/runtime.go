@@ -30,12 +30,9 @@ func tuneRuntime(config troupe.Config, log zerolog.Logger) {
 	}
 }
 
-// adjustGCPercent lets the heap grow by half between collections, but by no less than 24 MiB.
-// The tree holds few pointers, so a collection is cheap and doubling the heap buys little; but under
-// a small tree the default would collect a hundred times a second.
 func adjustGCPercent(heap memory.Heap) {
-	const leastPercent, leastHeadroom, leastLive = 50, 24 * memory.MiB, 4 * memory.MiB
-	debug.SetGCPercent(max(leastPercent, int(100*leastHeadroom/max(heap.Live, leastLive))))
+	const leastLive = 4 * memory.MiB
+	debug.SetGCPercent(int(100 * heap.Headroom() / max(heap.Live, leastLive)))
 }
 
 // repeatAfterCollections calls adjust now, and again after each garbage collection.

@@ -15,6 +15,8 @@ func GoShare(limit Size) Size {
 type Heap struct {
 	// Live is the objects that survived the last collection.
 	Live Size
+	// Scannable is the part of the objects that a collection has to read, because it may have pointers.
+	Scannable Size
 	// Overhead is what no object can use: stacks, the runtime's own tables, and the gaps between objects.
 	Overhead Size
 }
@@ -27,10 +29,11 @@ func ReadHeap() Heap {
 		{Name: "/memory/classes/heap/objects:bytes"},
 		{Name: "/memory/classes/heap/free:bytes"},
 		{Name: "/memory/classes/heap/released:bytes"},
+		{Name: "/gc/scan/heap:bytes"},
 	}
 	metrics.Read(samples)
 	size := func(i int) Size { return Size(samples[i].Value.Uint64()) }
-	return Heap{Live: size(0), Overhead: size(1) - size(2) - size(3) - size(4)}
+	return Heap{Live: size(0), Scannable: size(5), Overhead: size(1) - size(2) - size(3) - size(4)}
 }
 
 // Needed returns what no collection can free.
@@ -41,4 +44,10 @@ func (h Heap) Needed() Size { return h.Live + h.Overhead }
 // free nothing, and take half of the CPU for it.
 func (h Heap) SoftLimit(limit Size) Size {
 	return max(GoShare(limit), h.Needed()+max(h.Live/10, minHeadroom))
+}
+
+// Headroom returns by how much the heap should grow between two collections. A collection costs in proportion to what is
+// scannable, which of the tree is very little. The least keeps a small heap from being collected a hundred times a second.
+func (h Heap) Headroom() Size {
+	return max(24*MiB, min(h.Live/2, h.Live/16+2*h.Scannable))
 }

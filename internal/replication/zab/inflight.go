@@ -11,6 +11,8 @@ import (
 // them. It outlives a role, so that after a change of leader they can be found in the new history and answered.
 type inFlight struct {
 	requests []inFlightRequest
+	// array is the start of the one that requests is the end of.
+	array []inFlightRequest
 	// first is the number of requests[0]. The requests below answered have a result in a Commit that is not published
 	// yet.
 	first, answered requestSeq
@@ -56,8 +58,20 @@ func (q *inFlight) add(r *Request) requestSeq {
 	} else if a.sync {
 		a.endsLocal = int32(r.closesLocal)
 	}
+	if len(q.requests) == cap(q.requests) {
+		q.makeRoom()
+	}
 	q.requests = append(q.requests, a)
 	return q.next() - 1
+}
+
+// makeRoom moves the requests to the start of an array that they fill between an eighth and a half of, if that is not tiny.
+func (q *inFlight) makeRoom() {
+	const leastRoom = 2048
+	if count := len(q.requests); 2*count >= cap(q.array) || cap(q.array) > 8*count+leastRoom {
+		q.array = make([]inFlightRequest, 0, max(4*count, leastRoom))
+	}
+	q.requests = append(q.array, q.requests...)
 }
 
 // forget drops the requests below n.

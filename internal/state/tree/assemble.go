@@ -29,7 +29,7 @@ func (r *Run) Add(n *Node) error {
 		return fmt.Errorf("node %q is out of order", n.Path)
 	}
 	node := *n
-	node.setData(n.Data)
+	r.digester.setData(&node, n.Data)
 	r.value = node.appendValue(r.value[:0])
 	r.packer.add(r.key, r.value)
 	r.digest += r.digester.of(&node)

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"hash/maphash"
 	"strconv"
 
@@ -17,11 +18,20 @@ type namedCallers struct {
 	seed   maphash.Seed
 	// bySession has a hash of each session's identities.
 	bySession map[wire.SessionID]uint64
+	// lastSession and lastCaller repeat the entry that was last found, for a client that pipelines.
+	lastSession wire.SessionID
+	lastCaller  wire.RawIdentities
 }
 
 // appendTo adds a trailer to r's transaction, which names its client unless that has been done. The transaction ends with its
 // digest, and may grow by roomBytes.
 func (c *namedCallers) appendTo(b []byte, r *Request, roomBytes int) []byte {
+	period := wire.CallerPeriodOf(r.Zxid, r.Time)
+	mayMark := len(wire.SameCallerMark) <= roomBytes
+	if r.Session == c.lastSession && period == c.period && mayMark && len(r.Caller) > 0 && bytes.Equal(r.Caller, c.lastCaller) {
+		return append(b, wire.SameCallerMark...)
+	}
+	c.lastCaller = c.lastCaller[:0]
 	if len(r.Caller) == 0 {
 		delete(c.bySession, r.Session) // As a reader does, at a write without a trailer.
 		return b
@@ -30,12 +40,13 @@ func (c *namedCallers) appendTo(b []byte, r *Request, roomBytes int) []byte {
 		c.seed = maphash.MakeSeed()
 		c.bySession = map[wire.SessionID]uint64{}
 	}
-	if period := wire.CallerPeriodOf(r.Zxid, r.Time); period != c.period {
+	if period != c.period {
 		c.period = period
 		clear(c.bySession)
 	}
 	hash := maphash.Bytes(c.seed, r.Caller)
-	if named, isNamed := c.bySession[r.Session]; isNamed && named == hash && len(wire.SameCallerMark) <= roomBytes {
+	if named, isNamed := c.bySession[r.Session]; isNamed && named == hash && mayMark {
+		c.lastSession, c.lastCaller = r.Session, append(c.lastCaller, r.Caller...)
 		return append(b, wire.SameCallerMark...)
 	}
 	caller := withoutSecrets(r.callerIdentities())
@@ -57,14 +68,14 @@ func withoutSecrets(identities []wire.Identity) wire.RawIdentities {
 	roomBytes := maxCallerBytes
 	for _, id := range identities {
 		public := wire.Identity{Scheme: id.Scheme, ID: auth.UserName(id)}
-		bytes := 8 + len(public.Scheme) + len(public.ID)
-		if bytes > roomBytes {
+		size := 8 + len(public.Scheme) + len(public.ID)
+		if size > roomBytes {
 			continue
 		}
 		if auth.IsAllPassword(id) {
 			public.ID = ""
 		}
-		roomBytes -= bytes
+		roomBytes -= size
 		kept = append(kept, public)
 	}
 	if left := len(identities) - len(kept); left > 0 {

@@ -41,15 +41,21 @@ func (d *Draft) Freeze() *View {
 	return &frozen
 }
 
-// Get is View.Get, but caches the route to the node for a change that may follow.
+// Get is View.Get, but caches the node and its route for a change that may follow.
 func (d *Draft) Get(path []byte, n *Node) bool {
 	path = canonical(path)
 	r := d.routes.to(path, d.nodes)
-	if r.route.found {
-		n.Path = path
-		d.unpack(d.nodes.at(&r.route), n)
+	if !r.route.found {
+		return false
 	}
-	return r.route.found
+	r.node.Path = path
+	// What an owner means depends on the sessions, which may have changed.
+	if !r.hasNode || r.node.Owner != 0 {
+		d.unpack(d.nodes.at(&r.route), &r.node)
+		r.hasNode = true
+	}
+	*n = r.node
+	return true
 }
 
 // SetZxid says which position a restored state stands for.
@@ -67,7 +73,9 @@ func (d *Draft) put(r *cachedRoute, value []byte) {
 	if d.savepoint.isNoting {
 		d.noteReplaced(r)
 	}
-	if !d.nodes.put(d.gen, &r.route, r.key, value) {
+	r.hasNode = false
+	sameShape := d.nodes.put(d.gen, &r.route, r.key, value)
+	if !sameShape {
 		d.routes.forget()
 	}
 }
@@ -78,7 +86,7 @@ func (d *Draft) replaceData(n *Node, data []byte) {
 	if n.hasLargeData() {
 		d.largeData.edit(d.gen).Delete(string(n.Path))
 	}
-	n.setData(data)
+	d.digester.setData(n, data)
 	if n.hasLargeData() {
 		d.largeData.edit(d.gen).Set(string(n.Path), data)
 	}

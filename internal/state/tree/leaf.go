@@ -73,6 +73,14 @@ func (l *leaf) record(i int) (suffix, value []byte) {
 	return suffix, value
 }
 
+// encoded returns a record as it stands in the buffer.
+func (l *leaf) encoded(i int) []byte {
+	from := l.buf[l.offsets[i]:]
+	_, rest := field(from)
+	_, rest = field(rest)
+	return from[:len(from)-len(rest)]
+}
+
 func (l *leaf) appendKey(b []byte, i int) []byte {
 	return append(append(b, l.prefix()...), l.suffixAt(i)...)
 }

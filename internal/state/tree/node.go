@@ -47,24 +47,41 @@ func (n *Node) Stat() wire.Stat {
 	}
 }
 
-func (n *Node) setData(data []byte) {
-	n.Data = data
-	n.contentSum = crc32.Update(crc32.ChecksumIEEE(n.Path), crc32.IEEETable, data)
+// digester computes the share of a node in the tree's digest, as Java does.
+//
+// Go uses the CPU's CRC instructions only from 64 bytes on, and only for whole blocks of 16. So short input gets zero bytes in
+// front, which leave a zero CRC register unchanged. XORing a register into the next four bytes then gives the same result as
+// starting from it.
+type digester struct{ scratch [512]byte }
+
+const leastFastBytes, fastBlockBytes = 64, 16
+
+// continued returns crc32.Update(from, padded[at:]). The bytes before at must be zero, and at least four must follow.
+func continued(from uint32, padded []byte, at int) uint32 {
+	binary.LittleEndian.PutUint32(padded[at:], binary.LittleEndian.Uint32(padded[at:])^^from)
+	return crc32.Update(math.MaxUint32, crc32.IEEETable, padded)
 }
 
-// digester computes the share of a node in the tree's digest, as Java does.
-type digester struct{ scratch [64]byte }
+func (g *digester) setData(n *Node, data []byte) {
+	n.Data = data
+	size := len(n.Path) + len(data)
+	if size < fastBlockBytes || size > len(g.scratch) {
+		n.contentSum = crc32.Update(crc32.ChecksumIEEE(n.Path), crc32.IEEETable, data)
+		return
+	}
+	zeros := max(leastFastBytes-size, -size&(fastBlockBytes-1))
+	clear(g.scratch[:leastFastBytes])
+	n.contentSum = continued(0, append(append(g.scratch[:zeros], n.Path...), data...), zeros)
+}
 
 func (g *digester) of(n *Node) wire.Digest {
 	if isUnder(n.Path, SystemPath) {
 		return 0
 	}
-	b := wire.AppendLong(wire.AppendLong(wire.AppendLong(g.scratch[:4], n.Czxid), n.Mzxid), n.Pzxid)
+	const zeros = 4 // The fields have 60 bytes.
+	clear(g.scratch[:zeros])
+	b := wire.AppendLong(wire.AppendLong(wire.AppendLong(g.scratch[:zeros], n.Czxid), n.Mzxid), n.Pzxid)
 	b = wire.AppendLong(wire.AppendLong(b, n.Ctime), n.Mtime)
 	b = wire.AppendLong(wire.AppendInt(wire.AppendInt(wire.AppendInt(b, n.Version), n.Cversion), n.Aversion), n.Owner)
-	// Go uses the CPU's CRC instructions only from 64 bytes on, and these fields have 60. So put four zero bytes
-	// in front, which leave a zero CRC register unchanged. XORing contentSum's register into the next four bytes
-	// then gives the same result as continuing from contentSum.
-	binary.LittleEndian.PutUint32(b[4:], binary.LittleEndian.Uint32(b[4:])^^n.contentSum)
-	return wire.Digest(crc32.Update(math.MaxUint32, crc32.IEEETable, b))
+	return wire.Digest(continued(n.contentSum, b, zeros))
 }

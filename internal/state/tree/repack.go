@@ -95,6 +95,9 @@ type repacking struct {
 // leaves appends those that take the old one's place. There is none if the change has removed its last record.
 func (r *repacking) leaves(to []subpage[*leaf]) []subpage[*leaf] {
 	old := r.old
+	if compacted := r.compact(); compacted != nil {
+		return append(to, subpage[*leaf]{page: compacted})
+	}
 	var array [maxRecords + 1]entry
 	entries := array[:old.count]
 	for i := range entries {
@@ -120,7 +123,34 @@ func (r *repacking) leaves(to []subpage[*leaf]) []subpage[*leaf] {
 	added := entries[r.at:]
 	sizes := layoutOf(added)
 	from := append(entries[r.at-1].appendKey(nil), 0)
-	return append(to, subpage[*leaf]{page: old}, subpage[*leaf]{from, newLeaf(r.gen, added, sizes, r.roomFor(added, sizes, 0))})
+	return append(to, subpage[*leaf]{page: old}, subpage[*leaf]{from, newLeaf(r.gen, added, sizes, r.roomFor(1, sizes, 0))})
+}
+
+// compact is the quick way for a leaf that needs only a new buffer, and keeps its prefix. It returns nil for any other.
+func (r *repacking) compact() *leaf {
+	old := r.old
+	suffix, isWithin := bytes.CutPrefix(r.key, old.prefix())
+	added := recordBytes(suffix, r.value)
+	sizes := layout{int(old.prefixBytes), old.liveBytes() + added}
+	count := int(old.count) + int(r.kind)
+	if r.kind == replaces {
+		sizes.bytes -= recordBytes(old.record(r.at))
+	}
+	if r.kind == removes || !isWithin || old.count <= 1 || count > maxRecords || sizes.bytes > maxLeafBytes {
+		return nil
+	}
+	l := &leaf{createdIn: r.gen, prefixBytes: old.prefixBytes}
+	l.buf = append(slices.Grow([]byte(nil), sizes.bytes+r.roomFor(count, sizes, r.at)), old.prefix()...)
+	l.hasRoom.Store(true)
+	for i := range int(old.count) {
+		if r.kind != replaces || i != r.at {
+			l.tags[l.count], l.offsets[l.count] = old.tags[i], uint16(len(l.buf))
+			l.buf = append(l.buf, old.encoded(i)...)
+			l.count++
+		}
+	}
+	l.tryInsert(r.at, r.key, r.value) // There is room now.
+	return l
 }
 
 func (l layout) fits(entries []entry) bool {
@@ -138,7 +168,7 @@ func (r *repacking) pack(to []subpage[*leaf], entries []entry, first int) []subp
 		}
 		return r.pack(r.pack(to, entries[:at], first), entries[at:], first+at)
 	}
-	made := subpage[*leaf]{page: newLeaf(r.gen, entries, sizes, r.roomFor(entries, sizes, changed))}
+	made := subpage[*leaf]{page: newLeaf(r.gen, entries, sizes, r.roomFor(len(entries), sizes, changed))}
 	if first > 0 {
 		made.from = entries[0].appendKey(nil)
 	}
@@ -146,14 +176,14 @@ func (r *repacking) pack(to []subpage[*leaf], entries []entry, first int) []subp
 }
 
 // roomFor returns how much free space a new leaf gets. Only one that is likely to use it gets any, so a tree at rest is tight.
-func (r *repacking) roomFor(entries []entry, sizes layout, changed int) int {
-	if r.kind != removes && (changed < 0 || changed >= len(entries)) || sizes.bytes > maxLeafBytes {
+func (r *repacking) roomFor(count int, sizes layout, changed int) int {
+	if r.kind != removes && (changed < 0 || changed >= count) || sizes.bytes > maxLeafBytes {
 		return 0
 	}
-	recordBytes := (sizes.bytes - sizes.prefixBytes) / len(entries)
+	recordBytes := (sizes.bytes - sizes.prefixBytes) / count
 	switch {
-	case r.kind == inserts && changed == len(entries)-1 && r.old.deadBytes == 0:
-		return min((maxRecords-len(entries))*recordBytes, maxLeafBytes-sizes.bytes)
+	case r.kind == inserts && changed == count-1 && r.old.deadBytes == 0:
+		return min((maxRecords-count)*recordBytes, maxLeafBytes-sizes.bytes)
 	case r.lastChanged == 0 || r.gen-r.lastChanged > hotGenerations:
 		return 0
 	case r.old.ownFrom == 0: // It was repacked in this generation too, as all leaves are while a tree is loaded.

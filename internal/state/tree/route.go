@@ -43,9 +43,10 @@ type routes struct {
 }
 
 type cachedRoute struct {
-	route     route
-	path, key []byte
-	valid     bool
+	route          route
+	path, key      []byte
+	valid, hasNode bool
+	node           Node
 }
 
 func (c *routes) forget() { c.recent[0].valid, c.recent[1].valid = false, false }
@@ -60,7 +61,7 @@ func (c *routes) to(path []byte, in index) *cachedRoute {
 	if !r.valid || !bytes.Equal(r.path, path) {
 		r.path = append(r.path[:0], path...)
 		r.key = appendKey(r.key[:0], path)
-		r.valid = true
+		r.valid, r.hasNode = true, false
 		in.find(r.key, &r.route)
 	}
 	return r
