@@ -12,13 +12,10 @@
 package frame
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
-
-	"github.com/vmihailenco/msgpack/v5"
 )
 
 // Magic is the four letters that say what kind of file this is.
@@ -58,44 +55,11 @@ func NewChain(magic Magic) (Chain, []byte) {
 // Seal returns b's values as the file's next frame and empties b.
 // The bytes are valid until b is used again.
 func (c *Chain) Seal(b *Builder) []byte {
-	frame := b.buffer.Bytes()
+	frame := b.frame
 	copy(frame, c.tag[:])
 	binary.BigEndian.PutUint32(frame[8:], uint32(len(frame)-headerBytes))
 	c.checksum = extend(extend(c.checksum, frame[8:12]), frame[headerBytes:])
 	binary.BigEndian.PutUint32(frame[12:], c.checksum)
-	b.buffer.Truncate(headerBytes)
+	b.frame = frame[:headerBytes]
 	return frame
 }
-
-// Builder collects the values of one frame. It writes to memory, which cannot fail.
-type Builder struct {
-	buffer  *bytes.Buffer
-	encoder *msgpack.Encoder
-}
-
-// NewBuilder returns an empty Builder.
-func NewBuilder() *Builder {
-	buffer := bytes.NewBuffer(make([]byte, headerBytes))
-	return &Builder{buffer, msgpack.NewEncoder(buffer)}
-}
-
-// Empty reports whether b holds no value.
-func (b *Builder) Empty() bool { return b.buffer.Len() == headerBytes }
-
-// Size returns the number of bytes that the frame would take in a file.
-func (b *Builder) Size() int { return b.buffer.Len() }
-
-// Record begins an array of the record's kind and that many further fields.
-func (b *Builder) Record(kind Kind, fields int) {
-	_ = b.encoder.EncodeArrayLen(1 + fields)
-	b.Int(int64(kind))
-}
-
-// Int adds an integer in its shortest form.
-func (b *Builder) Int(v int64) { _ = b.encoder.EncodeInt(v) }
-
-// Bytes adds a bin, or nil for a nil slice.
-func (b *Builder) Bytes(v []byte) { _ = b.encoder.EncodeBytes(v) }
-
-// Map adds a struct as a map from its msgpack field names to their values.
-func (b *Builder) Map(header any) error { return b.encoder.Encode(header) }

@@ -2,6 +2,7 @@ package frame
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"io"
 
@@ -60,9 +61,21 @@ func (v *Values) Reject(kind Kind, fields int) {
 
 // Int reads an integer.
 func (v *Values) Int() (n int64) {
-	if v.err == nil {
-		n, v.err = v.decoder.DecodeInt64()
+	if v.err != nil {
+		return 0
 	}
+	// The library reads byte by byte through an interface. These are the forms that fill a snapshot.
+	if rest := v.buffer.Bytes(); len(rest) > 8 {
+		switch code := rest[0]; {
+		case code <= msgpcode.PosFixedNumHigh:
+			return int64(v.buffer.Next(1)[0])
+		case code == msgpcode.Uint32:
+			return int64(binary.BigEndian.Uint32(v.buffer.Next(5)[1:]))
+		case code == msgpcode.Uint64:
+			return int64(binary.BigEndian.Uint64(v.buffer.Next(9)[1:]))
+		}
+	}
+	n, v.err = v.decoder.DecodeInt64()
 	return n
 }
 

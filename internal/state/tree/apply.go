@@ -186,14 +186,14 @@ func (d *Draft) create(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
 		return
 	}
 	exists := d.Get(m.Path, &n)
-	oldDigest := d.digester.of(&parent)
+	old := parent.Meta
 	if m.Version > parent.Cversion {
 		parent.Cversion, parent.Pzxid = m.Version, z
 	}
 	if !exists {
 		parent.Children++
 	}
-	d.store(&parent, oldDigest)
+	d.store(&parent, d.digester.after(&parent, &old))
 	if exists {
 		d.conflictPath = m.Path
 		d.set(header, &wire.Mutation{Op: wire.OpSetACL, Path: m.Path, ACLs: m.ACLs, Version: n.Aversion}, nil)
@@ -226,12 +226,12 @@ func (d *Draft) delete(z wire.Zxid, path []byte, o *Outcome) {
 		return
 	}
 	exists := d.Get(path, &n)
-	oldDigest := d.digester.of(&parent)
+	old := parent.Meta
 	parent.Pzxid = max(parent.Pzxid, z)
 	if exists {
 		parent.Children--
 	}
-	d.store(&parent, oldDigest)
+	d.store(&parent, d.digester.after(&parent, &old))
 	if !exists {
 		d.conflictPath = path
 		return
@@ -260,19 +260,19 @@ func (d *Draft) set(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
 		d.conflictPath = m.Path
 		return
 	}
-	oldDigest := d.digester.of(&n)
 	dataBytes := len(n.Data)
 	if m.Op == wire.OpSetACL {
-		old := n.ACL
+		old := n.Meta
 		n.ACL = d.retainACL(m.ACLs)
 		n.Aversion = m.Version
-		d.releaseACL(old)
+		d.releaseACL(old.ACL)
+		d.store(&n, d.digester.after(&n, &old))
 	} else {
 		n.Version, n.Mzxid, n.Mtime = m.Version, header.Zxid, header.Time
 		d.replaceData(&n, d.dataOf(m))
 		d.report(o, wire.NodeDataChanged, m.Path, n.ACL, m.Data)
+		d.store(&n, d.digester.of(&n))
 	}
-	d.store(&n, oldDigest)
 	if o.wantsReply() {
 		if m.Op == wire.OpReconfig {
 			o.Replies = wire.AppendBuffer(o.Replies, m.Data)

@@ -29,10 +29,10 @@ func (r *Run) Add(n *Node) error {
 		return fmt.Errorf("node %q is out of order", n.Path)
 	}
 	node := *n
-	r.digester.setData(&node, n.Data)
+	node.checksum = r.digester.of(n)
 	r.value = node.appendValue(r.value[:0])
 	r.packer.add(r.key, r.value)
-	r.digest += r.digester.of(&node)
+	r.digest += wire.Digest(node.checksum)
 	r.nodes++
 	r.dataBytes += int64(len(n.Path) + len(n.Data))
 	r.children += int(n.Children)

@@ -61,9 +61,10 @@ func (d *Draft) Get(path []byte, n *Node) bool {
 // SetZxid says which position a restored state stands for.
 func (d *Draft) SetZxid(z wire.Zxid) { d.zxid = z }
 
-// store writes n over the stored node. oldDigest is that node's share in the tree's digest.
-func (d *Draft) store(n *Node, oldDigest wire.Digest) {
-	d.digest += d.digester.of(n) - oldDigest
+// store writes n over the stored node, with its new checksum.
+func (d *Draft) store(n *Node, checksum uint32) {
+	d.digest += wire.Digest(checksum) - wire.Digest(n.checksum)
+	n.checksum = checksum
 	r := d.routes.to(n.Path, d.nodes)
 	d.value = n.appendValue(d.value[:0])
 	d.put(r, d.value)
@@ -86,7 +87,7 @@ func (d *Draft) replaceData(n *Node, data []byte) {
 	if n.hasLargeData() {
 		d.largeData.edit(d.gen).Delete(string(n.Path))
 	}
-	d.digester.setData(n, data)
+	n.Data = data
 	if n.hasLargeData() {
 		d.largeData.edit(d.gen).Set(string(n.Path), data)
 	}
@@ -122,12 +123,12 @@ func (d *Draft) insert(n *Node, data []byte, acl wire.RawACLs) {
 	d.noteQuota(n.Path)
 	d.nodeCount++
 	d.dataBytes += int64(len(n.Path))
-	d.store(n, 0)
+	d.store(n, d.digester.of(n))
 }
 
 // remove takes out a node. The caller discounts it in its parent.
 func (d *Draft) remove(n *Node) {
-	d.digest -= d.digester.of(n)
+	d.digest -= wire.Digest(n.checksum)
 	d.releaseACL(n.ACL)
 	if n.hasLargeData() {
 		d.largeData.edit(d.gen).Delete(string(n.Path))
@@ -161,7 +162,7 @@ func (d *Draft) LoadNode(path, data []byte, acl wire.RawACLs, meta Meta) error {
 			return fmt.Errorf("node %q has no parent before it", path)
 		}
 		parent.Children++
-		d.store(&parent, d.digester.of(&parent))
+		d.store(&parent, parent.checksum)
 	}
 	meta.Children = 0
 	d.insert(&Node{Path: path, Meta: meta}, copyIfLarge(data), acl)

@@ -1,10 +1,6 @@
 package tree
 
 import (
-	"encoding/binary"
-	"hash/crc32"
-	"math"
-
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -27,9 +23,8 @@ type Node struct {
 	Meta
 	// session is the one that the node ends with, or 0. It is not stored, but worked out from Owner.
 	session wire.SessionID
-	// contentSum is the checksum of path and data, kept so that a new child does not cost a pass
-	// over its parent's data.
-	contentSum uint32
+	// checksum is its share in the tree's digest, kept so that a new child does not cost a pass over its parent's data.
+	checksum uint32
 }
 
 // AppendStat appends the Stat that clients see.
@@ -45,43 +40,4 @@ func (n *Node) Stat() wire.Stat {
 		Version: n.Version, Cversion: 2*n.Cversion - n.Children, Aversion: n.Aversion,
 		EphemeralOwner: n.session, DataLength: int32(len(n.Data)), NumChildren: n.Children,
 	}
-}
-
-// digester computes the share of a node in the tree's digest, as Java does.
-//
-// Go uses the CPU's CRC instructions only from 64 bytes on, and only for whole blocks of 16. So short input gets zero bytes in
-// front, which leave a zero CRC register unchanged. XORing a register into the next four bytes then gives the same result as
-// starting from it.
-type digester struct{ scratch [512]byte }
-
-const leastFastBytes, fastBlockBytes = 64, 16
-
-// continued returns crc32.Update(from, padded[at:]). The bytes before at must be zero, and at least four must follow.
-func continued(from uint32, padded []byte, at int) uint32 {
-	binary.LittleEndian.PutUint32(padded[at:], binary.LittleEndian.Uint32(padded[at:])^^from)
-	return crc32.Update(math.MaxUint32, crc32.IEEETable, padded)
-}
-
-func (g *digester) setData(n *Node, data []byte) {
-	n.Data = data
-	size := len(n.Path) + len(data)
-	if size < fastBlockBytes || size > len(g.scratch) {
-		n.contentSum = crc32.Update(crc32.ChecksumIEEE(n.Path), crc32.IEEETable, data)
-		return
-	}
-	zeros := max(leastFastBytes-size, -size&(fastBlockBytes-1))
-	clear(g.scratch[:leastFastBytes])
-	n.contentSum = continued(0, append(append(g.scratch[:zeros], n.Path...), data...), zeros)
-}
-
-func (g *digester) of(n *Node) wire.Digest {
-	if isUnder(n.Path, SystemPath) {
-		return 0
-	}
-	const zeros = 4 // The fields have 60 bytes.
-	clear(g.scratch[:zeros])
-	b := wire.AppendLong(wire.AppendLong(wire.AppendLong(g.scratch[:zeros], n.Czxid), n.Mzxid), n.Pzxid)
-	b = wire.AppendLong(wire.AppendLong(b, n.Ctime), n.Mtime)
-	b = wire.AppendLong(wire.AppendInt(wire.AppendInt(wire.AppendInt(b, n.Version), n.Cversion), n.Aversion), n.Owner)
-	return wire.Digest(continued(n.contentSum, b, zeros))
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/troupe/troupe/internal/wire"
 )
 
-// This file packs a node into the value of its record. That has its flags, the contentSum, czxid and ctime as uvarints, the
+// This file packs a node into the value of its record. That has its flags, the checksum, czxid and ctime as uvarints, the
 // groups of fields that the flags name, and the data. Most nodes need few of the groups. Their fields have fixed widths,
 // so that a later change mostly fits in the same place.
 
@@ -30,7 +30,7 @@ func (n *Node) appendValue(b []byte) []byte {
 	le := binary.LittleEndian
 	flagsAt := len(b)
 	var flags valueFlags
-	b = le.AppendUint32(append(b, 0), n.contentSum)
+	b = le.AppendUint32(append(b, 0), n.checksum)
 	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(n.Czxid)), uint64(n.Ctime))
 	if n.Mzxid != n.Czxid || n.Mtime != n.Ctime || n.Version != 0 {
 		flags |= wasModified
@@ -64,7 +64,7 @@ func (n *Node) appendValue(b []byte) []byte {
 func (v *View) unpack(value []byte, n *Node) {
 	le := binary.LittleEndian
 	flags := valueFlags(value[0])
-	n.contentSum = le.Uint32(value[1:])
+	n.checksum = le.Uint32(value[1:])
 	czxid, czxidBytes := binary.Uvarint(value[5:])
 	ctime, ctimeBytes := binary.Uvarint(value[5+czxidBytes:])
 	rest := value[5+czxidBytes+ctimeBytes:]
