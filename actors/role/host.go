@@ -20,7 +20,11 @@ import (
 
 func (r *role) Send(link zab.LinkID, message zab.Message) {
 	// With more work waiting, the peer's goroutine does better: it runs beside us, and joins messages into one write.
-	r.peers[link].send(message, r.self.Queued() == 0)
+	peer, isIdle := r.peers[link], r.self.Queued() == 0
+	if isIdle && r.held.tryHold(peer, message) {
+		return
+	}
+	peer.send(message, isIdle)
 }
 
 func (r *role) Drop(link zab.LinkID, cause error) {

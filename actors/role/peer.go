@@ -47,6 +47,8 @@ type peerHandle struct {
 	maxQueuedBytes int64
 	// log is open while the core feeds the other member.
 	log *store.LogReader
+	// held is a brief message that goes ahead of the next, or nil.
+	held zab.Message
 }
 
 func startPeer(member *env.Member, role env.Ref, busy *busyClock, id zab.LinkID, link env.Link) *peerHandle {
@@ -59,19 +61,37 @@ func startPeer(member *env.Member, role env.Ref, busy *busyClock, id zab.LinkID,
 	return &peerHandle{peerLink: shared, peer: ref, maxQueuedBytes: member.Limits.LinkQueueBytes}
 }
 
+func (h *peerHandle) isBrief(message zab.Message) bool {
+	return h.link.CanTryWrite() && zab.IsBrief(message)
+}
+
 func (h *peerHandle) send(message zab.Message, atOnce bool) {
+	atOnce = atOnce && h.isBrief(message)
+	if h.held != nil && atOnce {
+		message = pair{h.held, message}
+		h.held = nil
+	}
+	h.sendHeld(false)
 	queued := h.queuedBytes.Add(int64(message.Size()))
 	switch {
 	case queued > h.maxQueuedBytes:
 		h.giveUp(errTooSlow)
-	case atOnce && h.link.CanTryWrite() && zab.IsBrief(message):
+	case atOnce:
 		h.peer.SendDirect(writeNow{message})
 	default:
 		h.peer.Send(message)
 	}
 }
 
+func (h *peerHandle) sendHeld(atOnce bool) {
+	if held := h.held; held != nil {
+		h.held = nil
+		h.send(held, atOnce)
+	}
+}
+
 func (h *peerHandle) close() {
+	h.sendHeld(true)
 	h.closeLog()
 	h.link.Close()
 	h.peer.Stop()

@@ -27,6 +27,7 @@ type role struct {
 	// replicator is the same core, unless the role is read-only and has neither links nor writes.
 	replicator zab.Replicator
 	flusher    env.Flusher
+	held       heldMessages
 	busy       busyClock
 	writes     *writeQueue
 	questions  questions
@@ -58,6 +59,9 @@ func Spawn(member *env.Member, directory *msg.Directory, assignment msg.Assignme
 
 // handle takes the messages that all roles treat alike.
 func (r *role) handle(message any) {
+	if _, isFlush := message.(env.Flush); !isFlush || r.writes.mayRelease() {
+		r.held.sendAll()
+	}
 	switch message := message.(type) {
 	case msg.Stop:
 		r.self.Stop()
@@ -98,6 +102,7 @@ func (r *role) callCore(now zab.Now, message any) {
 		if !r.ended {
 			r.core.Flush(now)
 		}
+		r.held.sendAll()
 		return
 	case msg.Requests:
 		r.submit(now, r.writes.add(message))
@@ -109,11 +114,13 @@ func (r *role) callCore(now zab.Now, message any) {
 	case msg.Found:
 		r.onFound(now, message)
 	case msg.Packets:
+		r.held.mayHold = r.mode.Leads()
 		r.replicator.Receive(now, message.Link, message.Bytes)
 		if learner := r.peers[message.Link]; learner != nil && message.Link != zab.LeaderLink {
 			learner.link.Consumed()
 		}
 	case msg.Durable:
+		r.held.mayHold = r.mode.Leads()
 		r.replicator.Durable(now, message.Writes)
 	case msg.Storing:
 		r.replicator.Storing(now, message.WrittenBytes)
@@ -141,6 +148,7 @@ func (r *role) callCore(now zab.Now, message any) {
 	default:
 		return
 	}
+	r.held.mayHold = false
 	r.scheduleFlush()
 }
 

@@ -42,6 +42,8 @@ type replica struct {
 	synced, committed batchCount
 	// spare has the buffers of the batches that are done, and settling those that the journal may still be reading.
 	spare, settling [][]byte
+	// announced is the last commit that the followers have been told of.
+	announced batchCount
 }
 
 func (r *replica) start(loop gnet.EventLoop) {
@@ -114,14 +116,28 @@ func (r *replica) flush() {
 	case len(r.open) == 0:
 		r.propose()
 	}
+	if r.leads && r.announced < r.committed {
+		r.announced = r.committed
+		r.send(committed, wire.AppendLong(nil, r.committed))
+	}
 	r.clients.flush()
 }
 
+// send puts a commit that is due ahead of the packet, so that one write carries both.
 func (r *replica) send(kind packetKind, body []byte) {
-	head := wire.AppendInt(wire.AppendInt(nil, lengthBytes+len(body)), kind)
+	var head []byte
+	if r.leads && r.announced < r.committed {
+		r.announced = r.committed
+		head = append(appendHead(nil, committed, 8), wire.AppendLong(nil, r.committed)...)
+	}
+	head = appendHead(head, kind, len(body))
 	for _, link := range r.links {
 		_, _ = link.conn.Writev([][]byte{head, body}) // OnClose reports a failure.
 	}
+}
+
+func appendHead(b []byte, kind packetKind, bodyBytes int) []byte {
+	return wire.AppendInt(wire.AppendInt(b, lengthBytes+bodyBytes), kind)
 }
 
 func (r *replica) propose() {
@@ -165,7 +181,6 @@ func (r *replica) commitAcknowledged() {
 	}
 	slices.Sort(places)
 	if byMajority := places[(len(places)-1)/2]; byMajority > r.committed {
-		r.send(committed, wire.AppendLong(nil, byMajority))
 		r.commit(byMajority)
 	}
 }

@@ -139,7 +139,7 @@ func (l *Leader) announce(f *learner, b *proposalBatch, designated *wire.ServerI
 		case designated != nil:
 			l.host.Send(f.link, packet(wire.PacketCommitAndActivate, z, wire.AppendLong(nil, *designated)))
 		default:
-			l.host.Send(f.link, zxidRange{wire.PacketCommit, sent, z})
+			l.host.Send(f.link, rangeFor(f.flags, wire.PacketCommit, sent, z))
 		}
 		sent = z
 	}

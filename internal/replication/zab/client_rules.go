@@ -13,9 +13,6 @@ import (
 // if a role has links.
 func (r *Replica) ClientRules() *clientrules.Table { return &r.clientRules }
 
-// takesRules is false for Java, and for the earlier release of troupe.
-func (flags introFlags) takesRules() bool { return flags&readsSecurePorts != 0 }
-
 func sendRules(host Host, link LinkID, entries []clientrules.Entry) {
 	for _, data := range clientrules.Encode(entries) {
 		host.Send(link, packet(wire.PacketClientRules, wire.NoZxid, data))
@@ -24,7 +21,7 @@ func sendRules(host Host, link LinkID, entries []clientrules.Entry) {
 
 // sendAllRules is for a neighbour that has introduced itself with these flags.
 func (r *Replica) sendAllRules(host Host, now Now, link LinkID, flags introFlags) {
-	if flags.takesRules() {
+	if flags.isCurrentRelease() {
 		sendRules(host, link, r.clientRules.Entries(now.Elapsed))
 	}
 }
@@ -44,7 +41,7 @@ func (r *Replica) mergeRules(host Host, now Now, p *wire.Packet) ([]clientrules.
 
 func (all learners) passOnRules(host Host, entries []clientrules.Entry, from LinkID) {
 	for _, f := range all {
-		if f.link != from && f.flags.takesRules() && f.stage == caughtUp {
+		if f.link != from && f.flags.isCurrentRelease() && f.stage == caughtUp {
 			sendRules(host, f.link, entries)
 		}
 	}
@@ -52,7 +49,7 @@ func (all learners) passOnRules(host Host, entries []clientrules.Entry, from Lin
 
 func (f *Follower) passOnRules(entries []clientrules.Entry, from LinkID) {
 	f.master.observers.passOnRules(f.host, entries, from)
-	if from != LeaderLink && f.flags.takesRules() && f.phase >= storingHistory && f.phase != ended {
+	if from != LeaderLink && f.flags.isCurrentRelease() && f.phase >= storingHistory && f.phase != ended {
 		sendRules(f.host, LeaderLink, entries)
 	}
 }

@@ -35,9 +35,6 @@ type neighbour struct {
 	observers []fedObserver
 }
 
-// canBeAsked reports whether the sender of an introduction knows QUESTION and ANSWER, which came in the same release as the flag.
-func (flags introFlags) canBeAsked() bool { return flags&readsSecurePorts != 0 }
-
 func (x *exchange) receive(now Now, from LinkID, p *wire.Packet) error {
 	if p.Type == wire.PacketAnswer {
 		a, err := readAnswer(p.Data)
@@ -133,7 +130,7 @@ func (f *Follower) Reply(now Now, a Answer) { f.exchange.sendBack(now, f.withClo
 func (all learners) asNeighbours() (list []neighbour) {
 	for _, f := range all {
 		if f.stage == caughtUp {
-			list = append(list, neighbour{f.link, f.id, f.flags.canBeAsked(), f.observers})
+			list = append(list, neighbour{f.link, f.id, f.flags.isCurrentRelease(), f.observers})
 		}
 	}
 	return list
@@ -150,7 +147,7 @@ func (f *Follower) neighbours() []neighbour {
 	if f.phase != following {
 		return nil
 	}
-	source := neighbour{link: LeaderLink, id: f.leader, canBeAsked: f.flags.canBeAsked()}
+	source := neighbour{link: LeaderLink, id: f.leader, canBeAsked: f.flags.isCurrentRelease()}
 	if f.viaMaster() {
 		source.id = Anyone
 	}

@@ -453,7 +453,7 @@ func (f *Follower) acknowledge() {
 		}
 	}
 	if f.phase == following && !f.observer && f.synced > f.acked {
-		f.host.Send(LeaderLink, zxidRange{wire.PacketAck, f.acked, f.synced})
+		f.host.Send(LeaderLink, rangeFor(f.flags, wire.PacketAck, f.acked, f.synced))
 		f.acked = f.synced
 	}
 }

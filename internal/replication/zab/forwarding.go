@@ -80,6 +80,27 @@ func (f *Follower) Submit(now Now, requests []Request) {
 	}
 }
 
+// screen returns r, or if the leader must not get it a dummy write that fails, so that the refusal keeps its place in the order.
+func (f *Follower) screen(r *Request) *Request {
+	var code wire.Code
+	switch {
+	case f.losesWrite(r):
+		code = Lost
+	case f.outlivesItsSession(r):
+		code = wire.SessionExpired
+	default:
+		code = f.refusalUnderJava(r.Op, r.Body, r.Caller)
+	}
+	if code == wire.OK {
+		return r
+	}
+	refused := *r
+	refused.Op = wire.OpDelete
+	refused.Body = deleteRootBody()
+	refused.refusal = code
+	return &refused
+}
+
 // holdResume delays a resume until the writes of the session's earlier connection to us are answered.
 //
 // A Java leader would handle the resume first, which makes us the session's owner again. If the client has been on

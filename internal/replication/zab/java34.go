@@ -104,24 +104,3 @@ func (f *Follower) refusalUnderJava(op wire.Op, body []byte, caller wire.RawIden
 	}
 	return wire.OK
 }
-
-// screen returns r, or if the leader must not get it a dummy write that fails, so that the refusal keeps its place in the order.
-func (f *Follower) screen(r *Request) *Request {
-	var code wire.Code
-	switch {
-	case f.losesWrite(r):
-		code = Lost
-	case f.outlivesItsSession(r):
-		code = wire.SessionExpired
-	default:
-		code = f.refusalUnderJava(r.Op, r.Body, r.Caller)
-	}
-	if code == wire.OK {
-		return r
-	}
-	refused := *r
-	refused.Op = wire.OpDelete
-	refused.Body = deleteRootBody()
-	refused.refusal = code
-	return &refused
-}

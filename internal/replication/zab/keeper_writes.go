@@ -9,20 +9,16 @@ import (
 // This file keeps ClickHouse Keeper's writes from the members that do not know them. They are offered to clients only
 // while there is no such member, but one may be on its way when the leader changes.
 
-// knowsKeeperWrites reports whether the member that has sent these flags can prepare Keeper's writes, and can make their
-// replies. Both came in the same release as the ensemble's identity.
-func (flags introFlags) knowsKeeperWrites() bool { return flags&knowsIdentity != 0 }
-
 // cannotAnswer reports whether a learner has passed on one of Keeper's writes without knowing it, within a multi that it
 // has not read. Its client would get a result for each part of the transaction.
 func (f *learner) cannotAnswer(op wire.Op, body []byte) bool {
-	return !f.flags.knowsKeeperWrites() && wire.HasKeeperWrite(op, body)
+	return !f.flags.isCurrentRelease() && wire.HasKeeperWrite(op, body)
 }
 
 // mayForwardKeeperWrites reports whether the member behind our link knows them. If that is an observer master, its
 // flags also show a Java leader. They do not show an earlier release, so the master checks for itself.
 func (f *Follower) mayForwardKeeperWrites() bool {
-	return f.flags.knowsKeeperWrites() && f.flags&logsResumes != 0
+	return f.flags.isCurrentRelease() && f.flags&logsResumes != 0
 }
 
 func (f *Follower) leaderCannotRead(op wire.Op, body []byte) bool {

@@ -76,6 +76,14 @@ type zxidRange struct {
 	after, last wire.Zxid
 }
 
+// rangeFor returns the ACKs or COMMITs of these zxids for a member. To one of our release the last stands for all.
+func rangeFor(to introFlags, kind wire.PacketType, after, last wire.Zxid) zxidRange {
+	if to.isCurrentRelease() {
+		after = last - 1
+	}
+	return zxidRange{kind, after, last}
+}
+
 func (m zxidRange) Size() int { return messageOverheadBytes }
 
 func (m zxidRange) Encode(w *bufio.Writer) error {
@@ -206,6 +214,10 @@ const (
 	// readsSecurePorts says that the sender can read a server line with a secure client port.
 	readsSecurePorts
 )
+
+// isCurrentRelease is false for Java and for release 28b0bd9. They know no QUESTION, no client rules and none of Keeper's
+// writes, and are sent an ACK or a COMMIT for each zxid.
+func (flags introFlags) isCurrentRelease() bool { return flags&knowsIdentity != 0 }
 
 // introduction is what a troupe member adds to its first packet on a link.
 type introduction struct {

@@ -173,7 +173,7 @@ func (f *Follower) relay(now Now, o *learner, p *wire.Packet) error {
 		f.exchange.noteResume(now, session, o.id)
 		f.resumes.push(requester{link: o.link, session: session})
 		f.master.noteResume(session, o.id)
-	case o.flags.knowsKeeperWrites() && f.leaderCannotRead(op, d.Rest()):
+	case o.flags.isCurrentRelease() && f.leaderCannotRead(op, d.Rest()):
 		return errKeeperWriteUnreadable
 	case o.cannotAnswer(op, d.Rest()), f.refusalUnderJava(op, d.Rest(), p.Caller) != wire.OK:
 		p.Data = wire.AppendInt(wire.AppendInt(wire.AppendLong(nil, session), cxid), wire.OpDelete)
