@@ -47,3 +47,12 @@ func TestALongMultiReadIsReadWhileItsSessionMustWait(t *testing.T) {
 		t.Errorf("it may send %d bytes of %d, and its pause is %t", c.AllowedBytes, want, c.IsPaused)
 	}
 }
+
+func TestTheRoleIsToldHowManyNodesARequestMayRemove(t *testing.T) {
+	f := newTestFrontend(t, 1, nil)
+	c := f.connectAsClickHouse()
+	c.ask(wire.OpRemoveRecursive, wire.AppendInt(wire.AppendString(nil, "/a"), 70))
+	if request := f.requireSubmitted(c)[0]; request.NodesToRemove != 70 {
+		t.Errorf("it is told of %d", request.NodesToRemove)
+	}
+}

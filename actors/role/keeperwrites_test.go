@@ -11,7 +11,7 @@ import (
 )
 
 func requestOf(r raw.Request) zab.Request {
-	return zab.Request{Conn: 1, Session: 1, Op: wire.Op(r.Op), Body: r.Body}
+	return zab.Request{Conn: 1, Session: 1, Op: wire.Op(r.Op), Body: r.Body, NodesToRemove: wire.NodesToRemove(wire.Op(r.Op), r.Body)}
 }
 
 func TestRecursiveDeletesFillTheWindowByTheirLimits(t *testing.T) {

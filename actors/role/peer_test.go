@@ -116,3 +116,22 @@ func TestAPeerSendsKeepAlivesWhileItsRoleIsBusyButNotHung(t *testing.T) {
 	expect("still busy", time.Second, 3)
 	expect("past syncLimit", 3*time.Second, 3)
 }
+
+func TestAHeldMessageGoesAheadOfWhateverFollows(t *testing.T) {
+	for name, follow := range map[string]func(*testPeer, *heldMessages) (wantEnd []byte){
+		"a flush": func(_ *testPeer, held *heldMessages) []byte { held.sendAll(); return nil },
+		"a long message": func(p *testPeer, _ *heldMessages) []byte {
+			p.send(message{bytes: []byte("next")}, true)
+			return []byte("next")
+		},
+	} {
+		p := newTestPeer(t, configs.Default())
+		p.socket.Room = 1 << 10
+		p.held = message{bytes: []byte("held")}
+		want := append([]byte("held"), follow(p, &heldMessages{by: []*peerHandle{p.peerHandle}})...)
+		p.env.Run()
+		if !bytes.Equal(p.socket.Written, want) || p.queuedBytes.Load() != 0 {
+			t.Errorf("before %s the link has %q, want %q", name, p.socket.Written, want)
+		}
+	}
+}

@@ -89,11 +89,13 @@ type work struct {
 	profile, row string
 	adjust       func(*bench.Options)
 	isHeadline   bool
+	// hasFloor says that it is bound by fsyncs and links, so that the floor's one loop is enough.
+	hasFloor bool
 }
 
 // pipelines is the work of clients that keep many small requests in flight.
 func pipelines(name string, members int, mix string, isHeadline bool) work {
-	return work{name, members, "traffic", bench.Total, func(o *bench.Options) { o.Mix, o.Connections = mix, connections }, isHeadline}
+	return work{name, members, "traffic", bench.Total, func(o *bench.Options) { o.Mix, o.Connections = mix, connections }, isHeadline, mix != "get"}
 }
 
 func (s *suite) works() []work {
@@ -104,17 +106,17 @@ func (s *suite) works() []work {
 	return []work{
 		pipelines("Pipelined reads", 1, "get", true),
 		pipelines("Pipelined writes", 1, "set", false),
-		{"Reads, one at a time", 1, "traffic", bench.Total, crowd("get"), true},
-		{"Reads of 64 KiB", 1, "large-reads", bench.Total, nil, false},
-		{"Lists of a long queue", 1, "queue", bench.Total, nil, true},
+		{"Reads, one at a time", 1, "traffic", bench.Total, crowd("get"), true, false},
+		{"Reads of 64 KiB", 1, "large-reads", bench.Total, nil, false, false},
+		{"Lists of a long queue", 1, "queue", bench.Total, nil, true, false},
 		pipelines("Pipelined writes", 3, "set", true),
 		pipelines("Pipelined mix", 3, mix, false),
-		{"Mix, one at a time", 3, "traffic", bench.Total, crowd(mix), false},
-		{"Passing a lock", 3, "lock", "lock", nil, true},
-		{"Changes of a provider", 3, "discovery", "change", func(o *bench.Options) { o.Connections = min(o.Connections, s.crowd) }, false},
-		{"Short sessions", 3, "churn", "session", nil, false},
-		{"ClickHouse's multis", 3, "clickhouse", bench.Total, nil, true},
-		{"Writes of 64 KiB", 3, "large-writes", bench.Total, nil, true},
+		{"Mix, one at a time", 3, "traffic", bench.Total, crowd(mix), false, false},
+		{"Passing a lock", 3, "lock", "lock", nil, true, true},
+		{"Changes of a provider", 3, "discovery", "change", func(o *bench.Options) { o.Connections = min(o.Connections, s.crowd) }, false, true},
+		{"Short sessions", 3, "churn", "session", nil, false, true},
+		{"ClickHouse's multis", 3, "clickhouse", bench.Total, nil, true, true},
+		{"Writes of 64 KiB", 3, "large-writes", bench.Total, nil, true, true},
 	}
 }
 
@@ -148,7 +150,7 @@ func (s *suite) traffic(t *testing.T, side, members int) {
 	}
 }
 
-func (s *suite) measureWork(t *testing.T, side int, e *harness.Ensemble, w work) {
+func (s *suite) optionsFor(t *testing.T, side int, e *harness.Ensemble, w work) bench.Options {
 	profile, err := bench.FindProfile(w.profile)
 	harness.Check(t, err)
 	o := bench.Options{Settings: profile.Settings}
@@ -157,6 +159,11 @@ func (s *suite) measureWork(t *testing.T, side int, e *harness.Ensemble, w work)
 	if w.adjust != nil {
 		w.adjust(&o)
 	}
+	return o
+}
+
+func (s *suite) measureWork(t *testing.T, side int, e *harness.Ensemble, w work) {
+	o := s.optionsFor(t, side, e, w)
 	spent := map[bench.Phase]time.Duration{}
 	o.OnPhase = func(phase bench.Phase) {
 		spent[phase] = 0
@@ -168,6 +175,20 @@ func (s *suite) measureWork(t *testing.T, side int, e *harness.Ensemble, w work)
 	s.throughput.add(side, name, perSecond, m.PerSecond).Headline = w.isHeadline
 	s.latency.add(side, name, millis, m.Latency.P99)
 	s.cpu.add(side, name, micros, (spent[bench.Closing]-spent[bench.Measuring]).Seconds()*1e6/float64(m.Count))
+	if side == troupeSide && w.hasFloor {
+		s.floor.add(0, name, perSecond, m.PerSecond)
+		t.Run("floor", func(t *testing.T) { s.measureFloor(t, w, name) })
+	}
+}
+
+// measureFloor directly follows troupe's turn at the same work, while troupe is idle.
+func (s *suite) measureFloor(t *testing.T, w work, name string) {
+	e := newEnsemble(t, troupeSide, w.members)
+	for _, m := range e.Members {
+		m.Binary = s.floorBinary
+	}
+	e.StartAll()
+	s.floor.add(1, name, perSecond, s.run(t, w.name, s.optionsFor(t, troupeSide, e, w), w.row).PerSecond)
 }
 
 func (s *suite) leaderKill(t *testing.T, side int) {

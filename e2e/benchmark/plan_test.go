@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -56,7 +57,8 @@ func plans() map[string]plan {
 type suite struct {
 	plan
 	report
-	throughput, latency, lone, cpu, scale, recovery, snapshot, loops *section
+	throughput, floor, latency, lone, cpu, scale, recovery, snapshot, loops *section
+	floorBinary                                                             string
 }
 
 func TestReport(t *testing.T) {
@@ -118,6 +120,11 @@ func newSuite(t *testing.T, p plan) *suite {
 	s.throughput = s.section("throughput", "Throughput", fmt.Sprintf("Pipelined work is %d connections with %d requests each in flight, on 1,000 nodes. "+
 		"One at a time, it is %d connections. The mix is nine reads to a write. The other rows are the profiles of `troupe bench`. "+
 		"%v are measured, after a lead-in of %v for Java and %v for troupe.", connections, depth, p.crowd, p.measure, p.leadIn[javaSide], p.leadIn[troupeSide]), sideNames)
+	s.floor = s.section("floor", "Against the floor", "The floor is a server that only moves the same bytes and makes the same fsyncs, on one event loop. "+
+		"It has no tree, no sessions and no checksums, so it shows what the kernel, the disk and the load leave. It ran directly after troupe.", []string{"troupe", "the floor"})
+	s.floor.isFloor = true
+	s.floorBinary = filepath.Join(t.TempDir(), "floor")
+	harness.Run(t, "go build", exec.Command("go", "build", "-buildvcs=false", "-o", s.floorBinary, "./floor"))
 	s.latency = s.section("latency", "p99 at full load", "From the same runs, so each server is at its own highest rate.", sideNames)
 	s.cpu = s.section("cpu", "Server CPU for each", "User and system time of all members, in the same runs.", sideNames)
 	s.lone = s.section("lone", "Median latency of a lone client", fmt.Sprintf("One request at a time for %v. Of three members, it uses a follower.", p.alone), sideNames)

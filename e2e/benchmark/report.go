@@ -32,6 +32,8 @@ type section struct {
 	Method  string    `json:"method"`
 	Sides   []string  `json:"sides"`
 	Figures []*figure `json:"figures"`
+	// isFloor says that the other side is a bound, of which the first has a share.
+	isFloor bool
 }
 
 // figure is one quantity, on all sides.
@@ -41,6 +43,7 @@ type figure struct {
 	// Samples has a value for each side and each run.
 	Samples  [][]float64 `json:"samples"`
 	Headline bool        `json:"headline"`
+	isFloor  bool
 }
 
 type unit string
@@ -62,7 +65,7 @@ func (r *report) section(file, title, method string, sides []string) *section {
 func (s *section) add(side int, name string, u unit, value float64) *figure {
 	i := slices.IndexFunc(s.Figures, func(f *figure) bool { return f.Name == name })
 	if i < 0 {
-		i, s.Figures = len(s.Figures), append(s.Figures, &figure{Name: name, Unit: u, Samples: make([][]float64, len(s.Sides))})
+		i, s.Figures = len(s.Figures), append(s.Figures, &figure{Name: name, Unit: u, Samples: make([][]float64, len(s.Sides)), isFloor: s.isFloor})
 	}
 	f := s.Figures[i]
 	f.Samples[side] = append(f.Samples[side], value)
@@ -96,6 +99,8 @@ func (f *figure) verdict(other int) string {
 	switch ratio := f.ratio(other); {
 	case ratio == 0 || math.IsNaN(ratio) || math.IsInf(ratio, 0):
 		return "no ratio"
+	case f.isFloor:
+		return fmt.Sprintf("%.0f%%", 100*ratio)
 	case max(ratio, 1/ratio) < 1.05:
 		return "equal"
 	case ratio > 1:

@@ -15,3 +15,15 @@ func TestTheSoftLimitStaysAboveTheHeap(t *testing.T) {
 		}
 	}
 }
+
+func TestAHeapWithFewPointersGetsLessHeadroom(t *testing.T) {
+	for heap, want := range map[Heap]Size{
+		{Live: 4 * MiB, Scannable: 3 * MiB}:       24 * MiB,
+		{Live: 1600 * MiB, Scannable: 100 * MiB}:  300 * MiB,
+		{Live: 1600 * MiB, Scannable: 1200 * MiB}: 800 * MiB,
+	} {
+		if got := heap.Headroom(); got != want {
+			t.Errorf("%+v: got %v, want %v", heap, got, want)
+		}
+	}
+}

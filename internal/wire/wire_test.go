@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -103,5 +104,18 @@ func TestPacketReaderStopsAtASnapshot(t *testing.T) {
 	}
 	if _, _, err := wire.NewPacketReader(bytes.NewReader(stream), 5000).Burst(); err == nil || !strings.Contains(err.Error(), "jute.maxbuffer") {
 		t.Errorf("a packet over the limit: %v", err)
+	}
+}
+
+func TestALargePacketComesAlone(t *testing.T) {
+	small, large := wire.Packet{Type: wire.PacketCommit}.Append(nil), wire.Packet{Type: wire.PacketProposal, Data: make([]byte, wire.LargeBytes)}.Append(nil)
+	stream := bytes.Repeat(slices.Concat(small, small, large, large), 20)
+	r := wire.NewPacketReader(bytes.NewReader(stream), 1<<20)
+	for left := stream; len(left) > 0; {
+		burst, _, err := r.Burst()
+		if err != nil || !bytes.HasPrefix(left, burst) || len(burst) > 2*len(small) && len(burst) != len(large) {
+			t.Fatalf("%d bytes before the end, a burst has %d: %v", len(left), len(burst), err)
+		}
+		left = left[len(burst):]
 	}
 }

@@ -30,7 +30,9 @@ type firedWatch struct {
 	path   []byte
 }
 
-func newNodes() nodes { return nodes{parents: map[string]*children{}, watchers: map[string][]*client{}} }
+func newNodes() nodes {
+	return nodes{parents: map[string]*children{}, watchers: map[string][]*client{}}
+}
 
 func (n *nodes) under(parent []byte) *children {
 	found := n.parents[string(parent)]

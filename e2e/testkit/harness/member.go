@@ -40,6 +40,8 @@ type Member struct {
 	Disk *Disk
 	// Wrapper is a command, such as unshare, that ends by executing a troupe member's. It may be empty.
 	Wrapper []string
+	// Binary, if set, is run in place of troupe.
+	Binary string
 
 	t    testing.TB
 	runs []*Process
@@ -73,6 +75,9 @@ func (m *Member) Command() *exec.Cmd {
 			command = releaseCommand
 		}
 		cmd := command(m.t, "server", m.ConfigPath)
+		if m.Binary != "" {
+			cmd = commandOf(m.Binary, cmd.Args[1:]...)
+		}
 		cmd.Env = append(cmd.Env, "JVMFLAGS="+strings.Join(m.JVMFlags, " "))
 		return m.Wrap(cmd)
 	}

@@ -132,7 +132,8 @@ func (x *index) put(gen generation, r *route, key, value []byte) (sameShape bool
 	if l.try(&c) {
 		return c.kind == replaces
 	}
-	parts := (&repacking{c, l, lastChanged}).leaves(make([]subpage[*leaf], 0, 2))
+	repacked := repacking{c, l, lastChanged}
+	parts := repacked.leaves(make([]subpage[*leaf], 0, 2))
 	if len(parts) == 1 {
 		twig.leaves[i] = parts[0].page
 		return c.kind == replaces

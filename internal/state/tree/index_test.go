@@ -145,16 +145,95 @@ func TestLeavesAreWellFilledInAnyOrder(t *testing.T) {
 		}, 5},
 		"random": {func(i int) string { return fmt.Sprintf("/p\x00%09d", shuffled[i]) }, 7},
 	} {
-		x, leaves, heldBytes := emptyIndex(), 0, 0
+		x, leaves := emptyIndex(), 0
 		for i := range count {
 			putText(&x, generation(1+i/10), c.key(i), strings.Repeat("v", valueBytes))
 		}
-		x.root.leavesFrom(nil, func(l *leaf, _ int) bool {
-			leaves, heldBytes = leaves+1, heldBytes+cap(l.buf)
+		x.root.leavesFrom(nil, func(*leaf, int) bool {
+			leaves++
 			return true
 		})
-		if count/leaves < c.perLeaf || heldBytes/count > valueBytes*4/3 {
-			t.Errorf("%s: %d records take %d leaves, and %d bytes each", name, count, leaves, heldBytes/count)
+		if count/leaves < c.perLeaf || heldBytes(x)/count > valueBytes*4/3 {
+			t.Errorf("%s: %d records take %d leaves, and %d bytes each", name, count, leaves, heldBytes(x)/count)
 		}
+	}
+}
+
+// The keys share prefixes of every length around those that the pages treat specially, and some are longer than a leaf.
+func TestKeysOfAnyLengthAndLikenessAreFound(t *testing.T) {
+	for seed := range uint64(30) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		var keys []string
+		for range 400 {
+			shared := []int{0, 5, 8, 100, 127, 128, maxPrefixBytes + 3, maxLeafBytes, 70_000}[random.IntN(1+int(seed)%9)]
+			end := make([]byte, random.IntN(12))
+			for i := range end {
+				end[i] = []byte{0, 1, 'a', 0xff}[random.IntN(4)]
+			}
+			keys = append(keys, strings.Repeat("p", shared)+string(end))
+		}
+		x, model := emptyIndex(), map[string]string{}
+		for step := range 2000 {
+			key, gen := keys[random.IntN(len(keys))], generation(1+step/3)
+			if random.IntN(3) == 0 {
+				delete(model, key)
+				removeText(&x, gen, key)
+			} else {
+				model[key] = strings.Repeat("v", random.IntN(4)*random.IntN(200))
+				putText(&x, gen, key, model[key])
+			}
+		}
+		sorted := slices.Sorted(maps.Keys(model))
+		var packed packer
+		for _, key := range sorted {
+			packed.add([]byte(key), []byte(model[key]))
+		}
+		for _, each := range []index{x, indexOf(packed.finish())} {
+			for _, key := range keys {
+				wantRank, wantFound := slices.BinarySearch(sorted, key)
+				value, found := each.get([]byte(key))
+				if rank := each.rank([]byte(key)); found != wantFound || string(value) != model[key] || rank != wantRank {
+					t.Fatalf("seed %d: a key of %d bytes is found: %t, at %d, want %t, at %d", seed, len(key), found, rank, wantFound, wantRank)
+				}
+			}
+		}
+	}
+}
+
+func removeText(x *index, gen generation, key string) {
+	var r route
+	x.find([]byte(key), &r)
+	x.put(gen, &r, []byte(key), nil)
+}
+
+func heldBytes(x index) (sum int) {
+	x.root.leavesFrom(nil, func(l *leaf, _ int) bool {
+		sum += cap(l.buf)
+		return true
+	})
+	return sum
+}
+
+func TestLeavesShrinkWithTheirRecords(t *testing.T) {
+	const count, valueBytes = 16000, 120
+	key := func(i int) string { return fmt.Sprintf("/p\x00%09d", i) }
+	x, gen := emptyIndex(), generation(1)
+	for round := range 4 {
+		for i := range count {
+			gen++
+			putText(&x, gen, key(i), strings.Repeat(fmt.Sprint(round), valueBytes))
+		}
+		if held := heldBytes(x); held > count*valueBytes*7/4 {
+			t.Errorf("after %d writes to each, a record takes %d bytes", round+1, held/count)
+		}
+	}
+	for i := range count {
+		gen++
+		if i%maxRecords != 0 {
+			removeText(&x, gen, key(i))
+		}
+	}
+	if held := heldBytes(x) / x.root.below; held > 8*valueBytes {
+		t.Errorf("each record that is left takes %d bytes", held)
 	}
 }

@@ -181,11 +181,15 @@ func (r *repacking) roomFor(count int, sizes layout, changed int) int {
 		return 0
 	}
 	recordBytes := (sizes.bytes - sizes.prefixBytes) / count
+	onlyGrows := r.kind == inserts && r.old.deadBytes == 0
+	untilFull := min((maxRecords-count)*recordBytes, maxLeafBytes-sizes.bytes)
 	switch {
-	case r.kind == inserts && changed == count-1 && r.old.deadBytes == 0:
-		return min((maxRecords-count)*recordBytes, maxLeafBytes-sizes.bytes)
+	case onlyGrows && changed == count-1:
+		return untilFull
 	case r.lastChanged == 0 || r.gen-r.lastChanged > hotGenerations:
 		return 0
+	case onlyGrows:
+		return min(sizes.bytes/4, untilFull)
 	case r.old.ownFrom == 0: // It was repacked in this generation too, as all leaves are while a tree is loaded.
 		return sizes.bytes / 4
 	}
