@@ -241,7 +241,8 @@ func (c *Conn) deliver(data []byte) {
 // now saves the frame an array that it would outgrow at once.
 func (c *Conn) readRestOfFrame() {
 	size, isWhole := c.nextFrameBytes()
-	if isWhole || size <= 0 || size > keptBufferBytes/2 || c.polled == nil || c.secure != nil || c.cause != nil || c.inputFull() {
+	missingBytes := 4 + size - len(c.in)
+	if isWhole || size <= 0 || missingBytes > readBytes || c.polled == nil || c.secure != nil || c.cause != nil || c.inputFull() {
 		return
 	}
 	frame := append(slices.Grow(c.loop.cutFrame[:0], 4+size), c.in...)

@@ -1,9 +1,11 @@
 package frontend
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/troupe/troupe/internal/replication/zab"
+	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -30,5 +32,6 @@ func (l *loop) mayRunRole() bool {
 // mayTakeLong reports whether a request could keep the role, and so the loop's other clients, for more than a moment.
 func (l *loop) mayTakeLong(request zab.Request) bool {
 	mayChangeMany := request.Op == wire.OpCloseSession || request.Op == wire.OpReconfig || request.NodesToRemove > 0
-	return len(request.Body) > l.member.Limits.SmallRequestBytes || mayChangeMany && l.service.mode.Leads()
+	mayCountMany := bytes.Contains(request.Body, []byte(tree.QuotaPath)) // A new quota counts its subtree.
+	return len(request.Body) > l.member.Limits.SmallRequestBytes || (mayChangeMany || mayCountMany) && l.service.mode.Leads()
 }

@@ -18,6 +18,7 @@ func TestALoopRunsTheRoleOnlyForWhatIsQuick(t *testing.T) {
 		"a small write":                {env.ModeLeader, zab.Request{Op: wire.OpSetData, Body: make([]byte, 100)}, true},
 		"a large write":                {env.ModeFollower, zab.Request{Op: wire.OpSetData, Body: make([]byte, 100_000)}, false},
 		"a recursive delete":           {env.ModeStandalone, zab.Request{Op: wire.OpMulti, NodesToRemove: 1}, false},
+		"a quota":                      {env.ModeLeader, zab.Request{Op: wire.OpCreate, Body: wire.AppendString(nil, "/zookeeper/quota/a/zookeeper_stats")}, false},
 		"the end of a session":         {env.ModeLeader, zab.Request{Op: wire.OpCloseSession}, false},
 		"the same, only to be sent on": {env.ModeFollower, zab.Request{Op: wire.OpCloseSession}, true},
 	} {

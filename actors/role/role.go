@@ -1,7 +1,7 @@
 // Package role has the actors that replicate: the proposer, the follower and the read-only reader, of
 // which a member runs one at a time, and a peer for each link to another member. A role feeds its messages
-// to a core of package zab, and carries out what that asks for. It must never wait for the journal or for a
-// link, since those may be running it. The package is not offered to other programs.
+// to a core of package zab, and carries out what that asks for. It must never wait for the journal, a link or an
+// event loop, since those may be running it. The package is not offered to other programs.
 package role
 
 import (

@@ -47,7 +47,7 @@ func (h Heap) SoftLimit(limit Size) Size {
 }
 
 // Headroom returns by how much the heap should grow between two collections. A collection costs in proportion to what is
-// scannable, which of the tree is very little. The least keeps a small heap from being collected a hundred times a second.
+// scannable, and the tree has few pointers. The minimum keeps a small heap from being collected a hundred times a second.
 func (h Heap) Headroom() Size {
 	return max(24*MiB, min(h.Live/2, h.Live/16+2*h.Scannable))
 }

@@ -130,7 +130,8 @@ func (l *Leader) timeSync(now Now, before wire.Zxid) {
 // quorum of others has committed already.
 func (l *Leader) timeAck(now Now, voter wire.ServerID, before, acked wire.Zxid) {
 	sample := acked - acked%ackSampleInterval
-	if l.phase != established || sample <= max(before, l.committed, l.epoch.Start()) {
+	passed := max(before, l.committed, l.epoch.Start())
+	if l.phase != established || sample <= passed {
 		return
 	}
 	timings := &l.stats.counts.Timings
@@ -138,6 +139,8 @@ func (l *Leader) timeAck(now Now, voter wire.ServerID, before, acked wire.Zxid) 
 		timings.Acked = map[wire.ServerID]histogram.Histogram{}
 	}
 	ages := timings.Acked[voter]
-	l.timeRange(&ages, now, sample-1, sample)
+	for ; sample > passed; sample -= ackSampleInterval {
+		l.timeRange(&ages, now, sample-1, sample)
+	}
 	timings.Acked[voter] = ages
 }

@@ -18,7 +18,7 @@ type branch struct {
 	branches  []*branch
 	// below counts the records under it.
 	below int
-	// names is a twig's, and all that changes of a frozen branch.
+	// names caches a twig's encoded names. It is the only field of a frozen branch that changes.
 	names atomic.Pointer[nameCache]
 }
 
@@ -61,7 +61,7 @@ func blankBranch(count int) (*branch, []*branch) {
 	return &block.branch, block.branch.branches
 }
 
-// blank is one of those two.
+// blank is blankTwig or blankBranch.
 type blank[P page] func(count int) (*branch, []P)
 
 // newBranch leaves it to the caller to count the records.

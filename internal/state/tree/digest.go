@@ -49,8 +49,8 @@ func (g *digester) of(n *Node) uint32 {
 	return g.continued(crc32.Update(crc32.ChecksumIEEE(n.Path), crc32.IEEETable, n.Data), nil, nil, &n.Meta)
 }
 
-// after returns the checksum of a node whose counts of children or whose ACL have changed from those in old. A CRC is linear, so
-// it changes by that of the difference.
+// after returns the checksum of a node that differs from old only in Pzxid, Cversion and Aversion, or in fields that are not
+// hashed. A CRC is linear, so it changes by the CRC of the difference.
 func (g *digester) after(n *Node, old *Meta) uint32 {
 	if isUnder(n.Path, SystemPath) {
 		return 0

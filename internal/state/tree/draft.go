@@ -81,7 +81,7 @@ func (d *Draft) put(r *cachedRoute, value []byte) {
 	}
 }
 
-// replaceData changes n's data, and takes that over if it is large. The caller stores n.
+// replaceData changes n's data, and keeps the slice without copying if it is large. The caller stores n.
 func (d *Draft) replaceData(n *Node, data []byte) {
 	d.dataBytes += int64(len(data) - len(n.Data))
 	if n.hasLargeData() {

@@ -237,3 +237,17 @@ func TestLeavesShrinkWithTheirRecords(t *testing.T) {
 		t.Errorf("each record that is left takes %d bytes", held)
 	}
 }
+
+func TestARemovedKeyIsNotKeptAsASeparator(t *testing.T) {
+	const longBytes = 100_000
+	x := emptyIndex()
+	for i := range 20 {
+		long := fmt.Sprintf("%04d%s", i, strings.Repeat("a", longBytes))
+		putText(&x, 1, long, "v")
+		putText(&x, 1, fmt.Sprintf("%04db", i), "v")
+		removeText(&x, 1, long)
+	}
+	if x.root.leaves == nil || len(x.root.keys.keys) >= longBytes {
+		t.Errorf("20 short keys have %d branches, and %d bytes of separators", len(x.root.branches), len(x.root.keys.keys))
+	}
+}

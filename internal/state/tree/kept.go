@@ -33,7 +33,7 @@ func (c *comparison) collectShared(b *branch) {
 	}
 }
 
-// bytesUnder also counts a buffer that a later version of its leaf still shares, since that is soon repacked.
+// bytesUnder overestimates: it also counts a buffer that a later version of its leaf still shares.
 func (c *comparison) bytesUnder(b *branch) int {
 	if c.sharedBranches[b] {
 		return 0

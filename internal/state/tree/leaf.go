@@ -11,10 +11,10 @@ import (
 type generation uint64
 
 const (
-	// A leaf is now and then copied whole, and each costs a header and a key in its branch. These sizes keep that
-	// near a tenth of the rest. Only a lone record may be longer.
+	// A larger leaf would cost more to repack, and smaller ones would need more headers and separators. Only a lone record may
+	// be longer.
 	maxRecords, maxLeafBytes = 16, 2048
-	// mostDeadBytes is by how much the dead records of a leaf may exceed the live ones.
+	// A removal repacks a leaf whose dead records exceed the live ones by more than mostDeadBytes.
 	mostDeadBytes = 256
 )
 

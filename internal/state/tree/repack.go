@@ -119,10 +119,14 @@ func (r *repacking) leaves(to []subpage[*leaf]) []subpage[*leaf] {
 		return r.pack(to, entries, 0)
 	}
 	// Children mostly come in the order of their names, and halving such a run would leave every leaf half empty for good.
-	// The new leaf gets all keys above the old one's, or each insert in descending order would find that full.
+	// The new leaf gets all keys above the old one's, or each insert in descending order would find the old leaf full.
 	added := entries[r.at:]
 	sizes := layoutOf(added)
-	from := append(entries[r.at-1].appendKey(nil), 0)
+	last := entries[r.at-1].appendKey(nil)
+	from := append(slices.Clip(last), 0)
+	if len(last) > 2*len(r.key) { // The separator outlives that key, and must not keep a long one in memory.
+		from = r.key[:commonBytes(last, r.key)+1]
+	}
 	return append(to, subpage[*leaf]{page: old}, subpage[*leaf]{from, newLeaf(r.gen, added, sizes, r.roomFor(1, sizes, 0))})
 }
 
@@ -175,7 +179,7 @@ func (r *repacking) pack(to []subpage[*leaf], entries []entry, first int) []subp
 	return append(to, made)
 }
 
-// roomFor returns how much free space a new leaf gets. Only one that is likely to use it gets any, so a tree at rest is tight.
+// roomFor returns how much free space a new leaf gets. Only one that is likely to use it gets any, because it keeps that space until it is repacked.
 func (r *repacking) roomFor(count int, sizes layout, changed int) int {
 	if r.kind != removes && (changed < 0 || changed >= count) || sizes.bytes > maxLeafBytes {
 		return 0

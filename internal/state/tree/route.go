@@ -20,7 +20,8 @@ func (x index) find(key []byte, r *route) {
 		steps = append(steps, i)
 	}
 	i := b.keys.subpageFor(key)
-	r.steps = append(steps, i)
+	steps = append(steps, i)
+	r.steps = steps
 	r.record, r.found = b.leaves[i].lookUp(key)
 }
 

@@ -14,7 +14,7 @@ type savepoint struct {
 	bytes    []byte
 }
 
-// replacedRecord is a key and then its value in savepoint.bytes. No value says that there was no record.
+// replacedRecord is a key and then its value in savepoint.bytes. An empty value means that the key was absent.
 type replacedRecord struct{ keyAt, valueAt, end int }
 
 // maxNotedBytes is about what a generation costs in copies of pages.
