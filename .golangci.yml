@@ -199,9 +199,9 @@ linters:
           deny:
             - { pkg: github.com/asynkron/protoactor-go, desc: only package actors may use it }
         gnet:
-          files: ["${config-path}/**", "!${config-path}/netio/**"]
+          files: ["${config-path}/**", "!${config-path}/netio/**", "!${config-path}/e2e/benchmark/floor/**"]
           deny:
-            - { pkg: github.com/panjf2000/gnet, desc: only package netio may use it }
+            - { pkg: github.com/panjf2000/gnet, desc: of the product only package netio may use it }
     nolintlint:
       require-explanation: true
       require-specific: true

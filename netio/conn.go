@@ -11,6 +11,8 @@ import (
 
 	"github.com/panjf2000/gnet/v2"
 	"golang.org/x/sys/unix"
+
+	"github.com/troupe/troupe/internal/wire"
 )
 
 // readBytes is the most that one read takes from a socket.
@@ -45,6 +47,8 @@ type Conn struct {
 	isOwner bool
 
 	in, out []byte
+	// insertions belong into out. They last only until the end of the turn.
+	insertions wire.Insertions
 	// writing is the output that goes to the parked socket ahead of out. isWriting says that a goroutine is at it.
 	writing   []byte
 	isWriting bool
@@ -119,6 +123,7 @@ func (c *Conn) Output() []byte {
 // end of the loop's turn.
 func (c *Conn) SetOutput(b []byte) {
 	c.out = b
+	c.insertions.DropAfter(len(b))
 	c.scheduleFlush()
 }
 
@@ -135,7 +140,7 @@ func (c *Conn) unsentBytes() int {
 	if c.secure != nil {
 		return len(c.out) + len(c.writing) + len(c.secure.encrypted)
 	}
-	return len(c.out) + len(c.writing)
+	return len(c.out) + c.insertions.Bytes() + len(c.writing)
 }
 
 // forSocket returns the buffer that goes to the socket: the encrypted output under TLS, and else the plain one.
@@ -284,21 +289,17 @@ func (c *Conn) flush() {
 }
 
 func (c *Conn) flushPolled() {
-	out := c.forSocket()
-	written := 0
-	if len(*out) > 0 {
-		n, err := unix.Write(c.polled.Fd(), *out)
-		if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
-			c.finish(err)
-			return
-		}
-		written = max(n, 0)
+	written, isWhole, err := c.writeOutput()
+	if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
+		c.finish(err)
+		return
 	}
-	if written < len(*out) {
+	if !isWhole {
 		c.beginWriting(written)
 		c.park()
 		return
 	}
+	out := c.forSocket()
 	c.loop.returnBuffer(*out)
 	*out = nil
 	if c.cause != nil {
@@ -337,6 +338,7 @@ func (c *Conn) finish(cause error) {
 	c.parked = nil
 	c.in = nil
 	c.out = nil
+	c.insertions = wire.Insertions{}
 	*c.forSocket() = nil
 	c.writing = nil
 	c.trimBuffers()

@@ -51,6 +51,8 @@ type Loop struct {
 	// bufferedBytes is the memory of all connections' input and output.
 	bufferedBytes int
 	readBuffer    []byte
+	// pieces is reused for each writev.
+	pieces [][]byte
 	// cutFrame is a reused buffer for a frame that lies across two reads.
 	cutFrame []byte
 	// plaintext is a reused buffer for what TLS decrypts from one socket read.

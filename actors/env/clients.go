@@ -3,6 +3,8 @@ package env
 import (
 	"crypto/x509"
 	"net/netip"
+
+	"github.com/troupe/troupe/internal/wire"
 )
 
 // EventLoop carries client connections. Its handler gets the messages that are sent to it.
@@ -59,6 +61,8 @@ type Conn interface {
 	// Output returns the unsent output, for the caller to append to and hand to SetOutput.
 	Output() []byte
 	SetOutput(b []byte)
+	// Insertions returns the list of what belongs into that output without being copied there, or nil if all must be copied.
+	Insertions() *wire.Insertions
 	// Full reports whether the unsent output has reached a limit. If so, Room follows once it is less.
 	Full(limitBytes int) bool
 	// BufferedBytes is the memory that its input and output take, as of the last turn.

@@ -102,13 +102,15 @@ func (s *session) read(request *pending) query.Watch {
 	l, conn := s.loop, s.client.conn
 	s.countSent()
 	if s.clearWayForNew(l.view.Zxid()) && l.slicer.hasAllowance() {
-		before := conn.Output()
-		after, w, fits := query.AnswerWithin(before, l.replyBytes(), l.view, &s.caller, request.xid, request.op, request.body)
+		before, shared := conn.Output(), conn.Insertions()
+		bytesBefore := len(before) + shared.Bytes()
+		after, w, fits := query.AnswerSharing(before, shared, l.replyBytes(), l.view, &s.caller, request.xid, request.op, request.body)
 		conn.SetOutput(after)
 		l.countReads()
 		if fits {
-			s.countReply(len(after) - len(before))
-			l.slicer.spend(len(after) - len(before))
+			frameBytes := len(after) + shared.Bytes() - bytesBefore
+			s.countReply(frameBytes)
+			l.slicer.spend(frameBytes)
 			return w
 		}
 		l.slicer.spend(l.replyBytes())

@@ -39,9 +39,11 @@ func TestValuesOfAllSizesReachEveryMemberWhole(t *testing.T) {
 		for _, m := range e.Members {
 			c := raw.Open(t, m.Address, raw.Lasting())
 			c.Must(raw.OnPath(raw.OpSync, "/"))
+			// All at once, so that the socket fills up in the middle of a value.
+			c.Stream(each*len(e.Members), func(n int) raw.Request { return raw.Look(raw.OpGetData, path(n/each, n%each)) })
 			for n := range each * len(e.Members) {
-				if member, i := n/each, n%each; c.Must(raw.Look(raw.OpGetData, path(member, i))).Text != value(member, i) {
-					t.Fatalf("%v has another value for %s in its %s", m, path(member, i), source)
+				if c.NextReply().Text != value(n/each, n%each) {
+					t.Fatalf("%v has another value for %s in its %s", m, path(n/each, n%each), source)
 				}
 			}
 		}

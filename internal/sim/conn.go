@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/internal/sim/checker"
+	"github.com/troupe/troupe/internal/wire"
 	"github.com/troupe/troupe/netio"
 )
 
@@ -178,6 +179,9 @@ func (c *conn) SetOutput(b []byte) {
 	c.out = b
 	c.scheduleFlush()
 }
+
+// Insertions is nil, as under TLS. No simulated value is long enough for one.
+func (c *conn) Insertions() *wire.Insertions { return nil }
 
 func (c *conn) PauseReading(paused bool) {
 	c.isPaused = paused

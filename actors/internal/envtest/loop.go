@@ -151,6 +151,9 @@ func (c *Conn) Output() []byte { return c.out }
 // SetOutput implements env.Conn.
 func (c *Conn) SetOutput(b []byte) { c.out = b }
 
+// Insertions implements env.Conn.
+func (c *Conn) Insertions() *wire.Insertions { return nil }
+
 // Full implements env.Conn.
 func (c *Conn) Full(int) bool { return c.full }
 

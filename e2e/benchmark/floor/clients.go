@@ -18,20 +18,15 @@ type client struct {
 	isGreeted bool
 	// waiting begins with a write. The reads behind it keep their bodies.
 	waiting ring.Queue[request]
-	// out is its output of this turn, between which go the values and lists in shared. Those are not copied.
+	// out and shared are its output of this turn.
 	out    []byte
-	shared []insertion
+	shared wire.Insertions
 }
 
 type request struct {
 	xid  wire.Xid
 	op   wire.Op
 	body []byte
-}
-
-type insertion struct {
-	at    int
-	bytes []byte
 }
 
 // clients answers the requests of one member's connections.
@@ -90,10 +85,10 @@ func (all *clients) output(c *client) []byte {
 }
 
 func (all *clients) answerRead(c *client, r request) {
-	const worthSharing = 4 << 10
 	d := wire.NewDecoder(r.body)
 	path, watches := d.Buffer(), d.Bool()
 	b, start := wire.BeginReply(all.output(c), r.xid, 0)
+	sharedBefore := c.shared.Bytes()
 	var content []byte
 	switch r.op {
 	case wire.OpGetData:
@@ -108,17 +103,11 @@ func (all *clients) answerRead(c *client, r request) {
 		content = listed.names
 		b = wire.AppendInt(b, listed.count)
 	}
-	sharedBytes := 0
-	if len(content) < worthSharing {
-		b = append(b, content...)
-	} else {
-		c.shared = append(c.shared, insertion{len(b), content})
-		sharedBytes = len(content)
-	}
+	b = c.shared.Append(b, content)
 	if r.op != wire.OpGetChildren && r.op != wire.OpPing {
 		b = appendStat(b)
 	}
-	wire.SetInt(b, start, len(b)-start-lengthBytes+sharedBytes)
+	wire.SetInt(b, start, len(b)-start-lengthBytes+c.shared.Bytes()-sharedBefore)
 	c.out = b
 }
 
@@ -180,14 +169,10 @@ func appendPartResult(b []byte, op wire.Op, path []byte) []byte {
 // flush writes each connection's output with one system call.
 func (all *clients) flush() {
 	for _, c := range all.toFlush {
-		all.pieces = all.pieces[:0]
-		from := 0
-		for _, inserted := range c.shared {
-			all.pieces = append(all.pieces, c.out[from:inserted.at], inserted.bytes)
-			from = inserted.at
-		}
-		_, _ = c.conn.Writev(append(all.pieces, c.out[from:])) // A failure closes the connection.
-		c.out, c.shared = c.out[:0], c.shared[:0]
+		all.pieces = c.shared.Pieces(all.pieces[:0], c.out)
+		_, _ = c.conn.Writev(all.pieces) // A failure closes the connection.
+		c.out = c.out[:0]
+		c.shared.DropAfter(0)
 	}
 	all.toFlush = all.toFlush[:0]
 }

@@ -11,14 +11,9 @@ import (
 type outbox struct {
 	queued []byte
 	// large has the bodies that belong into queued, and are not copied.
-	large []largeBody
+	large wire.Insertions
 	// scratch is reused for the data of each packet.
 	scratch []byte
-}
-
-type largeBody struct {
-	at    int
-	bytes []byte
 }
 
 func (o *outbox) add(p *wire.Packet) { o.queued = p.Append(o.queued) }
@@ -26,13 +21,7 @@ func (o *outbox) add(p *wire.Packet) { o.queued = p.Append(o.queued) }
 func (o *outbox) addRequest(session wire.SessionID, cxid wire.Xid, op wire.Op, body []byte, caller wire.RawIdentities) {
 	o.scratch = wire.AppendInt(wire.AppendInt(wire.AppendLong(o.scratch[:0], session), cxid), op)
 	b := wire.AppendPacketHead(o.queued, wire.PacketRequest, wire.NoZxid, len(o.scratch)+len(body))
-	b = append(b, o.scratch...)
-	if len(body) >= wire.LargeBytes {
-		o.large = append(o.large, largeBody{len(b), body})
-	} else {
-		b = append(b, body...)
-	}
-	o.queued = wire.AppendPacketTail(b, caller)
+	o.queued = wire.AppendPacketTail(o.large.Append(append(b, o.scratch...), body), caller)
 }
 
 // addRevalidate takes the timeout encoded, as in the body of an OpResume.
@@ -46,35 +35,28 @@ func (o *outbox) flush(host Host) {
 		return
 	}
 	queued := bytes.Clone(o.queued)
-	if len(o.large) == 0 {
+	if o.large.Count() == 0 {
 		host.Send(LeaderLink, packets(queued))
 	} else {
-		host.Send(LeaderLink, largeRequests{queued, o.large})
+		host.Send(LeaderLink, pieces(o.large.Pieces(nil, queued)))
 	}
-	o.queued, o.large = o.queued[:0], nil
+	o.queued, o.large = o.queued[:0], wire.Insertions{}
 }
 
-// largeRequests is packets, but for the large bodies among them.
-type largeRequests struct {
-	rest   []byte
-	bodies []largeBody
-}
+// pieces is a message that is encoded already, in several arrays.
+type pieces [][]byte
 
-func (m largeRequests) Size() int {
-	size := messageOverheadBytes + len(m.rest)
-	for _, body := range m.bodies {
-		size += len(body.bytes)
+func (m pieces) Size() int {
+	size := messageOverheadBytes
+	for _, piece := range m {
+		size += len(piece)
 	}
 	return size
 }
 
-func (m largeRequests) Encode(w *bufio.Writer) error {
-	from := 0
-	for _, body := range m.bodies {
-		_, _ = w.Write(m.rest[from:body.at])
-		_, _ = w.Write(body.bytes)
-		from = body.at
+func (m pieces) Encode(w *bufio.Writer) error {
+	for _, piece := range m {
+		_, _ = w.Write(piece)
 	}
-	_, err := w.Write(m.rest[from:])
-	return err
+	return nil
 }

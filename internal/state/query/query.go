@@ -54,23 +54,40 @@ func Answer(b []byte, v *tree.View, caller *Caller, xid wire.Xid, op wire.Op, bo
 // AnswerWithin is Answer, unless the data or the names in the reply go well beyond mostBytes. Then it appends
 // nothing, and the request needs a LongReply. The watch holds either way.
 func AnswerWithin(b []byte, mostBytes int, v *tree.View, caller *Caller, xid wire.Xid, op wire.Op, body []byte) (_ []byte, _ Watch, fits bool) {
+	return AnswerSharing(b, nil, mostBytes, v, caller, xid, op, body)
+}
+
+// AnswerSharing is AnswerWithin, but does not copy the long data or the long list of one node. Those go into shared.
+func AnswerSharing(
+	b []byte, shared *wire.Insertions, mostBytes int, v *tree.View, caller *Caller, xid wire.Xid, op wire.Op, body []byte,
+) (_ []byte, _ Watch, fits bool) {
 	if op == wire.OpPing {
 		xid = wire.XidPing
 	}
 	var q query // A literal would be built elsewhere and copied, which shows in the time of a read.
 	q.view, q.caller, q.request = v, caller, wire.NewDecoder(body)
 	q.limit, q.earlierBytes = len(b)+mostBytes, -len(b)
+	if op == wire.OpGetData || isListing(op) {
+		q.shared = shared
+	}
+	sharedBefore := shared.Bytes()
 	b, start := wire.BeginReply(b, xid, v.Zxid())
 	b, code := q.answer(b, op)
 	switch {
 	case q.request.Err() != nil:
 		caller.Reads.discard()
+		shared.DropAfter(start)
 		return wire.EndReply(b, start, wire.MarshallingError), Watch{}, true
 	case !q.rest.isEmpty():
 		caller.Reads.discard()
+		shared.DropAfter(start)
 		return b[:start], q.watch, false
 	}
-	return wire.EndReply(b, start, code), q.watch, true
+	b = wire.EndReply(b, start, code)
+	if sharedBytes := shared.Bytes() - sharedBefore; sharedBytes > 0 {
+		wire.SetInt(b, start, len(b)-start-lengthBytes+sharedBytes)
+	}
+	return b, q.watch, true
 }
 
 // WatchOf returns the watch that Answer would, without the cost of the reply.
@@ -96,6 +113,8 @@ type query struct {
 	caller  *Caller
 	request wire.Decoder
 	watch   Watch
+	// shared is nil unless the request is for the data or the children of one node.
+	shared *wire.Insertions
 
 	// limit is the length of the buffer beyond which data and names are left in rest.
 	limit int
@@ -221,13 +240,15 @@ func (q *query) node(b []byte, op wire.Op) ([]byte, wire.Code) {
 	switch {
 	case isListing(op):
 		b = wire.AppendInt(b, n.Children)
-		start := len(b)
-		b, q.rest.names = q.view.AppendChildren(b, &n, q.limit)
-		q.read.Bytes = len(b) - start - lengthBytes*int(n.Children) // Each name comes with its length.
+		start := len(b) + q.shared.Bytes()
+		b, q.rest.names = q.view.AppendChildrenSharing(b, q.shared, &n, q.limit)
+		q.read.Bytes = len(b) + q.shared.Bytes() - start - lengthBytes*int(n.Children) // Each name comes with its length.
 	case op == wire.OpGetData && len(b)+len(n.Data) > q.limit && len(n.Data) > 0:
 		b, q.rest.data = wire.AppendInt(b, len(n.Data)), n.Data
+	case op == wire.OpGetData && n.Data == nil:
+		b = wire.AppendBuffer(b, nil)
 	case op == wire.OpGetData:
-		b = wire.AppendBuffer(b, n.Data)
+		b = q.shared.Append(wire.AppendInt(b, len(n.Data)), n.Data)
 	}
 	switch {
 	case op == wire.OpGetChildren:

@@ -20,14 +20,19 @@ func (l *Listing) Ended() bool { return l.left == 0 && l.nextOwned == "" }
 
 // AppendChildren appends the names of n's children as strings, in byte order, until b is longer than limit.
 func (v *View) AppendChildren(b []byte, n *Node, limit int) (_ []byte, rest Listing) {
-	var buffer keyBuffer
-	prefix := append(append(buffer[:0], n.Path...), keySeparator)
-	return v.appendChildren(b, prefix, int(n.Children), len(prefix), limit)
+	return v.AppendChildrenSharing(b, nil, n, limit)
 }
 
-func (v *View) appendChildren(b, from []byte, left, prefixBytes, limit int) (_ []byte, rest Listing) {
-	l := lister{b: b, left: left, prefixBytes: prefixBytes, limit: limit}
-	if left > 0 {
+// AppendChildrenSharing puts long stretches of names that are encoded already into shared. They count towards the limit.
+func (v *View) AppendChildrenSharing(b []byte, shared *wire.Insertions, n *Node, limit int) (_ []byte, rest Listing) {
+	var buffer keyBuffer
+	prefix := append(append(buffer[:0], n.Path...), keySeparator)
+	l := lister{b: b, shared: shared, left: int(n.Children), prefixBytes: len(prefix), limit: limit}
+	return l.listFrom(v, prefix)
+}
+
+func (l *lister) listFrom(v *View, from []byte) (_ []byte, rest Listing) {
+	if l.left > 0 {
 		l.list(v.nodes.root, from)
 	}
 	return l.b, l.rest
@@ -36,6 +41,7 @@ func (v *View) appendChildren(b, from []byte, left, prefixBytes, limit int) (_ [
 // lister appends the names of siblings.
 type lister struct {
 	b                        []byte
+	shared                   *wire.Insertions
 	left, prefixBytes, limit int
 	rest                     Listing
 }
@@ -86,7 +92,9 @@ func (l *lister) listCached(twig *branch, first int) (next int) {
 	for next < len(twig.leaves) && names.leaves[next+1].namesBefore-start.namesBefore <= l.left && len(l.b)+names.leaves[next].at-start.at <= l.limit {
 		next++
 	}
-	l.b = append(l.b, names.bytes[start.at:names.leaves[next].at]...)
+	sharedBefore := l.shared.Bytes()
+	l.b = l.shared.Append(l.b, names.bytes[start.at:names.leaves[next].at])
+	l.limit -= l.shared.Bytes() - sharedBefore
 	l.left -= names.leaves[next].namesBefore - start.namesBefore
 	return next
 }
@@ -120,7 +128,8 @@ func (v *View) AppendListing(b []byte, l *Listing, limit int) (_ []byte, count i
 	from := *l
 	*l = Listing{}
 	if from.nextOwned == "" {
-		b, *l = v.appendChildren(b, from.nextChild, from.left, from.prefixBytes, limit)
+		children := lister{b: b, left: from.left, prefixBytes: from.prefixBytes, limit: limit}
+		b, *l = children.listFrom(v, from.nextChild)
 		return b, from.left - l.left
 	}
 	v.owned.entries.Ascend(from.nextOwned, func(key string, _ struct{}) bool {
