@@ -4,7 +4,7 @@ package mutants
 func ofEndings() []Mutant {
 	return []Mutant{
 		mutant("expire-unasked", "the operator's expiry does not wait for the other members to close the connection", "internal/replication/zab/endings.go",
-			"now.Elapsed > giveUpAt || !x.core.mayBeConnected(now, e)", "true",
+			"now.Elapsed > giveUpAt || !x.core.mayBeConnected(now, e)", "now.Elapsed > giveUpAt || true",
 		),
 	}
 }
