@@ -129,8 +129,10 @@ func TestHistoryOutlastsAKillAndASnap(t *testing.T) {
 	e := harness.StartThree(t, harness.Options{Config: []string{"snapCount=200"}})
 	m, client := e.Followers()[0], harness.Connect(t, harness.Patience, e.Leader())
 	harness.Create(t, client, "/a", "before", 0)
+	// The command returns once the member has applied and logged a write. It records the commit with the write after that.
+	runHistory(t, m, "/a")
 	harness.Create(t, client, "/b", "", 0)
-	runHistory(t, m, "/b") // It returns once the member has logged that.
+	runHistory(t, m, "/b")
 	m.Kill()
 	harness.Set(t, client, "/a", "missed")
 	harness.Outrun(t, client)
