@@ -24,8 +24,8 @@ const (
 
 // advice tells the operator why a member stays out, and what to do about it.
 type advice struct {
-	member                 *env.Member
-	nextWait, nextConflict time.Duration
+	member                            *env.Member
+	nextWait, nextConflict, nextFsync time.Duration
 	// failedAt is the quorum address of the last leader under which we did not catch up, and nextFailure when we
 	// may name it again.
 	failedAt    string
@@ -51,6 +51,17 @@ func describeWait(wait election.Wait) string {
 		return text + "; waiting for a history, which no member has offered"
 	}
 	return fmt.Sprintf("%s; waiting for members %v", text, wait.Absent)
+}
+
+// explainLastFsync speaks for a role that has ended and waits for its disk, since that logs nothing more.
+func (a *advice) explainLastFsync(endingSince time.Duration) {
+	now := a.member.Elapsed()
+	if now < endingSince+explainAfter || now < a.nextFsync {
+		return
+	}
+	a.nextFsync = now + explainEvery
+	a.member.Log.Warn().Msgf("this member has waited %v for its disk to finish the last writes, and neither votes nor serves until it has",
+		(now - endingSince).Round(time.Second))
 }
 
 // explainFailedStart names the port of a leader under which a role has ended before it caught up. If the election has

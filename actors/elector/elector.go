@@ -99,6 +99,7 @@ func (e *elector) Handle(message any) {
 		e.carryOut(e.core.Reconfigure(e.now(), message.Known))
 	case msg.RoleEnding:
 		e.role.ending = true
+		e.role.endingSince = e.now()
 	case msg.RoleEnded:
 		e.onRoleEnded(message)
 
@@ -147,6 +148,9 @@ func (e *elector) onTick() {
 		e.role.ref.Send(msg.Tick{})
 	} else if e.mayServeReadOnly() {
 		e.launch(msg.Assignment{Mode: env.ModeReadOnly})
+	}
+	if e.role != nil && e.role.ending && !e.diskFull {
+		e.advice.explainLastFsync(e.role.endingSince)
 	}
 	if wait, waiting := e.core.Wait(e.now()); waiting {
 		e.advice.explainWait(wait, e.lookingSince)

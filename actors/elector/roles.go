@@ -41,6 +41,7 @@ type runningRole struct {
 	began time.Duration
 	// caughtUp says that it has served with a leader, and ending that it is over but for its last fsync.
 	caughtUp, ending bool
+	endingSince      time.Duration
 }
 
 func (r *runningRole) abandon(cause error) { r.ref.Send(msg.Abandon{Cause: cause}) }

@@ -67,8 +67,31 @@ func TestAMemberWhoseDiskHangsAsItIsElectedMakesWay(t *testing.T) {
 	t.Parallel()
 	e := startWithDisks(t)
 	leader, successor := e.Leader(), e.Followers()[0]
-	successor.Disk.Hang() // It has nothing to write until it leads.
+	waitUntilIdle(t, successor)
+	successor.Disk.Hang()
 	leader.TryHandOver("--to", strconv.Itoa(successor.ID))
 	successor.Process.WaitLog("giving up the lead, because this member's disk hangs")
 	epoch(t, leader)
+}
+
+// waitUntilIdle returns when a new ensemble's follower has nothing more to write until it leads.
+func waitUntilIdle(t *testing.T, m *harness.Member) {
+	t.Helper()
+	m.Process.WaitLog("extensions: every member serves them") // The last change of the ensemble's identity.
+	open(t, m)
+	// This waits until the session is on the member's disk, and so all before it.
+	harness.Check(t, harness.Command(t, "history", m.ConfigPath, "/").Run())
+}
+
+func TestAMemberThatLosesItsLeaderWhileItsDiskHangsSaysWhyItStaysOut(t *testing.T) {
+	t.Parallel()
+	e := startWithDisks(t)
+	leader, hung := e.Leader(), e.Followers()[0]
+	writer := open(t, hung)
+	hung.Disk.Hang()
+	writer.Must(rawclient.SetData("/", "", rawclient.AnyVersion))
+	leader.Kill()
+	hung.Process.WaitLog("for its disk to finish the last writes")
+	hung.Disk.Recover()
+	hung.WaitServing()
 }
