@@ -18,6 +18,8 @@ type client struct {
 	home *member
 	// next is the member that it is to try next, or nil.
 	next *member
+	// leavesFor is the member to which it moves as soon as it has a session, or nil.
+	leavesFor *member
 	// idle says that it only pings, as a lock holder may.
 	idle          bool
 	takesReadOnly bool
@@ -118,6 +120,12 @@ func (c *client) onOpened(session wire.SessionID, password []byte) {
 	c.say("client %d has session %v", c.name(), session)
 	c.session = session
 	c.password = password
+	if c.leavesFor != nil {
+		c.next = c.leavesFor
+		c.leavesFor = nil
+		c.move()
+		return
+	}
 	if c.reconfigEnabled {
 		c.send(superUserLogin())
 	}

@@ -49,6 +49,7 @@ func allFaults() []*fault {
 		{"slow reader", func(s *shape) bool { return s.socketBytes < roomy }, (*process).readSlowly},
 		{"slow reader of an isolated member", func(s *shape) bool { return s.socketBytes < roomy && s.voters > 2 }, (*process).strandSlowReader},
 		{"expiry during a change of passwords", func(s *shape) bool { return s.upgrades && s.voters > 1 }, (*process).expireDuringUpgrade},
+		{"member misses a change of passwords", func(s *shape) bool { return s.upgrades && s.readOnlyMode }, (*process).missPasswordChange},
 		{"long loss of quorum", func(s *shape) bool { return s.readOnlyMode }, (*process).loseQuorum},
 		{"names do not resolve", ensemble, (*process).failNames},
 		{"blocked quorum port", ensemble, (*process).blockQuorumPort},

@@ -156,8 +156,8 @@ func (o observer) Writing(by env.Mode, write zab.Write) {
 		if write.Record.Guarded {
 			o.noteOutsiders(s.members.Active)
 		}
-		if by.Leads() && write.Record.Passwords == identity.SecretPasswords {
-			o.noteSecretPasswords()
+		if by.Leads() {
+			o.notePasswords(write.Record.Passwords)
 		}
 	}
 	_, isConfig := write.(zab.SaveMembership)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/troupe/troupe/internal/replication/identity"
 	"github.com/troupe/troupe/internal/replication/zab"
 	"github.com/troupe/troupe/internal/sim/checker"
 	"github.com/troupe/troupe/internal/wire"
@@ -76,27 +77,66 @@ func (p *process) expireDuringUpgrade(time.Duration) bool {
 	for _, m := range w.members {
 		w.sever(c.place, m.place(), w.calmAt)
 	}
-	w.onSecretPasswords = func(leader *process) {
-		if w.now+w.tick >= w.calmAt {
-			return
-		}
-		leader.blackOut(w.now + w.tick)
-		for _, m := range w.members {
-			w.routes[c.place][m.place()].cutUntil = w.now
-			w.routes[m.place()][c.place].cutUntil = w.now
-		}
+	w.awaitsPasswords = func(kind identity.Passwords) bool { return kind == identity.SecretPasswords }
+	w.onPasswords = func(leader *process) {
+		leader.after(w.upTo(w.writeTime()), func() { leader.blackOutAndReconnect(c) })
 	}
 	return true
 }
 
-// noteSecretPasswords is told that a leader ends the change to secret passwords.
-func (p *process) noteSecretPasswords() {
-	strike := p.onSecretPasswords
-	if strike == nil {
+func (p *process) blackOutAndReconnect(c *client) {
+	w := p.world
+	if w.now+w.tick >= w.calmAt {
 		return
 	}
-	p.onSecretPasswords = nil
-	p.after(p.upTo(p.writeTime()), func() { strike(p) })
+	p.blackOut(w.now + w.tick)
+	for _, m := range w.members {
+		w.routes[c.place][m.place()].cutUntil = w.now
+		w.routes[m.place()][c.place].cutUntil = w.now
+	}
+}
+
+// missPasswordChange cuts a member off as the ensemble changes to secret passwords. Once it serves read-only, a client
+// brings it a password that it does not know.
+func (p *process) missPasswordChange(time.Duration) bool {
+	w := p.world
+	if !p.upgradeAll(p.now) {
+		return false
+	}
+	w.awaitsPasswords = identity.Passwords.AreSecret
+	w.onPasswords = func(leader *process) {
+		stale := pick(&w.agenda, w.members...)
+		if stale.process == nil || stale.process == leader {
+			return
+		}
+		stale.process.isolate(w.calmAt)
+		w.after(w.syncLimit+2*time.Second+2*w.tick, func() { w.sendNewcomerTo(stale) })
+	}
+	return true
+}
+
+// sendNewcomerTo has a client start afresh, open a session, and take it to the member before it has seen any zxid.
+// Otherwise it would be refused for being ahead.
+func (w *world) sendNewcomerTo(m *member) {
+	c := pick(&w.agenda, w.clients...)
+	if w.now >= w.calmAt || !c.takesReadOnly || !c.ready() {
+		return
+	}
+	c.hangUp()
+	c.forgetSession()
+	c.memory = checker.Memory{}
+	c.leavesFor = m
+	c.connect()
+}
+
+// notePasswords is told which kind of passwords a leader stores.
+func (p *process) notePasswords(kind identity.Passwords) {
+	strike := p.onPasswords
+	if strike == nil || !p.awaitsPasswords(kind) {
+		return
+	}
+	p.onPasswords = nil
+	strike(p)
 }
 
 // fallFarBehind has a client with the shortest timeout read slowly for longer than that, while its pings go on. What it

@@ -78,6 +78,9 @@ func (w *world) drawShape() shape {
 	s.besieged = s.servers >= 3 && !s.gentle && a.oneIn(2)
 	s.upgrades = a.oneIn(4)
 	s.readOnlyMode = s.servers > 1 && !s.gentle && a.oneIn(6)
+	if s.upgrades && s.readOnlyMode {
+		s.calmAt += s.syncLimit + 3*time.Second // Time for a member that misses the upgrade to begin read-only mode.
+	}
 	// Only a local session can be served without a quorum.
 	s.localSessions = !s.standalone && a.oneIn(8) || s.readOnlyMode && !a.oneIn(4)
 	s.restores, s.linksUseTLS = a.oneIn(3), a.oneIn(4)

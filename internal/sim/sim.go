@@ -14,6 +14,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/troupe/troupe/internal/replication/identity"
 	"github.com/troupe/troupe/internal/sim/checker"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -52,8 +53,9 @@ type world struct {
 	faults, events Counts
 	// steady is set while no client and no leader may notice anything but a lone fault.
 	steady, leaderMayEnd, leaderIsSilent bool
-	// onSecretPasswords is the rest of a fault that waits for the end of a change of passwords, or nil.
-	onSecretPasswords func(leader *process)
+	// onPasswords is the rest of a fault that waits for a leader to store passwords that awaitsPasswords accepts, or nil.
+	onPasswords     func(leader *process)
+	awaitsPasswords func(identity.Passwords) bool
 	// trace is nil unless somebody wants to read it.
 	trace io.Writer
 }

@@ -207,7 +207,7 @@ func ofTheCore() []Mutant {
 			"l.leases.ForgetHeard()", "",
 		),
 		mutant("read-only", "a read-only member tells a client that its live session has expired", "actors/frontend/connect.go",
-			"case s.connect.ReadOnly:", "case false:",
+			"s.close(errReadOnly) // We may have missed", "s.sendConnectResponse(wire.SessionExpired) // We may have missed",
 		),
 	}
 }
