@@ -107,11 +107,11 @@ func (r *registry) Handle(message any) {
 func (r *registry) showInterests() {
 	allPaths := r.isBehind() || r.watches.Count(watch.Recursive) > 0 || r.watches.NeedsSweep()
 	interests := &r.cursor.interests
-	isNew := allPaths && !interests.allPaths.Load()
-	if allPaths != interests.allPaths.Load() {
-		interests.allPaths.Store(allPaths)
+	if allPaths == interests.allPaths.Load() {
+		return
 	}
-	if isNew {
+	interests.allPaths.Store(allPaths)
+	if allPaths {
 		r.cursor.lookAgain()
 	}
 }

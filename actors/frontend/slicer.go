@@ -10,8 +10,8 @@ import (
 //
 // The loop has a credit, which only a nextSlice refills. That message comes by the loop's own poller, so every socket
 // that is ready has had its turn before it. Once the credit is spent, a socket's turn may still use one quantum, or
-// encode one reply of a few. Whoever
-// has more to do waits in the queue, and the queue takes turns, a quantum each, for as long as there is credit.
+// encode one reply of a few. Whoever has more to do waits in the queue, and the queue takes turns, a quantum each,
+// for as long as there is credit.
 type slicer struct {
 	sliceBytes, quantumBytes int
 	credit                   int

@@ -31,7 +31,13 @@ func (l *loop) mayRunRole() bool {
 
 // mayTakeLong reports whether a request could keep the role, and so the loop's other clients, for more than a moment.
 func (l *loop) mayTakeLong(request zab.Request) bool {
+	if len(request.Body) > l.member.Limits.SmallRequestBytes {
+		return true
+	}
+	if !l.service.mode.Leads() {
+		return false
+	}
 	mayChangeMany := request.Op == wire.OpCloseSession || request.Op == wire.OpReconfig || request.NodesToRemove > 0
 	mayCountMany := bytes.Contains(request.Body, []byte(tree.QuotaPath)) // A new quota counts its subtree.
-	return len(request.Body) > l.member.Limits.SmallRequestBytes || (mayChangeMany || mayCountMany) && l.service.mode.Leads()
+	return mayChangeMany || mayCountMany
 }

@@ -76,11 +76,8 @@ func newBranch[P page](gen generation, allocate blank[P], subpages []subpage[P])
 
 func (b *branch) countRecords() { b.below = recordCountOf(b.leaves) + recordCountOf(b.branches) }
 
-// ownedBy returns b, or a copy of it, for a draft to change.
-func (b *branch) ownedBy(gen generation) *branch {
-	if b.createdIn == gen {
-		return b
-	}
+// copyFor returns a copy of b for a draft to change.
+func (b *branch) copyFor(gen generation) *branch {
 	var next *branch
 	if b.leaves != nil {
 		next, _ = blankTwig(len(b.leaves))

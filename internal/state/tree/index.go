@@ -145,13 +145,13 @@ func (x *index) put(gen generation, r *route, key, value []byte) (sameShape bool
 // ownRoute makes the branches of a route the draft's own, counts the change in them, and returns the last.
 func (x *index) ownRoute(c *change, r *route) (twig *branch) {
 	if x.root.createdIn != c.gen {
-		x.root = x.root.ownedBy(c.gen)
+		x.root = x.root.copyFor(c.gen)
 	}
 	b := x.root
 	for _, i := range r.steps[:len(r.steps)-1] {
 		b.below += int(c.kind)
 		if b.branches[i].createdIn != c.gen {
-			b.branches[i] = b.branches[i].ownedBy(c.gen)
+			b.branches[i] = b.branches[i].copyFor(c.gen)
 		}
 		b = b.branches[i]
 	}
