@@ -35,6 +35,7 @@ linters:
             - &wire github.com/troupe/troupe/internal/wire
             - &invariant github.com/troupe/troupe/internal/invariant
             - &ring github.com/troupe/troupe/internal/ring
+            - &inplace github.com/troupe/troupe/internal/inplace
             - &version github.com/troupe/troupe/internal/version
             - &jvm github.com/troupe/troupe/internal/jvm
             - &memory github.com/troupe/troupe/internal/memory
@@ -70,6 +71,7 @@ linters:
             - *wire
             - *invariant
             - *ring
+            - *inplace
             - &auth github.com/troupe/troupe/internal/security/auth
             - &state github.com/troupe/troupe/internal/state/
         storage:
@@ -94,7 +96,7 @@ linters:
           list-mode: lax
           files: ["!$test", "${config-path}/internal/replication/**"]
           deny: *upward
-          allow: [*wire, *invariant, *ring, *histogram, *state, *javadata, &replication github.com/troupe/troupe/internal/replication/]
+          allow: [*wire, *invariant, *ring, *inplace, *histogram, *state, *javadata, &replication github.com/troupe/troupe/internal/replication/]
         netio-and-configs:
           list-mode: lax
           files: ["!$test", "${config-path}/{netio,configs}/**"]

@@ -52,17 +52,22 @@ func (p *pipeline) isFull(limits *env.Limits) bool {
 	return p.queue.Len() >= limits.SessionRequests || p.bytes >= limits.SessionBytes
 }
 
-// push also sets the request's cutBefore. A sync's reply shows the view's zxid, so it counts as a read.
+// push takes a request that has just come, and sets its cutBefore. A sync's reply shows the view's zxid, so it counts as a read.
 func (p *pipeline) push(request *pending) {
 	isWrite := request.progress == atLeader && request.op != wire.OpSync
 	request.cutBefore = isWrite && p.exposedReads
 	p.exposedReads = !isWrite
 	p.bytes += request.bytes
-	p.queue.Push(*request)
+	// Field by field, for the reason that package inplace gives.
+	queued := p.queue.PushBlank()
+	queued.xid, queued.op, queued.code = request.xid, request.op, request.code
+	queued.progress, queued.pool, queued.cutBefore = request.progress, request.pool, request.cutBefore
+	queued.body, queued.bytes, queued.arrivedAt = request.body, request.bytes, request.arrivedAt
 }
 
 func (p *pipeline) pop() {
-	p.bytes -= p.queue.Pop().bytes
+	p.bytes -= p.head().bytes
+	p.queue.Drop()
 	if p.queue.Len() == 0 {
 		p.exposedReads = false
 	}

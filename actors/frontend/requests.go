@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/troupe/troupe/actors/env"
+	"github.com/troupe/troupe/internal/inplace"
 	"github.com/troupe/troupe/internal/monitor/report"
 	"github.com/troupe/troupe/internal/replication/zab"
 	"github.com/troupe/troupe/internal/security/audit"
@@ -194,10 +195,10 @@ func (s *session) forward(request *pending) {
 
 func (s *session) submit(request *pending) {
 	s.client.atRole++
-	s.loop.outgoing = append(s.loop.outgoing, zab.Request{
-		Conn: s.client.id, Session: s.client.sessionID, Op: request.op, CutBefore: request.cutBefore, Body: request.body, Caller: s.identities,
-		NodesToRemove: s.nodesToRemove(request),
-	})
+	r := inplace.Append((*[]zab.Request)(&s.loop.outgoing))
+	r.Conn, r.Session, r.Caller = s.client.id, s.client.sessionID, s.identities
+	r.Op, r.Body, r.CutBefore = request.op, request.body, request.cutBefore
+	r.NodesToRemove = s.nodesToRemove(request)
 }
 
 // bodyArena copies requests out of the socket's buffer. Small ones share an allocation.

@@ -19,26 +19,34 @@ func (q *Queue[T]) Len() int { return q.count }
 func (q *Queue[T]) At(i int) *T { return &q.items[(q.head+i)&(len(q.items)-1)] }
 
 // Push adds an item at the end.
-func (q *Queue[T]) Push(item T) {
+func (q *Queue[T]) Push(item T) { *q.PushBlank() = item }
+
+// PushBlank adds a zero item, for the caller to fill in where it is.
+func (q *Queue[T]) PushBlank() *T {
 	if q.count == len(q.items) {
 		grown := make([]T, max(1, 2*q.count))
 		moved := copy(grown, q.items[q.head:])
 		copy(grown[moved:], q.items[:q.head])
 		q.items, q.head = grown, 0
 	}
-	*q.At(q.count) = item
 	q.count++
+	return q.At(q.count - 1)
 }
 
 // Pop removes the first item. There must be one.
 func (q *Queue[T]) Pop() T {
-	var zero T
 	item := *q.At(0)
+	q.Drop()
+	return item
+}
+
+// Drop is Pop without the copy.
+func (q *Queue[T]) Drop() {
+	var zero T
 	*q.At(0) = zero
 	q.head = (q.head + 1) & (len(q.items) - 1)
 	q.count--
 	if q.count == 0 && len(q.items) > keptItems {
 		*q = Queue[T]{}
 	}
-	return item
 }

@@ -72,7 +72,11 @@ func (r RawACLs) JavaGrowth() (growth int) {
 
 // ACLs reads an access control list without copying it.
 func (d *Decoder) ACLs() RawACLs {
-	start := d.rest
+	start := d.at
+	if end := start + len(OpenACLs); end <= len(d.record) && string(d.record[start:end]) == OpenACLs {
+		d.at = end
+		return RawACLs(d.record[start:end])
+	}
 	for range d.Count(aclMinBytes) {
 		d.Int()
 		d.Buffer()
@@ -81,7 +85,7 @@ func (d *Decoder) ACLs() RawACLs {
 	if d.failed {
 		return nil
 	}
-	return RawACLs(start[:len(start)-len(d.rest)])
+	return RawACLs(d.record[start:d.at])
 }
 
 // AppendACLs appends an access control list.

@@ -18,7 +18,7 @@ type Batch struct {
 // ParseBatch checks the framing and the order of bytes that come from outside the process.
 func ParseBatch(b []byte) (Batch, error) {
 	batch := Batch{Bytes: b}
-	for d, first := NewDecoder(b), true; len(d.rest) > 0; first = false {
+	for d, first := NewDecoder(b), true; d.restBytes() > 0; first = false {
 		txn := Txn(d.Buffer())
 		if len(txn) < TxnHeaderBytes {
 			return Batch{}, fmt.Errorf("transaction after %v: %w", batch.Last, ErrMalformed)

@@ -1,6 +1,11 @@
 package wire
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/troupe/troupe/internal/inplace"
+)
 
 // PasswordBytes is the length of a session's password.
 const PasswordBytes = 16
@@ -21,7 +26,7 @@ func DecodeConnectRequest(frame []byte) (ConnectRequest, error) {
 	d := NewDecoder(frame)
 	d.Int() // The protocol version, which Java does not check either.
 	h := ConnectRequest{LastZxidSeen: Zxid(d.Long()), Timeout: Millis(d.Int()), Session: SessionID(d.Long()), Password: d.Buffer()}
-	h.HasReadOnly = len(d.rest) > 0
+	h.HasReadOnly = d.restBytes() > 0
 	if h.HasReadOnly {
 		h.ReadOnly = d.Bool()
 	}
@@ -82,10 +87,21 @@ type Stat struct {
 
 // Append appends the 68 bytes of s.
 func (s *Stat) Append(b []byte) []byte {
-	b = AppendLong(AppendLong(AppendLong(AppendLong(b, s.Czxid), s.Mzxid), s.Ctime), s.Mtime)
-	b = AppendInt(AppendInt(AppendInt(b, s.Version), s.Cversion), s.Aversion)
-	b = AppendInt(AppendInt(AppendLong(b, s.EphemeralOwner), s.DataLength), s.NumChildren)
-	return AppendLong(b, s.Pzxid)
+	start := len(b)
+	b = slices.Grow(b, statBytes)[:start+statBytes]
+	to, be := (*[statBytes]byte)(b[start:]), binary.BigEndian
+	be.PutUint64(to[0:], uint64(s.Czxid))
+	be.PutUint64(to[8:], uint64(s.Mzxid))
+	be.PutUint64(to[16:], uint64(s.Ctime))
+	be.PutUint64(to[24:], uint64(s.Mtime))
+	be.PutUint32(to[32:], uint32(s.Version))
+	be.PutUint32(to[36:], uint32(s.Cversion))
+	be.PutUint32(to[40:], uint32(s.Aversion))
+	be.PutUint64(to[44:], uint64(s.EphemeralOwner))
+	be.PutUint32(to[52:], uint32(s.DataLength))
+	be.PutUint32(to[56:], uint32(s.NumChildren))
+	be.PutUint64(to[60:], uint64(s.Pzxid))
+	return b
 }
 
 // AnyVersion in a request matches every version.
@@ -104,7 +120,8 @@ type Write struct {
 
 // Write reads the body of a request of the given type into w.
 func (d *Decoder) Write(op Op, w *Write) {
-	*w = Write{Op: op, Path: d.Buffer(), TTL: -1}
+	*w = Write{}
+	w.Op, w.Path, w.TTL = op, d.Buffer(), -1
 	switch op {
 	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL, OpCreateIfNotExists:
 		w.Data, w.ACLs, w.Mode = d.Buffer(), d.ACLs(), CreateMode(d.Int())
@@ -133,11 +150,9 @@ func (d *Decoder) MultiPart() (op Op, more bool) {
 
 // Multi reads the body of a multi and appends its parts to list.
 func (d *Decoder) Multi(list []Write) []Write {
-	var w Write
-	for d.nextPart(&w) {
-		list = append(list, w)
+	for d.nextPart(inplace.Append(&list)) {
 	}
-	return list
+	return list[:len(list)-1]
 }
 
 // nextPart reports whether it has read a part of a multi. One that is readable but invalid is the last, and fails d.

@@ -11,12 +11,14 @@ var ErrMalformed = errors.New("malformed record")
 // Decoder reads jute fields from a slice. After the first failure every read gives a zero value,
 // so a caller checks Err once, at the end.
 type Decoder struct {
-	rest   []byte
+	// An offset moves on, and not the slice: that stores one word, and no pointer for the collector to hear of.
+	record []byte
+	at     int
 	failed bool
 }
 
 // NewDecoder starts at the beginning of b.
-func NewDecoder(b []byte) Decoder { return Decoder{rest: b} }
+func NewDecoder(b []byte) Decoder { return Decoder{record: b} }
 
 // Err returns ErrMalformed if any read has failed.
 func (d *Decoder) Err() error {
@@ -28,59 +30,71 @@ func (d *Decoder) Err() error {
 
 // Fail marks the record as malformed.
 func (d *Decoder) Fail() {
-	d.rest = nil
+	d.at = len(d.record)
 	d.failed = true
 }
 
-// Rest returns what has not been read.
-func (d *Decoder) Rest() []byte { return d.rest }
+// Rest returns what has not been read. It is nil after a failure.
+func (d *Decoder) Rest() []byte {
+	if d.failed {
+		return nil
+	}
+	return d.record[d.at:]
+}
+
+func (d *Decoder) restBytes() int { return len(d.record) - d.at }
 
 // Int reads 4 bytes.
 func (d *Decoder) Int() int32 {
-	if len(d.rest) < 4 {
+	at := d.at
+	if at+4 > len(d.record) {
 		d.Fail()
 		return 0
 	}
-	v := binary.BigEndian.Uint32(d.rest)
-	d.rest = d.rest[4:]
-	return int32(v)
+	d.at = at + 4
+	return int32(binary.BigEndian.Uint32(d.record[at : at+4]))
 }
 
 // Long reads 8 bytes.
 func (d *Decoder) Long() int64 {
-	if len(d.rest) < 8 {
+	at := d.at
+	if at+8 > len(d.record) {
 		d.Fail()
 		return 0
 	}
-	v := binary.BigEndian.Uint64(d.rest)
-	d.rest = d.rest[8:]
-	return int64(v)
+	d.at = at + 8
+	return int64(binary.BigEndian.Uint64(d.record[at : at+8]))
 }
 
 // Bool reads one byte.
 func (d *Decoder) Bool() bool {
-	if len(d.rest) == 0 {
+	at := d.at
+	if at >= len(d.record) {
 		d.Fail()
 		return false
 	}
-	v := d.rest[0] != 0
-	d.rest = d.rest[1:]
-	return v
+	d.at = at + 1
+	return d.record[at] != 0
 }
 
 // Buffer reads a buffer or a string without copying it. Null is nil; empty is not.
 func (d *Decoder) Buffer() []byte {
-	n := int(d.Int())
-	if n == -1 || d.failed {
-		return nil
-	}
-	if n < 0 || n > len(d.rest) {
+	record, start := d.record, d.at+4
+	if start > len(record) {
 		d.Fail()
 		return nil
 	}
-	v := d.rest[:n:n]
-	d.rest = d.rest[n:]
-	return v
+	n := int(int32(binary.BigEndian.Uint32(record[start-4 : start])))
+	if n < -1 || n > len(record)-start {
+		d.Fail()
+		return nil
+	}
+	if n == -1 {
+		d.at = start
+		return nil
+	}
+	d.at = start + n
+	return record[start : start+n : start+n]
 }
 
 // Text reads a string into memory of its own. Null is empty.
@@ -90,7 +104,7 @@ func (d *Decoder) Text() string { return string(d.Buffer()) }
 // itemBytes each can follow, so the result is safe to allocate by.
 func (d *Decoder) Count(itemBytes int) int {
 	n := int(d.Int())
-	if n < -1 || n > len(d.rest)/itemBytes {
+	if n < -1 || n > d.restBytes()/itemBytes {
 		d.Fail()
 		return 0
 	}

@@ -88,12 +88,12 @@ const statBytes = 68
 
 // rawStat reads a Stat without decoding it.
 func (d *Decoder) rawStat() []byte {
-	if len(d.rest) < statBytes {
+	if d.restBytes() < statBytes {
 		d.Fail()
 		return nil
 	}
-	stat := d.rest[:statBytes:statBytes]
-	d.rest = d.rest[statBytes:]
+	stat := d.Rest()[:statBytes:statBytes]
+	d.at += statBytes
 	return stat
 }
 

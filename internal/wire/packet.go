@@ -105,11 +105,11 @@ func (d *Decoder) Packet(p *Packet) {
 	p.Zxid = Zxid(d.Long())
 	p.Data = d.Buffer()
 	p.Caller = nil
-	start := d.rest
+	start := d.at
 	if count := d.Count(8); count >= 0 {
 		for range 2 * count {
 			d.Buffer()
 		}
-		p.Caller = RawIdentities(start[:len(start)-len(d.rest)])
+		p.Caller = RawIdentities(d.record[start:d.at])
 	}
 }

@@ -3,6 +3,8 @@ package wire
 import (
 	"encoding/binary"
 	"fmt"
+
+	"github.com/troupe/troupe/internal/inplace"
 )
 
 // TxnHeaderBytes is the length of a transaction's header.
@@ -112,8 +114,9 @@ func (m *Mutation) AppendPart(b []byte) []byte {
 	return SetLength(m.Append(b), length)
 }
 
+// mutation fills in m, which is blank.
 func (d *Decoder) mutation(op Op, m *Mutation) {
-	*m = Mutation{Op: op}
+	m.Op = op
 	switch op {
 	case OpCreate, OpCreate2, OpCreateContainer, OpCreateTTL:
 		m.Path, m.Data, m.ACLs = d.Buffer(), d.Buffer(), d.ACLs()
@@ -134,8 +137,8 @@ func (d *Decoder) mutation(op Op, m *Mutation) {
 		m.Lifetime = Millis(d.Int())
 	case OpCloseSession:
 		// With closeSessionTxn.enabled=false Java writes no body, only the digest if that.
-		onlyDigest := len(d.rest) == DigestBytes && binary.BigEndian.Uint32(d.rest) == DigestVersion
-		if len(d.rest) > 0 && !onlyDigest {
+		onlyDigest := d.restBytes() == DigestBytes && binary.BigEndian.Uint32(d.Rest()) == DigestVersion
+		if d.restBytes() > 0 && !onlyDigest {
 			m.Paths = d.Buffers()
 		}
 	case OpError:
@@ -159,29 +162,25 @@ type TxnBody struct {
 func (t Txn) Decode(body *TxnBody) error {
 	d := NewDecoder(t[TxnHeaderBytes:])
 	body.Mutations = body.Mutations[:0]
-	next := func() *Mutation {
-		body.Mutations = append(body.Mutations, Mutation{})
-		return &body.Mutations[len(body.Mutations)-1]
-	}
 	if op := t.Op(); op != OpMulti {
-		d.mutation(op, next())
+		d.mutation(op, inplace.Append(&body.Mutations))
 	} else {
 		for range d.Count(8) {
 			op := Op(d.Int())
 			part := NewDecoder(d.Buffer())
-			part.mutation(op, next())
+			part.mutation(op, inplace.Append(&body.Mutations))
 			if part.failed {
 				d.Fail()
 				break
 			}
 		}
 	}
-	body.HasDigest = len(d.rest) >= DigestBytes && d.Int() == DigestVersion
+	body.HasDigest = d.restBytes() >= DigestBytes && d.Int() == DigestVersion
 	body.Trailer = nil
 	if body.HasDigest {
 		body.Digest = Digest(d.Long())
-		if len(d.rest) > 0 {
-			body.Trailer = d.rest
+		if d.restBytes() > 0 {
+			body.Trailer = d.Rest()
 		}
 	}
 	if d.failed {

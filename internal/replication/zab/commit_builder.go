@@ -3,6 +3,7 @@ package zab
 import (
 	"slices"
 
+	"github.com/troupe/troupe/internal/inplace"
 	"github.com/troupe/troupe/internal/state/tree"
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -16,20 +17,19 @@ type commitBuilder struct {
 	results          []Result
 	moved, elsewhere []wire.SessionID
 	commits          []Commit
-	// lastChanges is how many the last Commit had.
-	lastChanges int
+	// lastChanges and lastResults are how many the last Commit had.
+	lastChanges, lastResults int
 }
 
 func newCommitBuilder(from *tree.View) *commitBuilder {
 	return &commitBuilder{draft: from.Edit(), frozen: from}
 }
 
-// withRoom grows s by at least chunk when fewer than need items fit, so that many Commits share one allocation.
-func withRoom[T any](s []T, need, chunk int) []T {
-	if cap(s)-len(s) < need {
-		return slices.Grow(s, max(len(s), chunk))
+// makeRoom grows s by at least chunk when fewer than need items fit, so that many Commits share one allocation.
+func makeRoom[T any](s *[]T, need, chunk int) {
+	if cap(*s)-len(*s) < need {
+		*s = slices.Grow(*s, max(len(*s), chunk))
 	}
-	return s
 }
 
 // detach returns the items in s, and leaves s empty with the capacity behind them.
@@ -39,7 +39,7 @@ func detach[T any](s *[]T) []T {
 	return held
 }
 
-const maxExpectedChanges = 2048
+const maxExpectedItems = 2048
 
 // begin returns the outcome for the next transaction to fill in. local says that a client of this member waits for its
 // result.
@@ -51,11 +51,11 @@ func (b *commitBuilder) begin(local, cutBefore bool) *tree.Outcome {
 	o.WantReply = local
 	expected := 2
 	if len(o.Changes) == 0 {
-		expected += min(b.lastChanges*5/4, maxExpectedChanges) // Growing later would copy them.
+		expected += min(b.lastChanges*5/4, maxExpectedItems) // Growing later would copy them.
 	}
-	o.Changes = withRoom(o.Changes, expected, max(256, 2*expected))
+	makeRoom(&o.Changes, expected, max(256, 2*expected))
 	if local {
-		o.Replies = withRoom(o.Replies, 256, 16<<10)
+		makeRoom(&o.Replies, 256, 16<<10)
 	}
 	return o
 }
@@ -67,7 +67,13 @@ func (b *commitBuilder) answer(conn ConnID) {
 
 // result answers a request at the draft's present zxid.
 func (b *commitBuilder) result(conn ConnID, code wire.Code, body []byte) {
-	b.results = append(withRoom(b.results, 1, 256), Result{Conn: conn, Zxid: b.draft.Zxid(), Code: code, Body: body})
+	expected := 1
+	if len(b.results) == 0 {
+		expected += min(b.lastResults*5/4, maxExpectedItems)
+	}
+	makeRoom(&b.results, expected, max(256, 2*expected))
+	result := inplace.Append(&b.results)
+	result.Conn, result.Zxid, result.Code, result.Body = conn, b.draft.Zxid(), code, body
 }
 
 // movedAway notes that a client has left this leader for a learner.
@@ -75,7 +81,8 @@ func (b *commitBuilder) movedAway(id wire.SessionID) { b.moved = append(b.moved,
 
 func (b *commitBuilder) seenElsewhere(id wire.SessionID) {
 	if last := len(b.elsewhere) - 1; last < 0 || b.elsewhere[last] != id {
-		b.elsewhere = append(withRoom(b.elsewhere, 1, 256), id)
+		makeRoom(&b.elsewhere, 1, 256)
+		b.elsewhere = append(b.elsewhere, id)
 	}
 }
 
@@ -103,7 +110,7 @@ func (b *commitBuilder) cut() {
 	if b.changed() {
 		b.frozen = b.draft.Freeze()
 	}
-	b.lastChanges = len(b.outcome.Changes)
+	b.lastChanges, b.lastResults = len(b.outcome.Changes), len(b.results)
 	b.commits = append(b.commits, Commit{
 		b.frozen, detach(&b.outcome.Changes), detach(&b.results), detach(&b.outcome.Closed), detach(&b.moved), detach(&b.elsewhere),
 	})

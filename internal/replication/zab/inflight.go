@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/troupe/troupe/internal/inplace"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -52,16 +53,17 @@ const (
 func (q *inFlight) next() requestSeq { return q.first + requestSeq(len(q.requests)) }
 
 func (q *inFlight) add(r *Request) requestSeq {
-	a := inFlightRequest{conn: r.Conn, session: r.Session, sync: r.Op == wire.OpSync, cutBefore: r.CutBefore, refusal: r.refusal}
+	if len(q.requests) == cap(q.requests) {
+		q.makeRoom()
+	}
+	a := inplace.Append(&q.requests)
+	a.conn, a.session, a.refusal = r.Conn, r.Session, r.refusal
+	a.sync, a.cutBefore = r.Op == wire.OpSync, r.CutBefore
 	if r.Op == wire.OpCreateSession && r.Conn == NoConn {
 		a.endsLocal = int32(decodeTimeout(r.Body))
 	} else if a.sync {
 		a.endsLocal = int32(r.closesLocal)
 	}
-	if len(q.requests) == cap(q.requests) {
-		q.makeRoom()
-	}
-	q.requests = append(q.requests, a)
 	return q.next() - 1
 }
 

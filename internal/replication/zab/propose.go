@@ -159,17 +159,15 @@ func (l *Leader) propose(now Now, from wire.ServerID, cxid wire.Xid, r *Request)
 	}
 }
 
-// assignZxid fills in request from r, under the next zxid. A request of our own clients is now in flight.
+// assignZxid fills in a blank request from r, under the next zxid. A request of our own clients is now in flight.
 func (l *Leader) assignZxid(now Now, from wire.ServerID, cxid wire.Xid, r *Request, request *tree.Request) {
 	if from == l.settings.Self {
 		seq := l.inFlight.add(r)
 		cxid = l.cxid(seq)
 	}
 	l.proposed++
-	*request = tree.Request{
-		TxnHeader: wire.TxnHeader{Session: r.Session, Cxid: cxid, Zxid: l.proposed, Time: now.Wall},
-		Op:        r.Op, Body: r.Body, Caller: r.Caller,
-	}
+	request.Session, request.Cxid, request.Zxid, request.Time = r.Session, cxid, l.proposed, now.Wall
+	request.Op, request.Body, request.Caller = r.Op, r.Body, r.Caller
 }
 
 // checkSession opens or closes the session's lease, or for any other write records in the request

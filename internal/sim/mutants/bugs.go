@@ -69,7 +69,7 @@ func ofTheCore() []Mutant {
 			"l.heartbeats.isConfirmed(b.heartbeat) &&", "",
 		),
 		mutant("move", "a member sends writes again for a client that has moved", "internal/replication/zab/commit_builder.go",
-			"b.elsewhere = append(withRoom(b.elsewhere, 1, 256), id)", "",
+			"b.elsewhere = append(b.elsewhere, id)", "",
 		),
 		mutant("same-epoch", "a member sends writes again that the leader may still hold", "internal/replication/zab/service.go",
 			"Resend: ", "Resend: next.epoch == r.served.epoch || ",

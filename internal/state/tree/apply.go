@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/troupe/troupe/internal/inplace"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -46,9 +47,12 @@ type Outcome struct {
 func (o *Outcome) wantsReply() bool { return o != nil && o.WantReply }
 
 func (d *Draft) report(o *Outcome, event wire.EventType, path []byte, acl ACLID, data []byte) {
-	if o != nil {
-		o.Changes = append(o.Changes, Change{Zxid: d.zxid, Type: event, DataBytes: int32(len(data)), Path: path, ACL: d.ACL(acl)})
+	if o == nil {
+		return
 	}
+	c := inplace.Append(&o.Changes)
+	c.Zxid, c.Type, c.DataBytes = d.zxid, event, int32(len(data))
+	c.Path, c.ACL = path, d.ACL(acl)
 }
 
 // Apply carries out a transaction and tells o, which may be nil. If the error is ErrDigestMismatch,
@@ -178,29 +182,32 @@ func ownerFor(header wire.TxnHeader, m *wire.Mutation) Owner {
 }
 
 func (d *Draft) create(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
-	var parent, n Node
 	parentPath := Parent(m.Path)
 	z := header.Zxid
-	if !d.Get(parentPath, &parent) {
+	above := d.visit(parentPath)
+	if !above.exists() {
 		d.conflictPath = m.Path
 		return
 	}
-	exists := d.Get(m.Path, &n)
-	old := parent.Meta
+	p := d.visit(m.Path)
+	parent, n := &above.node, &p.node
+	old := parent.listingFields()
 	if m.Version > parent.Cversion {
 		parent.Cversion, parent.Pzxid = m.Version, z
 	}
-	if !exists {
+	if !p.exists() {
 		parent.Children++
 	}
-	d.store(&parent, d.digester.after(&parent, &old))
-	if exists {
+	d.store(above, d.digester.after(parent, old))
+	if p.exists() {
 		d.conflictPath = m.Path
 		d.set(header, &wire.Mutation{Op: wire.OpSetACL, Path: m.Path, ACLs: m.ACLs, Version: n.Aversion}, nil)
 		return
 	}
-	n = Node{Path: m.Path, Meta: Meta{Czxid: z, Mzxid: z, Pzxid: z, Ctime: header.Time, Mtime: header.Time, Owner: ownerFor(header, m)}}
-	d.insert(&n, d.dataOf(m), m.ACLs)
+	n.Meta = Meta{}
+	n.Czxid, n.Mzxid, n.Pzxid = z, z, z
+	n.Ctime, n.Mtime, n.Owner = header.Time, header.Time, ownerFor(header, m)
+	d.insert(p, d.dataOf(m), m.ACLs)
 	d.report(o, wire.NodeCreated, m.Path, n.ACL, m.Data)
 	d.report(o, wire.NodeChildrenChanged, parentPath, parent.ACL, nil)
 	if o.wantsReply() {
@@ -216,62 +223,66 @@ func (d *Draft) create(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
 }
 
 func (d *Draft) delete(z wire.Zxid, path []byte, o *Outcome) {
-	var parent, n Node
-	parentPath := Parent(path)
 	if isBuiltIn(path) {
 		return
 	}
-	if !d.Get(parentPath, &parent) {
+	parentPath := Parent(path)
+	above := d.visit(parentPath)
+	if !above.exists() {
 		d.conflictPath = path
 		return
 	}
-	exists := d.Get(path, &n)
-	old := parent.Meta
+	p := d.visit(path)
+	parent := &above.node
+	old := parent.listingFields()
 	parent.Pzxid = max(parent.Pzxid, z)
-	if exists {
+	if p.exists() {
 		parent.Children--
 	}
-	d.store(&parent, d.digester.after(&parent, &old))
-	if !exists {
+	d.store(above, d.digester.after(parent, old))
+	if !p.exists() {
 		d.conflictPath = path
 		return
 	}
-	d.report(o, wire.NodeDeleted, path, n.ACL, nil)
+	d.report(o, wire.NodeDeleted, path, p.node.ACL, nil)
 	d.report(o, wire.NodeChildrenChanged, parentPath, parent.ACL, nil)
-	if n.Children > 0 {
+	if p.node.Children > 0 {
 		d.conflictPath = path
-		d.removeDescendants(n)
+		d.removeDescendants(p.node)
+		p = d.visit(path)
 	}
-	d.remove(&n)
-	d.addQuotaUsage(path, -1, -len(n.Data))
+	dataBytes := len(p.node.Data)
+	d.remove(p)
+	d.addQuotaUsage(path, -1, -dataBytes)
 }
 
 // removeDescendants is for replay over a fuzzy snapshot, in which a deleted node can have children that belong
 // to a later node of the same path. Later transactions create them again.
 func (d *Draft) removeDescendants(of Node) {
 	for n := range d.Freeze().Descendants(&of) {
-		d.remove(n)
+		d.remove(d.visit(n.Path))
 	}
 }
 
 func (d *Draft) set(header wire.TxnHeader, m *wire.Mutation, o *Outcome) {
-	var n Node
-	if !d.Get(m.Path, &n) {
+	p := d.visit(m.Path)
+	if !p.exists() {
 		d.conflictPath = m.Path
 		return
 	}
+	n := &p.node
 	dataBytes := len(n.Data)
 	if m.Op == wire.OpSetACL {
-		old := n.Meta
+		old, oldACL := n.listingFields(), n.ACL
 		n.ACL = d.retainACL(m.ACLs)
 		n.Aversion = m.Version
-		d.releaseACL(old.ACL)
-		d.store(&n, d.digester.after(&n, &old))
+		d.releaseACL(oldACL)
+		d.store(p, d.digester.after(n, old))
 	} else {
 		n.Version, n.Mzxid, n.Mtime = m.Version, header.Zxid, header.Time
-		d.replaceData(&n, d.dataOf(m))
+		d.replaceData(n, d.dataOf(m))
 		d.report(o, wire.NodeDataChanged, m.Path, n.ACL, m.Data)
-		d.store(&n, d.digester.of(&n))
+		d.store(p, d.digester.of(n))
 	}
 	if o.wantsReply() {
 		if m.Op == wire.OpReconfig {

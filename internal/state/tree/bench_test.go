@@ -11,7 +11,7 @@ import (
 )
 
 // txnsPerBatch is about the size of a loaded leader's batch. Each batch copies the pages that it changes.
-const txnsPerBatch = 256
+const txnsPerBatch = 128
 
 func benchmarkTree(b *testing.B, data string) (l *leader, paths [][]byte) {
 	l = newLeader()
@@ -100,5 +100,61 @@ func BenchmarkAppendChildren(b *testing.B) {
 	view.Get(parents[0], &n)
 	for b.Loop() {
 		names, _ = view.AppendChildren(names[:0], &n, math.MaxInt)
+	}
+}
+
+// scatteredMultis returns a tree of 50,000 long paths, and multis that each create two nodes, set one and delete two.
+func scatteredMultis(count int) (l *leader, bodies [][]byte) {
+	const parents, children, lag = 500, 100, 1000
+	l = newLeader()
+	l.rules.EnforceQuota = false
+	parent := func(i int) string { return fmt.Sprintf("/%s%d", strings.Repeat("p", 90), i%parents) }
+	key := func(i int) string { return fmt.Sprintf("%s/k%d", parent(i/children), i) }
+	made := func(i int) string { return fmt.Sprintf("%s/b%d", parent(int(uint32(i)*0x9e3779b9>>8)), i) }
+	for i := range parents * children {
+		if i%children == 0 {
+			l.create(parent(i/children), "", wire.Persistent)
+		}
+		l.create(key(i), hundredBytes, wire.Persistent)
+	}
+	for i := range count {
+		var body []byte
+		for j := 2 * i; j < 2*i+2; j++ {
+			body = append(wire.AppendMultiPart(body, wire.OpCreate), createBody(made(j), []byte(hundredBytes), []byte(wire.OpenACLs), wire.Persistent)...)
+			if j >= lag {
+				body = wire.AppendInt(wire.AppendString(wire.AppendMultiPart(body, wire.OpDelete), made(j-lag)), wire.AnyVersion)
+			}
+		}
+		body = append(wire.AppendMultiPart(body, wire.OpSetData), setBody(key(i*7919%(parents*children)), []byte(hundredBytes))...)
+		bodies = append(bodies, wire.AppendMultiEnd(body))
+	}
+	return l, bodies
+}
+
+func BenchmarkPrepareMulti(b *testing.B) {
+	l, bodies := scatteredMultis(b.N)
+	var txn []byte
+	b.ReportAllocs()
+	b.ResetTimer()
+	for _, body := range bodies {
+		txn = l.prepare(txn[:0], wire.OpMulti, body)
+	}
+}
+
+func BenchmarkApplyMulti(b *testing.B) {
+	l, txns := scatteredMultis(b.N)
+	draft := l.Freeze().Edit()
+	for i, body := range txns {
+		txns[i] = l.prepare(nil, wire.OpMulti, body)
+	}
+	b.ReportAllocs()
+	b.ResetTimer()
+	for i, txn := range txns {
+		if err := draft.Apply(txn, nil); err != nil {
+			b.Fatal(err)
+		}
+		if i%txnsPerBatch == 0 {
+			draft.Freeze()
+		}
 	}
 }

@@ -20,8 +20,9 @@ type checker struct {
 }
 
 // check makes the mutation that w asks for, or a refusal. The order of the checks is Java's.
-func (c checker) check(w *wire.Write, m *wire.Mutation) {
-	*m = wire.Mutation{Op: w.Op, Path: w.Path, Data: w.Data}
+func (c *checker) check(w *wire.Write, m *wire.Mutation) {
+	*m = wire.Mutation{}
+	m.Op, m.Path, m.Data = w.Op, w.Path, w.Data
 	var code wire.Code
 	switch w.Op {
 	case wire.OpDelete:
@@ -36,12 +37,12 @@ func (c checker) check(w *wire.Write, m *wire.Mutation) {
 	}
 }
 
-func (c checker) permits(n *Node, wanted wire.Perms) bool {
+func (c *checker) permits(n *Node, wanted wire.Perms) bool {
 	return n.ACL == OpenACL || c.rules.SkipACL || c.request.isPermitted(c.view.ACL(n.ACL), wanted, c.rules)
 }
 
 // resolveACLs returns nil for an invalid list.
-func (c checker) resolveACLs(requested wire.RawACLs) wire.RawACLs {
+func (c *checker) resolveACLs(requested wire.RawACLs) wire.RawACLs {
 	if requested.IsOpen() {
 		return requested
 	}
@@ -52,7 +53,7 @@ func (c checker) resolveACLs(requested wire.RawACLs) wire.RawACLs {
 	return wire.AppendACLs(nil, list)
 }
 
-func (c checker) checkMode(w *wire.Write) wire.Code {
+func (c *checker) checkMode(w *wire.Write) wire.Code {
 	switch isTTL := w.Mode.IsTTL(); {
 	case !w.Mode.Valid():
 		return wire.BadArguments
@@ -66,7 +67,7 @@ func (c checker) checkMode(w *wire.Write) wire.Code {
 	return wire.OK
 }
 
-func (c checker) checkQuota(path []byte, nodes, dataBytes int) wire.Code {
+func (c *checker) checkQuota(path []byte, nodes, dataBytes int) wire.Code {
 	if !c.rules.EnforceQuota {
 		return wire.OK
 	}
@@ -75,7 +76,7 @@ func (c checker) checkQuota(path []byte, nodes, dataBytes int) wire.Code {
 
 // checkSessionAndPath makes the first checks of a create and a delete: the session's state and the rough form of the
 // path.
-func (c checker) checkSessionAndPath(path []byte) wire.Code {
+func (c *checker) checkSessionAndPath(path []byte) wire.Code {
 	switch {
 	case c.request.Standing != wire.OK:
 		return c.request.Standing
@@ -87,21 +88,23 @@ func (c checker) checkSessionAndPath(path []byte) wire.Code {
 	return wire.OK
 }
 
-func (c checker) checkCreate(w *wire.Write, m *wire.Mutation) wire.Code {
+func (c *checker) checkCreate(w *wire.Write, m *wire.Mutation) wire.Code {
 	if code := c.checkMode(w); code != wire.OK {
 		return code
 	}
 	if code := c.checkSessionAndPath(w.Path); code != wire.OK {
 		return code
 	}
-	var parent, n Node
 	m.ACLs = c.resolveACLs(w.ACLs)
-	switch {
-	case m.ACLs == nil:
+	if m.ACLs == nil {
 		return wire.InvalidACL
-	case !c.view.Get(Parent(w.Path), &parent):
+	}
+	above := c.view.visit(Parent(w.Path))
+	parent := &above.node
+	switch {
+	case !above.exists():
 		return wire.NoNode
-	case !c.permits(&parent, wire.PermCreate):
+	case !c.permits(parent, wire.PermCreate):
 		return wire.NoAuth
 	}
 	if w.Mode.IsSequential() {
@@ -110,7 +113,7 @@ func (c checker) checkCreate(w *wire.Write, m *wire.Mutation) wire.Code {
 	switch {
 	case !ValidPath(m.Path):
 		return wire.BadArguments
-	case c.view.Get(m.Path, &n):
+	case c.view.visit(m.Path).exists():
 		return wire.NodeExists
 	case parent.session != 0:
 		return wire.NoChildrenForEphemerals
@@ -123,18 +126,20 @@ func (c checker) checkCreate(w *wire.Write, m *wire.Mutation) wire.Code {
 	return c.checkQuota(m.Path, 1, len(w.Data))
 }
 
-func (c checker) checkDelete(w *wire.Write) wire.Code {
-	var parent, n Node
-	switch code := c.checkSessionAndPath(w.Path); {
-	case code != wire.OK:
+func (c *checker) checkDelete(w *wire.Write) wire.Code {
+	if code := c.checkSessionAndPath(w.Path); code != wire.OK {
 		return code
-	case isBuiltIn(w.Path):
+	}
+	if isBuiltIn(w.Path) {
 		return wire.BadArguments
-	case !c.view.Get(Parent(w.Path), &parent):
+	}
+	above, p := c.view.visit(Parent(w.Path)), c.view.visit(w.Path)
+	switch n := &p.node; {
+	case !above.exists():
 		return wire.NoNode
-	case !c.permits(&parent, wire.PermDelete):
+	case !c.permits(&above.node, wire.PermDelete):
 		return wire.NoAuth
-	case !c.view.Get(w.Path, &n):
+	case !p.exists():
 		return wire.NoNode
 	case w.Version != wire.AnyVersion && w.Version != n.Version:
 		return wire.BadVersion
@@ -144,14 +149,15 @@ func (c checker) checkDelete(w *wire.Write) wire.Code {
 	return wire.OK
 }
 
-func (c checker) checkVersioned(w *wire.Write, m *wire.Mutation) wire.Code {
+func (c *checker) checkVersioned(w *wire.Write, m *wire.Mutation) wire.Code {
 	if c.request.Standing != wire.OK {
 		return c.request.Standing
 	}
 	if !ValidPath(w.Path) {
 		return wire.BadArguments
 	}
-	var n Node
+	p := c.view.visit(w.Path)
+	n := &p.node
 	wanted, version := wire.PermWrite, &n.Version
 	switch w.Op {
 	case wire.OpCheck:
@@ -164,9 +170,9 @@ func (c checker) checkVersioned(w *wire.Write, m *wire.Mutation) wire.Code {
 		}
 	}
 	switch {
-	case !c.view.Get(w.Path, &n):
+	case !p.exists():
 		return wire.NoNode
-	case !c.permits(&n, wanted):
+	case !c.permits(n, wanted):
 		return wire.NoAuth
 	case w.Op == wire.OpSetData && c.checkQuota(w.Path, 0, len(w.Data)-len(n.Data)) != wire.OK:
 		return wire.QuotaExceeded
@@ -177,7 +183,7 @@ func (c checker) checkVersioned(w *wire.Write, m *wire.Mutation) wire.Code {
 	return wire.OK
 }
 
-func (c checker) checkReconfig() wire.Mutation {
+func (c *checker) checkReconfig() wire.Mutation {
 	if c.request.Standing != wire.OK {
 		return refusal(c.request.Standing)
 	}
@@ -191,5 +197,6 @@ func (c checker) checkReconfig() wire.Mutation {
 func (d *Draft) MayReconfigure(r *Request, rules *Rules) bool {
 	var n Node
 	d.Get([]byte(ConfigPath), &n)
-	return checker{view: d, request: r, rules: rules}.permits(&n, wire.PermWrite)
+	c := checker{view: d, request: r, rules: rules}
+	return c.permits(&n, wire.PermWrite)
 }

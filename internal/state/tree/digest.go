@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math"
+
+	"github.com/troupe/troupe/internal/wire"
 )
 
 // digester computes the checksum of a node as Java does: the CRC-32 of its path, its data and its fields, or 0 below /zookeeper.
@@ -49,12 +51,20 @@ func (g *digester) of(n *Node) uint32 {
 	return g.continued(crc32.Update(crc32.ChecksumIEEE(n.Path), crc32.IEEETable, n.Data), nil, nil, &n.Meta)
 }
 
-// after returns the checksum of a node that differs from old only in Pzxid, Cversion and Aversion, or in fields that are not
-// hashed. A CRC is linear, so it changes by the CRC of the difference.
-func (g *digester) after(n *Node, old *Meta) uint32 {
+// listingFields are those that change with a node's children or its ACL, apart from fields that are not hashed.
+type listingFields struct {
+	pzxid              wire.Zxid
+	cversion, aversion int32
+}
+
+func (m *Meta) listingFields() listingFields { return listingFields{m.Pzxid, m.Cversion, m.Aversion} }
+
+// after returns the checksum of a node in which only these have changed. A CRC is linear, so it changes by the CRC of the difference.
+func (g *digester) after(n *Node, old listingFields) uint32 {
 	if isUnder(n.Path, SystemPath) {
 		return 0
 	}
-	difference := Meta{Pzxid: n.Pzxid ^ old.Pzxid, Cversion: n.Cversion ^ old.Cversion, Aversion: n.Aversion ^ old.Aversion}
+	var difference Meta
+	difference.Pzxid, difference.Cversion, difference.Aversion = n.Pzxid^old.pzxid, n.Cversion^old.cversion, n.Aversion^old.aversion
 	return n.checksum ^ ^g.continued(math.MaxUint32, nil, nil, &difference)
 }

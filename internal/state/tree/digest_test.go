@@ -34,7 +34,7 @@ func TestAChecksumIsThePlainOneAtEveryLength(t *testing.T) {
 		}
 		old := n.Meta
 		n.Pzxid, n.Cversion, n.Aversion = wire.Zxid(random.Uint64()), int32(random.Uint32()), int32(random.Uint32())
-		if g.after(&n, &old) != plainChecksum(&n) {
+		if g.after(&n, old.listingFields()) != plainChecksum(&n) {
 			t.Fatalf("%d bytes have the wrong checksum after a change", length)
 		}
 	}

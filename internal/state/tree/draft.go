@@ -12,7 +12,8 @@ type Draft struct {
 	View
 	digester  digester
 	value     []byte
-	routes    routes
+	places    places
+	shortcuts shortcuts
 	body      wire.TxnBody
 	parts     []wire.Write
 	callers   namedCallers
@@ -43,43 +44,15 @@ func (d *Draft) Freeze() *View {
 
 // Get is View.Get, but caches the node and its route for a change that may follow.
 func (d *Draft) Get(path []byte, n *Node) bool {
-	path = canonical(path)
-	r := d.routes.to(path, d.nodes)
-	if !r.route.found {
-		return false
+	p := d.visit(path)
+	if p.exists() {
+		*n = p.node
 	}
-	r.node.Path = path
-	// What an owner means depends on the sessions, which may have changed.
-	if !r.hasNode || r.node.Owner != 0 {
-		d.unpack(d.nodes.at(&r.route), &r.node)
-		r.hasNode = true
-	}
-	*n = r.node
-	return true
+	return p.exists()
 }
 
 // SetZxid says which position a restored state stands for.
 func (d *Draft) SetZxid(z wire.Zxid) { d.zxid = z }
-
-// store writes n over the stored node, with its new checksum.
-func (d *Draft) store(n *Node, checksum uint32) {
-	d.digest += wire.Digest(checksum) - wire.Digest(n.checksum)
-	n.checksum = checksum
-	r := d.routes.to(n.Path, d.nodes)
-	d.value = n.appendValue(d.value[:0])
-	d.put(r, d.value)
-}
-
-func (d *Draft) put(r *cachedRoute, value []byte) {
-	if d.savepoint.isNoting {
-		d.noteReplaced(r)
-	}
-	r.hasNode = false
-	sameShape := d.nodes.put(d.gen, &r.route, r.key, value)
-	if !sameShape {
-		d.routes.forget()
-	}
-}
 
 // replaceData changes n's data, and keeps the slice without copying if it is large. The caller stores n.
 func (d *Draft) replaceData(n *Node, data []byte) {
@@ -112,8 +85,10 @@ func copyIfLarge(data []byte) []byte {
 	return data
 }
 
-// insert adds a node that is absent. The caller counts it in its parent.
-func (d *Draft) insert(n *Node, data []byte, acl wire.RawACLs) {
+// insert adds a node at a place that has none, and whose Meta the caller has set. The caller also counts it in its parent.
+func (d *Draft) insert(p *place, data []byte, acl wire.RawACLs) {
+	n := &p.node
+	n.Data, n.checksum = nil, 0
 	d.replaceData(n, data)
 	n.ACL = d.retainACL(acl)
 	n.session = d.sessionOf(n.Owner)
@@ -123,11 +98,12 @@ func (d *Draft) insert(n *Node, data []byte, acl wire.RawACLs) {
 	d.noteQuota(n.Path)
 	d.nodeCount++
 	d.dataBytes += int64(len(n.Path))
-	d.store(n, d.digester.of(n))
+	d.store(p, d.digester.of(n))
 }
 
 // remove takes out a node. The caller discounts it in its parent.
-func (d *Draft) remove(n *Node) {
+func (d *Draft) remove(p *place) {
+	n := &p.node
 	d.digest -= wire.Digest(n.checksum)
 	d.releaseACL(n.ACL)
 	if n.hasLargeData() {
@@ -141,7 +117,7 @@ func (d *Draft) remove(n *Node) {
 	}
 	d.nodeCount--
 	d.dataBytes -= int64(len(n.Path) + len(n.Data))
-	d.put(d.routes.to(n.Path, d.nodes), nil)
+	d.put(p, nil)
 }
 
 // OpenSession adds a session to a state that is being restored.
@@ -152,20 +128,23 @@ func (d *Draft) OpenSession(id wire.SessionID, timeout wire.Millis) {
 // LoadNode adds a node from a snapshot that lists parents first, in any other order.
 // It ignores meta's Children and ACL.
 func (d *Draft) LoadNode(path, data []byte, acl wire.RawACLs, meta Meta) error {
-	var parent Node
-	if path = canonical(path); d.Get(path, &parent) {
+	p := d.visit(path)
+	path = p.node.Path
+	if p.exists() {
 		return fmt.Errorf("node %q stands twice", path)
 	}
 	if len(path) > 0 {
+		parent := d.visit(Parent(path))
 		// Not ValidPath: a tree may hold names that an older ZooKeeper allowed.
-		if !looksLikePath(path) || path[len(path)-1] == '/' || bytes.Contains(path, []byte("//")) || !d.Get(Parent(path), &parent) {
+		if !looksLikePath(path) || path[len(path)-1] == '/' || bytes.Contains(path, []byte("//")) || !parent.exists() {
 			return fmt.Errorf("node %q has no parent before it", path)
 		}
-		parent.Children++
-		d.store(&parent, parent.checksum)
+		parent.node.Children++
+		d.store(parent, parent.node.checksum)
 	}
 	meta.Children = 0
-	d.insert(&Node{Path: path, Meta: meta}, copyIfLarge(data), acl)
+	p.node.Meta = meta
+	d.insert(p, copyIfLarge(data), acl)
 	return nil
 }
 
@@ -183,10 +162,10 @@ func (d *Draft) AddBuiltIns() {
 // ShowConfig puts the membership into /zookeeper/config. Each member does that by itself, with no
 // transaction, and the digest leaves the node out.
 func (d *Draft) ShowConfig(text string, version wire.Zxid, now wire.Millis) {
-	var n Node
-	if d.Get([]byte(ConfigPath), &n) && (string(n.Data) != text || n.Mzxid != version) {
+	p := d.visit([]byte(ConfigPath))
+	if n := &p.node; p.exists() && (string(n.Data) != text || n.Mzxid != version) {
 		n.Version, n.Mzxid, n.Mtime = -1, version, now
-		d.replaceData(&n, []byte(text))
-		d.store(&n, 0)
+		d.replaceData(n, []byte(text))
+		d.store(p, 0)
 	}
 }

@@ -21,7 +21,7 @@ func (x index) get(key []byte) (value []byte, found bool) {
 		b = b.branches[b.keys.subpageFor(key)]
 	}
 	l := b.leaves[b.keys.subpageFor(key)]
-	i, found := l.lookUp(key)
+	i, found := l.lookUp(key, tagOf(key))
 	if found {
 		_, value = l.record(i)
 	}
@@ -133,6 +133,10 @@ func (x *index) put(gen generation, r *route, key, value []byte) (sameShape bool
 		return c.kind == replaces
 	}
 	repacked := repacking{c, l, lastChanged}
+	if compacted := repacked.compact(); compacted != nil {
+		twig.leaves[i] = compacted
+		return c.kind == replaces
+	}
 	parts := repacked.leaves(make([]subpage[*leaf], 0, 2))
 	if len(parts) == 1 {
 		twig.leaves[i] = parts[0].page

@@ -15,7 +15,7 @@ const MaxRemovedNodes = 100_000
 type allowance struct{ txnBytes, removedNodes int }
 
 // checkKeeperWrite returns the plain parts that w comes to, or an error.
-func (c checker) checkKeeperWrite(w *wire.Write, left allowance) ([]wire.Mutation, wire.Code) {
+func (c *checker) checkKeeperWrite(w *wire.Write, left allowance) ([]wire.Mutation, wire.Code) {
 	switch w.Op {
 	case wire.OpCheckNotExists:
 		return nil, c.checkNotExists(w)
@@ -30,7 +30,7 @@ func (c checker) checkKeeperWrite(w *wire.Write, left allowance) ([]wire.Mutatio
 	}
 }
 
-func (c checker) checkNotExists(w *wire.Write) wire.Code {
+func (c *checker) checkNotExists(w *wire.Write) wire.Code {
 	switch code := c.checkVersion(w); code {
 	case wire.OK:
 		return wire.NodeExists
@@ -41,7 +41,7 @@ func (c checker) checkNotExists(w *wire.Write) wire.Code {
 	}
 }
 
-func (c checker) checkStat(w *wire.Write) wire.Code {
+func (c *checker) checkStat(w *wire.Write) wire.Code {
 	if code := c.checkVersion(w); code != wire.OK {
 		return code
 	}
@@ -55,11 +55,11 @@ func (c checker) checkStat(w *wire.Write) wire.Code {
 }
 
 // checkVersion returns the result of a plain check with w's path and version.
-func (c checker) checkVersion(w *wire.Write) wire.Code {
+func (c *checker) checkVersion(w *wire.Write) wire.Code {
 	return c.checkVersioned(&wire.Write{Op: wire.OpCheck, Path: w.Path, Version: w.Version}, &wire.Mutation{})
 }
 
-func (c checker) checkCreateIfNotExists(w *wire.Write) ([]wire.Mutation, wire.Code) {
+func (c *checker) checkCreateIfNotExists(w *wire.Write) ([]wire.Mutation, wire.Code) {
 	if w.Mode.IsTTL() {
 		return nil, wire.BadArguments // The request has no field for a TTL.
 	}
@@ -80,7 +80,7 @@ func (c checker) checkCreateIfNotExists(w *wire.Write) ([]wire.Mutation, wire.Co
 	return []wire.Mutation{m}, wire.OK
 }
 
-func (c checker) checkTryRemove(w *wire.Write) ([]wire.Mutation, wire.Code) {
+func (c *checker) checkTryRemove(w *wire.Write) ([]wire.Mutation, wire.Code) {
 	switch code := c.checkDelete(w); code {
 	case wire.OK:
 		return []wire.Mutation{{Op: wire.OpDelete, Path: w.Path}}, wire.OK
@@ -93,7 +93,7 @@ func (c checker) checkTryRemove(w *wire.Write) ([]wire.Mutation, wire.Code) {
 
 // checkRemoveRecursive refuses a subtree that is too large with NotEmpty, whether the limit is the client's or ours.
 // On that code ClickHouse deletes the subtree in batches.
-func (c checker) checkRemoveRecursive(w *wire.Write, left allowance) ([]wire.Mutation, wire.Code) {
+func (c *checker) checkRemoveRecursive(w *wire.Write, left allowance) ([]wire.Mutation, wire.Code) {
 	var parent, top Node
 	switch code := c.checkSessionAndPath(w.Path); {
 	case code != wire.OK:
@@ -126,7 +126,7 @@ func (c checker) checkRemoveRecursive(w *wire.Write, left allowance) ([]wire.Mut
 
 // removableBelow returns the paths below top as jute strings, parents first. It stops at the first node that the caller
 // may not delete, or whose delete does not fit.
-func (c checker) removableBelow(top *Node, roomBytes int) (paths []byte, _ wire.Code) {
+func (c *checker) removableBelow(top *Node, roomBytes int) (paths []byte, _ wire.Code) {
 	for n := range c.view.Descendants(top) {
 		roomBytes -= wire.DeletePartBytes(len(n.Path))
 		if roomBytes < 0 {
@@ -141,7 +141,7 @@ func (c checker) removableBelow(top *Node, roomBytes int) (paths []byte, _ wire.
 }
 
 // prepareKeeperWrite checks one of Keeper's writes, and if it passes adds it to the multi and applies it.
-func (d *Draft) prepareKeeperWrite(multi *multiTxn, c checker, w *wire.Write, o *Outcome) wire.Code {
+func (d *Draft) prepareKeeperWrite(multi *multiTxn, c *checker, w *wire.Write, o *Outcome) wire.Code {
 	parts, code := c.checkKeeperWrite(w, allowance{
 		txnBytes:     c.rules.room(multi.txn(), multi.javaGrowth) - wire.KeeperLabelBytes(w.Op),
 		removedNodes: MaxRemovedNodes - multi.removedNodes,
@@ -191,7 +191,7 @@ func (d *Draft) mutateLabelled(header wire.TxnHeader, label wire.KeeperLabel, pa
 // prepareLoneKeeperWrite makes a multi of a write that came alone, or an error transaction.
 func (d *Draft) prepareLoneKeeperWrite(b []byte, r *Request, rules *Rules, w *wire.Write, o *Outcome) []byte {
 	multi := beginMultiTxn(b, r.TxnHeader)
-	code := d.prepareKeeperWrite(&multi, checker{d, &d.View, r, rules, o}, w, o)
+	code := d.prepareKeeperWrite(&multi, &checker{d, &d.View, r, rules, o}, w, o)
 	if code != wire.OK {
 		m := refusal(code)
 		return d.applyWhole(b, r, rules, &m, o)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"sync/atomic"
 )
 
@@ -20,8 +21,8 @@ const (
 
 // leaf is a sorted run of key-value records, in a buffer that the collector need not trace.
 //
-// The buffer begins with a prefix that all the keys share. Each record is the rest of its key and then its value, both
-// behind their lengths as uvarints. Records stand in the order in which they were written, and the header sorts them.
+// The buffer begins with a prefix that all the keys share. Each record is a header with two lengths, the rest of its
+// key and then its value. Records stand in the order in which they were written, and the header sorts them.
 // So a change copies only the header and appends a record, while older versions of the leaf go on reading the same buffer.
 type leaf struct {
 	buf []byte
@@ -29,9 +30,9 @@ type leaf struct {
 	tags      [maxRecords]byte
 	offsets   [maxRecords]uint16
 	createdIn generation
-	// hasRoom says that this version may append into the buffer's free space. Its first copy inherits that right,
-	// whichever draft makes it. Nothing else of a frozen leaf changes.
-	hasRoom atomic.Bool
+	// lacksRoom says that another version has the right to append into the buffer's free space. A leaf's first copy takes
+	// that right over, whichever draft makes it. Nothing else of a frozen leaf changes.
+	lacksRoom atomic.Bool
 	// No older version can see the buffer from ownFrom on. deadBytes are in records that this version has dropped.
 	prefixBytes, ownFrom, deadBytes uint16
 	count                           uint8
@@ -41,52 +42,54 @@ func (l *leaf) recordCount() int { return int(l.count) }
 
 func (l *leaf) prefix() []byte { return l.buf[:l.prefixBytes] }
 
-// field splits off the bytes that b begins with, behind their length.
-func field(b []byte) (content, rest []byte) {
-	size, width := uint64(b[0]), 1
-	if size >= 0x80 {
-		size, width = binary.Uvarint(b)
-	}
-	end := width + int(size)
-	return b[width:end:end], b[end:]
+// A record's header has the length of its value in the low bits, and that of its key's suffix above them.
+// A value is at most maxInlineBytes and the fields of its node.
+const (
+	headerBytes, valueLengthBits = 3, 10
+	// A longer suffix is the lone record of its leaf. The header then has this length, and the buffer's end shows the real one.
+	longSuffixBytes = 1<<(8*headerBytes-valueLengthBits) - 1
+)
+
+func appendHeader(b []byte, suffixBytes, valueBytes int) []byte {
+	header := min(suffixBytes, longSuffixBytes)<<valueLengthBits | valueBytes
+	return append(b, byte(header), byte(header>>8), byte(header>>16))
 }
 
-func appendField(b, content []byte) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(content))), content...)
-}
-
-func fieldBytes(contentBytes int) (total int) {
-	for total = contentBytes + 1; contentBytes >= 0x80; contentBytes >>= 7 {
-		total++
+// bounds returns where record i begins in the buffer, where its value does, and where it ends.
+func (l *leaf) bounds(i int) (start, valueAt, end int) {
+	start = int(l.offsets[i])
+	h := (*[headerBytes]byte)(l.buf[start:])
+	header := int(h[0]) | int(h[1])<<8 | int(h[2])<<16
+	suffixBytes, valueBytes := header>>valueLengthBits, header&(1<<valueLengthBits-1)
+	valueAt = start + headerBytes + suffixBytes
+	if suffixBytes == longSuffixBytes {
+		valueAt = len(l.buf) - valueBytes
 	}
-	return total
+	return start, valueAt, valueAt + valueBytes
 }
 
 func (l *leaf) suffixAt(i int) []byte {
-	suffix, _ := field(l.buf[l.offsets[i]:])
-	return suffix
+	start, valueAt, _ := l.bounds(i)
+	return l.buf[start+headerBytes : valueAt : valueAt]
 }
 
 func (l *leaf) record(i int) (suffix, value []byte) {
-	suffix, rest := field(l.buf[l.offsets[i]:])
-	value, _ = field(rest)
-	return suffix, value
-}
-
-// encoded returns a record as it stands in the buffer.
-func (l *leaf) encoded(i int) []byte {
-	from := l.buf[l.offsets[i]:]
-	_, rest := field(from)
-	_, rest = field(rest)
-	return from[:len(from)-len(rest)]
+	start, valueAt, end := l.bounds(i)
+	return l.buf[start+headerBytes : valueAt : valueAt], l.buf[valueAt:end:end]
 }
 
 func (l *leaf) appendKey(b []byte, i int) []byte {
 	return append(append(b, l.prefix()...), l.suffixAt(i)...)
 }
 
-// tagOf hashes the end of a key, which is where neighbours differ.
-func tagOf(key []byte) byte {
+// keyHash is of the end of a key, which is where neighbours differ. Its high bits are the best.
+type keyHash uint64
+
+func (h keyHash) tag() byte { return byte(h >> 56) }
+
+func tagOf(key []byte) byte { return hashOf(key).tag() }
+
+func hashOf(key []byte) keyHash {
 	const hashedBytes, multiplier = 32, 0x9e3779b97f4a7c15
 	hash := uint64(len(key))
 	rest := key[max(0, len(key)-hashedBytes):]
@@ -94,18 +97,19 @@ func tagOf(key []byte) byte {
 		hash = (hash ^ binary.BigEndian.Uint64(rest)) * multiplier
 	}
 	last := headOf(key[max(0, len(key)-8):])
-	return byte((hash ^ last) * multiplier >> 56)
+	return keyHash((hash ^ last) * multiplier)
 }
 
-func (l *leaf) lookUp(key []byte) (index int, found bool) {
+func (l *leaf) lookUp(key []byte, tag byte) (index int, found bool) {
 	suffix, isWithin := bytes.CutPrefix(key, l.prefix())
 	if !isWithin {
 		return 0, false
 	}
-	tag := tagOf(key)
-	for i, other := range l.tags[:l.count] {
-		if other == tag && bytes.Equal(l.suffixAt(i), suffix) {
-			return i, true
+	for first := 0; first < int(l.count); first += 8 {
+		for same := bytesEqualTo(tag, binary.LittleEndian.Uint64(l.tags[first:])); same != 0; same &= same - 1 {
+			if i := first + bits.TrailingZeros64(same)/8; i < int(l.count) && bytes.Equal(l.suffixAt(i), suffix) {
+				return i, true
+			}
 		}
 	}
 	return 0, false
@@ -135,28 +139,28 @@ func (l *leaf) countBelow(key []byte) int {
 
 // fork returns a version of l for a draft to change.
 func (l *leaf) fork(gen generation) *leaf {
-	next := &leaf{
-		buf: l.buf, tags: l.tags, offsets: l.offsets, createdIn: gen, count: l.count,
-		prefixBytes: l.prefixBytes, ownFrom: uint16(min(len(l.buf), math.MaxUint16)), deadBytes: l.deadBytes,
+	next := new(leaf)
+	if cap(l.buf) > len(l.buf) && l.lacksRoom.Swap(true) {
+		next.lacksRoom.Store(true)
 	}
-	if cap(l.buf) > len(l.buf) && l.hasRoom.Swap(false) {
-		next.hasRoom.Store(true)
-	}
+	next.buf, next.tags, next.offsets = l.buf, l.tags, l.offsets
+	next.createdIn, next.count = gen, l.count
+	next.prefixBytes, next.ownFrom, next.deadBytes = l.prefixBytes, uint16(min(len(l.buf), math.MaxUint16)), l.deadBytes
 	return next
 }
 
 func (l *leaf) liveBytes() int { return len(l.buf) - int(l.deadBytes) }
 
-func recordBytes(suffix, value []byte) int { return fieldBytes(len(suffix)) + fieldBytes(len(value)) }
+func recordBytes(suffix, value []byte) int { return headerBytes + len(suffix) + len(value) }
 
 // tryAppend writes a record that takes the place of so many bytes, if there is room for it.
 func (l *leaf) tryAppend(suffix, value []byte, replacedBytes int) (offset uint16, hasAppended bool) {
 	size := recordBytes(suffix, value)
-	if len(l.buf)+size > cap(l.buf) || l.liveBytes()+size-replacedBytes > maxLeafBytes || !l.hasRoom.Load() {
+	if len(l.buf)+size > cap(l.buf) || l.liveBytes()+size-replacedBytes > maxLeafBytes || l.lacksRoom.Load() {
 		return 0, false
 	}
 	offset = uint16(len(l.buf))
-	l.buf = appendField(appendField(l.buf, suffix), value)
+	l.buf = append(append(appendHeader(l.buf, len(suffix), len(value)), suffix...), value...)
 	l.deadBytes += uint16(replacedBytes)
 	return offset, true
 }

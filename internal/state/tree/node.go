@@ -29,15 +29,20 @@ type Node struct {
 
 // AppendStat appends the Stat that clients see.
 func (n *Node) AppendStat(b []byte) []byte {
-	stat := n.Stat()
+	var stat wire.Stat
+	n.fillStat(&stat)
 	return stat.Append(b)
 }
 
 // Stat returns what clients see.
-func (n *Node) Stat() wire.Stat {
-	return wire.Stat{
-		Czxid: n.Czxid, Mzxid: n.Mzxid, Pzxid: n.Pzxid, Ctime: n.Ctime, Mtime: n.Mtime,
-		Version: n.Version, Cversion: 2*n.Cversion - n.Children, Aversion: n.Aversion,
-		EphemeralOwner: n.session, DataLength: int32(len(n.Data)), NumChildren: n.Children,
-	}
+func (n *Node) Stat() (stat wire.Stat) {
+	n.fillStat(&stat)
+	return stat
+}
+
+func (n *Node) fillStat(s *wire.Stat) {
+	s.Czxid, s.Mzxid, s.Pzxid = n.Czxid, n.Mzxid, n.Pzxid
+	s.Ctime, s.Mtime = n.Ctime, n.Mtime
+	s.Version, s.Cversion, s.Aversion = n.Version, 2*n.Cversion-n.Children, n.Aversion
+	s.EphemeralOwner, s.DataLength, s.NumChildren = n.session, int32(len(n.Data)), n.Children
 }

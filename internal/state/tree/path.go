@@ -1,6 +1,10 @@
 package tree
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // The nodes that every tree has besides the root.
 const (
@@ -24,9 +28,29 @@ func canonical(path []byte) []byte {
 	return path
 }
 
+// Paths are read a word of 8 bytes at a time. A constant times eachByte has its value in every byte of a word.
+const eachByte, topBits = 0x0101010101010101, 0x8080808080808080
+
+// bytesEqualTo returns a word that has the top bit of each byte that is c in the given one.
+func bytesEqualTo(c byte, word uint64) uint64 {
+	difference := word ^ uint64(c)*eachByte
+	return ^(difference&^topBits + ^uint64(topBits) | difference) & topBits
+}
+
+// lastSlash is bytes.LastIndexByte, which takes one byte at a time.
+func lastSlash(path []byte) int {
+	end := len(path)
+	for ; end >= 8; end -= 8 {
+		if slashes := bytesEqualTo('/', binary.LittleEndian.Uint64(path[end-8:])); slashes != 0 {
+			return end - 1 - bits.LeadingZeros64(slashes)/8
+		}
+	}
+	return bytes.LastIndexByte(path[:end], '/')
+}
+
 // appendKey takes a canonical path. One without a slash gets a key that no node has.
 func appendKey(b, path []byte) []byte {
-	slash := bytes.LastIndexByte(path, '/')
+	slash := lastSlash(path)
 	if slash < 0 && len(path) > 0 {
 		return append(b, '?')
 	}
@@ -51,7 +75,7 @@ func keyToPath(key []byte) (path []byte) {
 
 // Parent returns the text before the last slash of path, or "/" for a child of the root.
 func Parent(path []byte) []byte {
-	return path[:min(max(bytes.LastIndexByte(path, '/'), 1), len(path))]
+	return path[:min(max(lastSlash(path), 1), len(path))]
 }
 
 func isUnder(path []byte, ancestor string) bool {
@@ -76,6 +100,30 @@ func ValidPath(path []byte) bool {
 	if len(path) == 0 || path[0] != '/' {
 		return false
 	}
+	return isPlain(path) || hasValidNames(path)
+}
+
+// isPlain is a quick test that most valid paths pass: all is printable ASCII, and no name is empty or begins with a dot.
+func isPlain(path []byte) bool {
+	const wordBytes = 8
+	if len(path) < wordBytes || path[len(path)-1] == '/' {
+		return false
+	}
+	// The words overlap, so that each slash is seen with the byte after it.
+	for at := 0; ; at += wordBytes - 1 {
+		word := binary.LittleEndian.Uint64(path[min(at, len(path)-wordBytes):])
+		unprintable := (word | (word + eachByte) | (word - ' '*eachByte)) & topBits
+		slashesAndDots := bytesEqualTo('/', word|eachByte) // They differ only in their lowest bit.
+		if unprintable != 0 || bytesEqualTo('/', word)<<8&slashesAndDots != 0 {
+			return false
+		}
+		if at+wordBytes >= len(path) {
+			return true
+		}
+	}
+}
+
+func hasValidNames(path []byte) bool {
 	nameAt, isASCII := 1, true
 	for i := 1; i < len(path); i++ {
 		switch c := path[i]; {

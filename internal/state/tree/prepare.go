@@ -76,6 +76,7 @@ func (d *Draft) Prepare(b []byte, r *Request, rules *Rules, o *Outcome) []byte {
 		m = refusal(r.Refusal)
 		return d.applyWhole(b, r, rules, &m, o)
 	}
+	c := &checker{d, &d.View, r, rules, o}
 	body := wire.NewDecoder(r.Body)
 	switch r.Op {
 	case wire.OpMulti:
@@ -90,7 +91,7 @@ func (d *Draft) Prepare(b []byte, r *Request, rules *Rules, o *Outcome) []byte {
 	case wire.OpDeleteContainer:
 		m = wire.Mutation{Op: r.Op, Path: r.Body}
 	case wire.OpReconfig:
-		m = checker{d, &d.View, r, rules, o}.checkReconfig()
+		m = c.checkReconfig()
 	default:
 		var w wire.Write
 		body.Write(r.Op, &w)
@@ -101,7 +102,7 @@ func (d *Draft) Prepare(b []byte, r *Request, rules *Rules, o *Outcome) []byte {
 		case r.Op.IsKeeperWrite():
 			return d.prepareLoneKeeperWrite(b, r, rules, &w, o)
 		default:
-			checker{d, &d.View, r, rules, o}.check(&w, &m)
+			c.check(&w, &m)
 		}
 	}
 	if body.Err() != nil {
@@ -148,7 +149,7 @@ func (d *Draft) prepareMulti(b []byte, r *Request, rules *Rules, o *Outcome) []b
 	parts := slices.Grow(d.body.Mutations[:0], len(d.parts))[:len(d.parts)]
 	d.body.Mutations = parts
 	multi := beginMultiTxn(b, r.TxnHeader)
-	applied := d.applyParts(&multi, checker{d, before, r, rules, o}, parts, o)
+	applied := d.applyParts(&multi, &checker{d, before, r, rules, o}, parts, o)
 	if applied == len(parts) {
 		d.endSavepoint()
 		endMultiReply(o)
@@ -174,7 +175,7 @@ func (d *Draft) prepareMulti(b []byte, r *Request, rules *Rules, o *Outcome) []b
 // applyParts fills in, appends and applies the parts of a multi. It stops at the first refusal, and so also
 // bounds the work that the scheme auth can cause. It is not a method of checker, because that would make each
 // request escape to the heap.
-func (d *Draft) applyParts(multi *multiTxn, c checker, parts []wire.Mutation, o *Outcome) (applied int) {
+func (d *Draft) applyParts(multi *multiTxn, c *checker, parts []wire.Mutation, o *Outcome) (applied int) {
 	for i := range parts {
 		m, w := &parts[i], &d.parts[i]
 		if w.Op.IsKeeperWrite() {

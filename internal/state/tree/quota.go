@@ -66,14 +66,19 @@ func (v *View) quotaNode(target, name string, n *Node) bool {
 }
 
 func (d *Draft) setUsage(usage *Node, nodes, dataBytes int64) {
-	d.replaceData(usage, fmt.Appendf(nil, "count=%d,bytes=%d", nodes, dataBytes))
-	d.store(usage, 0)
+	p := d.visit(usage.Path)
+	d.replaceData(&p.node, fmt.Appendf(nil, "count=%d,bytes=%d", nodes, dataBytes))
+	d.store(p, 0)
 }
 
 // addQuotaUsage adds a change at path to the usage of the nearest quota.
 func (d *Draft) addQuotaUsage(path []byte, nodes, dataBytes int) {
+	target, found := d.nearestQuota(path)
+	if !found {
+		return
+	}
 	var usage Node
-	if target, found := d.nearestQuota(path); found && d.quotaNode(target, usageName, &usage) {
+	if d.quotaNode(target, usageName, &usage) {
 		values := quotaValues(usage.Data)
 		d.setUsage(&usage, values.get("count")+int64(nodes), values.get("bytes")+int64(dataBytes))
 	}

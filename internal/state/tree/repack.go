@@ -28,7 +28,7 @@ func (e *entry) keyBytes() int { return len(e.prefix) + len(e.suffix) }
 func (e *entry) appendKey(b []byte) []byte { return append(append(b, e.prefix...), e.suffix...) }
 
 func (e *entry) bytesBehind(prefixBytes int) int {
-	return fieldBytes(e.keyBytes()-prefixBytes) + fieldBytes(len(e.value))
+	return headerBytes + e.keyBytes() - prefixBytes + len(e.value)
 }
 
 func commonBytes(a, b []byte) (common int) {
@@ -62,15 +62,14 @@ func layoutOf(entries []entry) layout {
 
 func newLeaf(gen generation, entries []entry, sizes layout, roomBytes int) *leaf {
 	l := &leaf{createdIn: gen, count: uint8(len(entries)), prefixBytes: uint16(sizes.prefixBytes)}
-	l.hasRoom.Store(true)
 	var first keyBuffer
 	b := append(slices.Grow([]byte(nil), sizes.bytes+roomBytes), entries[0].appendKey(first[:0])[:sizes.prefixBytes]...)
 	for i := range entries {
 		e := &entries[i]
 		l.tags[i], l.offsets[i] = e.tag, uint16(len(b))
-		b = binary.AppendUvarint(b, uint64(e.keyBytes()-sizes.prefixBytes))
+		b = appendHeader(b, e.keyBytes()-sizes.prefixBytes, len(e.value))
 		b = appendKeyFrom(b, e.prefix, e.suffix, sizes.prefixBytes)
-		b = appendField(b, e.value)
+		b = append(b, e.value...)
 	}
 	l.buf = b
 	return l
@@ -95,9 +94,6 @@ type repacking struct {
 // leaves appends those that take the old one's place. There is none if the change has removed its last record.
 func (r *repacking) leaves(to []subpage[*leaf]) []subpage[*leaf] {
 	old := r.old
-	if compacted := r.compact(); compacted != nil {
-		return append(to, subpage[*leaf]{page: compacted})
-	}
 	var array [maxRecords + 1]entry
 	entries := array[:old.count]
 	for i := range entries {
@@ -144,15 +140,23 @@ func (r *repacking) compact() *leaf {
 		return nil
 	}
 	l := &leaf{createdIn: r.gen, prefixBytes: old.prefixBytes}
-	l.buf = append(slices.Grow([]byte(nil), sizes.bytes+r.roomFor(count, sizes, r.at)), old.prefix()...)
-	l.hasRoom.Store(true)
+	b := append(slices.Grow([]byte(nil), sizes.bytes+r.roomFor(count, sizes, r.at)), old.prefix()...)
+	// Records that are neighbours in the old buffer too are copied as one run.
+	runStart, runEnd := 0, 0
 	for i := range int(old.count) {
-		if r.kind != replaces || i != r.at {
-			l.tags[l.count], l.offsets[l.count] = old.tags[i], uint16(len(l.buf))
-			l.buf = append(l.buf, old.encoded(i)...)
-			l.count++
+		if r.kind == replaces && i == r.at {
+			continue
 		}
+		start, _, end := old.bounds(i)
+		if start != runEnd {
+			b = append(b, old.buf[runStart:runEnd]...)
+			runStart = start
+		}
+		runEnd = end
+		l.tags[l.count], l.offsets[l.count] = old.tags[i], uint16(len(b)+start-runStart)
+		l.count++
 	}
+	l.buf = append(b, old.buf[runStart:runEnd]...)
 	l.tryInsert(r.at, r.key, r.value) // There is room now.
 	return l
 }

@@ -48,19 +48,19 @@ func (d *Draft) settleSavepoint() {
 }
 
 // noteReplaced comes before the change of a record.
-func (d *Draft) noteReplaced(r *cachedRoute) {
+func (d *Draft) noteReplaced(p *place) {
 	s := &d.savepoint
 	if len(s.bytes) > maxNotedBytes {
 		d.settleSavepoint()
 		return
 	}
 	var value []byte
-	if r.route.found {
-		value = d.nodes.at(&r.route)
+	if p.exists() {
+		value = d.nodes.at(&p.route)
 	}
 	keyAt := len(s.bytes)
-	s.bytes = append(append(s.bytes, r.key...), value...)
-	s.notes = append(s.notes, replacedRecord{keyAt, keyAt + len(r.key), len(s.bytes)})
+	s.bytes = append(append(s.bytes, p.key...), value...)
+	s.notes = append(s.notes, replacedRecord{keyAt, keyAt + len(p.key), len(s.bytes)})
 }
 
 // endSavepoint keeps the changes.
@@ -87,6 +87,7 @@ func (d *Draft) rollBack() {
 	}
 	s.before.gen, s.before.nodes = d.gen, nodes
 	d.View = s.before
-	d.routes.forget()
+	d.places.forgetRoutes()
+	d.places.forgetNodes()
 	d.endSavepoint()
 }

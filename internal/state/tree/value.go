@@ -2,11 +2,12 @@ package tree
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/troupe/troupe/internal/wire"
 )
 
-// This file packs a node into the value of its record. That has its flags, the checksum, czxid and ctime as uvarints, the
+// This file packs a node into the value of its record. That has its flags, the checksum, the widths of czxid and ctime, those two, the
 // groups of fields that the flags name, and the data. Most nodes need few of the groups. Their fields have fixed widths,
 // so that a later change mostly fits in the same place.
 
@@ -26,12 +27,22 @@ const (
 
 func (n *Node) hasLargeData() bool { return len(n.Data) > maxInlineBytes }
 
+// widthOf returns how many bytes a number is stored in. With two, a whole word ends at each number of a value.
+func widthOf(number uint64) int { return max(2, (bits.Len64(number)+7)/8) }
+
+// lastBytesOf returns the number that b ends with.
+func lastBytesOf(b []byte, width int) uint64 {
+	return binary.LittleEndian.Uint64(b[len(b)-8:]) >> (uint(64-8*width) % 64)
+}
+
 func (n *Node) appendValue(b []byte) []byte {
 	le := binary.LittleEndian
 	flagsAt := len(b)
 	var flags valueFlags
-	b = le.AppendUint32(append(b, 0), n.checksum)
-	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(n.Czxid)), uint64(n.Ctime))
+	czxidBytes, ctimeBytes := widthOf(uint64(n.Czxid)), widthOf(uint64(n.Ctime))
+	b = append(le.AppendUint32(append(b, 0), n.checksum), byte(czxidBytes<<4|ctimeBytes))
+	b = le.AppendUint64(b, uint64(n.Czxid))[:len(b)+czxidBytes]
+	b = le.AppendUint64(b, uint64(n.Ctime))[:len(b)+ctimeBytes]
 	if n.Mzxid != n.Czxid || n.Mtime != n.Ctime || n.Version != 0 {
 		flags |= wasModified
 		b = le.AppendUint32(le.AppendUint64(le.AppendUint64(b, uint64(n.Mzxid)), uint64(n.Mtime)), uint32(n.Version))
@@ -65,9 +76,10 @@ func (v *View) unpack(value []byte, n *Node) {
 	le := binary.LittleEndian
 	flags := valueFlags(value[0])
 	n.checksum = le.Uint32(value[1:])
-	czxid, czxidBytes := binary.Uvarint(value[5:])
-	ctime, ctimeBytes := binary.Uvarint(value[5+czxidBytes:])
-	rest := value[5+czxidBytes+ctimeBytes:]
+	czxidBytes, ctimeBytes := int(value[5]>>4), int(value[5]&15)
+	czxid := lastBytesOf(value[:6+czxidBytes], czxidBytes)
+	ctime := lastBytesOf(value[:6+czxidBytes+ctimeBytes], ctimeBytes)
+	rest := value[6+czxidBytes+ctimeBytes:]
 	n.Czxid, n.Mzxid, n.Pzxid = wire.Zxid(czxid), wire.Zxid(czxid), wire.Zxid(czxid)
 	n.Ctime, n.Mtime = wire.Millis(ctime), wire.Millis(ctime)
 	n.Version, n.Cversion, n.Aversion, n.Children = 0, 0, 0, 0
