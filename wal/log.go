@@ -1,9 +1,9 @@
 package wal
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/troupe/troupe/internal/storage/vfs"
 	"github.com/troupe/troupe/internal/wire"
@@ -37,8 +37,9 @@ type Log struct {
 
 // sealedFrame is an encoded frame, and the log's position once it is written.
 type sealedFrame struct {
-	bytes []byte
-	after Position
+	pieces [][]byte
+	bytes  int
+	after  Position
 }
 
 type liveSegment struct {
@@ -63,7 +64,8 @@ func (l *Log) Position() Position { return l.appended.Position }
 // Growth returns how much has been appended since the log was opened.
 func (l *Log) Growth() Growth { return l.growth }
 
-// Append buffers a batch together with the commit point, which it caps at the last logged zxid.
+// Append buffers a batch together with the commit point, which it caps at the last logged zxid. The batch's
+// bytes must not change until they are synced.
 func (l *Log) Append(b wire.Batch, committed wire.Zxid) error {
 	if b.Empty() || !b.First.Follows(l.appended.Last) {
 		return fmt.Errorf("wal: batch from %v does not follow %v", b.First, l.appended.Last)
@@ -78,7 +80,7 @@ func (l *Log) Append(b wire.Batch, committed wire.Zxid) error {
 	l.appended.commit(l.appended.floor(committed))
 	l.pending.Record(kindBatch, 2)
 	l.pending.Int(int64(l.appended.Committed))
-	l.pending.Bytes(b.Bytes)
+	l.pending.SharedBytes(b.Bytes)
 	return l.failure
 }
 
@@ -142,15 +144,17 @@ func (l *Log) Sync() error {
 			return l.fail(err)
 		}
 	}
-	return l.writeFrame(sealedFrame{l.live.chain.Seal(l.pending), l.appended.Position})
+	size := l.pending.Size()
+	return l.writeFrame(sealedFrame{l.live.chain.SealPieces(l.pending), size, l.appended.Position})
 }
 
 func (l *Log) writeFrame(f sealedFrame) error {
-	if err := l.live.write(f.bytes); err != nil {
-		l.unwritten = &sealedFrame{bytes.Clone(f.bytes), f.after}
+	defer clear(f.pieces) // The builder keeps the list, which must not keep the batches.
+	if err := l.live.write(f.pieces...); err != nil {
+		l.unwritten = &sealedFrame{[][]byte{slices.Concat(f.pieces...)}, f.bytes, f.after}
 		return l.fail(err)
 	}
-	l.noteFrame(len(f.bytes))
+	l.noteFrame(f.bytes)
 	l.synced = f.after
 	l.unwritten = nil
 	return nil
@@ -179,13 +183,15 @@ func (l *Log) fail(err error) error {
 	return l.failure
 }
 
-func (s *liveSegment) write(b []byte) error {
-	if _, err := s.file.WriteAt(b, s.usedBytes); err != nil {
+func (s *liveSegment) write(pieces ...[]byte) error {
+	if err := s.file.WritePiecesAt(pieces, s.usedBytes); err != nil {
 		return err
 	}
 	if err := s.file.Sync(); err != nil {
 		return err
 	}
-	s.usedBytes += int64(len(b))
+	for _, piece := range pieces {
+		s.usedBytes += int64(len(piece))
+	}
 	return nil
 }

@@ -36,6 +36,12 @@ func (in *Insertions) Bytes() int {
 	return in.bytes
 }
 
+// Reset forgets all pieces, and keeps the memory of the list.
+func (in *Insertions) Reset() {
+	clear(in.list)
+	in.list, in.bytes = in.list[:0], 0
+}
+
 // DropAfter forgets the pieces behind an offset, for a buffer that is cut there.
 func (in *Insertions) DropAfter(offset int) {
 	for in != nil && len(in.list) > 0 && in.list[len(in.list)-1].at > offset {

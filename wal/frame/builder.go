@@ -6,20 +6,28 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/troupe/troupe/internal/wire"
 )
 
 // Builder collects the values of one frame. A snapshot has a dozen for each node, and the msgpack library's writer would take
 // a third of its time. So integers and bins are appended here.
-type Builder struct{ frame []byte }
+type Builder struct {
+	frame []byte
+	// shared belongs into frame.
+	shared wire.Insertions
+	// pieces is reused for each frame.
+	pieces [][]byte
+}
 
 // NewBuilder returns an empty Builder.
-func NewBuilder() *Builder { return &Builder{make([]byte, headerBytes)} }
+func NewBuilder() *Builder { return &Builder{frame: make([]byte, headerBytes)} }
 
 // Empty reports whether b holds no value.
 func (b *Builder) Empty() bool { return len(b.frame) == headerBytes }
 
 // Size returns the number of bytes that the frame would take in a file.
-func (b *Builder) Size() int { return len(b.frame) }
+func (b *Builder) Size() int { return len(b.frame) + b.shared.Bytes() }
 
 // Record begins an array of the record's kind and that many further fields, of which there are at most 14.
 func (b *Builder) Record(kind Kind, fields int) {
@@ -54,6 +62,17 @@ func (b *Builder) Int(v int64) {
 
 // Bytes adds a bin, or nil for a nil slice.
 func (b *Builder) Bytes(v []byte) {
+	b.binHeader(v)
+	b.frame = append(b.frame, v...)
+}
+
+// SharedBytes is Bytes without the copy of a long slice, which must not change until the frame has been written.
+func (b *Builder) SharedBytes(v []byte) {
+	b.binHeader(v)
+	b.frame = b.shared.Append(b.frame, v)
+}
+
+func (b *Builder) binHeader(v []byte) {
 	switch {
 	case v == nil:
 		b.frame = append(b.frame, msgpcode.Nil)
@@ -64,7 +83,6 @@ func (b *Builder) Bytes(v []byte) {
 	default:
 		b.frame = binary.BigEndian.AppendUint32(append(b.frame, msgpcode.Bin32), uint32(len(v)))
 	}
-	b.frame = append(b.frame, v...)
 }
 
 // Map adds a struct as a map from its msgpack field names to their values.

@@ -16,6 +16,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"slices"
 )
 
 // Magic is the four letters that say what kind of file this is.
@@ -55,11 +56,26 @@ func NewChain(magic Magic) (Chain, []byte) {
 // Seal returns b's values as the file's next frame and empties b.
 // The bytes are valid until b is used again.
 func (c *Chain) Seal(b *Builder) []byte {
-	frame := b.frame
-	copy(frame, c.tag[:])
-	binary.BigEndian.PutUint32(frame[8:], uint32(len(frame)-headerBytes))
-	c.checksum = extend(extend(c.checksum, frame[8:12]), frame[headerBytes:])
-	binary.BigEndian.PutUint32(frame[12:], c.checksum)
-	b.frame = frame[:headerBytes]
-	return frame
+	pieces := c.SealPieces(b)
+	if len(pieces) == 1 {
+		return pieces[0]
+	}
+	return slices.Concat(pieces...)
+}
+
+// SealPieces is Seal that leaves the shared bytes where they are.
+func (c *Chain) SealPieces(b *Builder) [][]byte {
+	pieces := b.shared.Pieces(b.pieces[:0], b.frame)
+	b.pieces = pieces
+	first := pieces[0]
+	copy(first, c.tag[:])
+	binary.BigEndian.PutUint32(first[8:], uint32(b.Size()-headerBytes))
+	c.checksum = extend(extend(c.checksum, first[8:12]), first[headerBytes:])
+	for _, piece := range pieces[1:] {
+		c.checksum = extend(c.checksum, piece)
+	}
+	binary.BigEndian.PutUint32(first[12:], c.checksum)
+	b.frame = b.frame[:headerBytes]
+	b.shared.Reset()
+	return pieces
 }

@@ -116,3 +116,21 @@ func openFile(path string, flags int) (File, error) {
 }
 
 func (f osFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }
+
+// WritePiecesAt leaves what a call has not taken to WriteAt, which tries again or names the error.
+func (f osFile) WritePiecesAt(pieces [][]byte, offset int64) error {
+	const mostPieces = 1024 // IOV_MAX on Linux and macOS.
+	taken, _ := unix.Pwritev(int(f.Fd()), pieces[:min(len(pieces), mostPieces)], offset)
+	taken = max(taken, 0)
+	for _, piece := range pieces {
+		done := min(taken, len(piece))
+		taken -= done
+		if done < len(piece) {
+			if _, err := f.WriteAt(piece[done:], offset+int64(done)); err != nil {
+				return err
+			}
+		}
+		offset += int64(len(piece))
+	}
+	return nil
+}

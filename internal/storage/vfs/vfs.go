@@ -58,6 +58,8 @@ type Stamp struct{ Bytes, Written int64 }
 type File interface {
 	io.ReaderAt
 	io.WriterAt
+	// WritePiecesAt is WriteAt of the pieces joined, without that copy.
+	WritePiecesAt(pieces [][]byte, offset int64) error
 	io.Closer
 	Size() (int64, error)
 	// Sync makes the content and the size durable.

@@ -110,3 +110,8 @@ func (f file) Close() error {
 	}
 	return f.real.Close()
 }
+
+func (f file) WritePiecesAt(pieces [][]byte, offset int64) error {
+	_, err := f.WriteAt(bytes.Join(pieces, nil), offset)
+	return err
+}

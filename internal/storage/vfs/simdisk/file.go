@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"syscall"
 
 	"github.com/troupe/troupe/internal/storage/vfs"
@@ -44,6 +45,11 @@ func (f *file) WriteAt(b []byte, offset int64) (n int, err error) {
 	return n, err
 }
 
+func (f *file) WritePiecesAt(pieces [][]byte, offset int64) error {
+	_, err := f.WriteAt(slices.Concat(pieces...), offset)
+	return err
+}
+
 func (f *file) Size() (size int64, err error) {
 	err = f.operate("stat", func() { size = int64(len(f.node.data)) }, nil)
 	return size, err
@@ -72,3 +78,5 @@ func (f *file) Close() error {
 type readOnlyFile struct{ vfs.File }
 
 func (readOnlyFile) WriteAt([]byte, int64) (int, error) { return 0, syscall.EBADF }
+
+func (readOnlyFile) WritePiecesAt([][]byte, int64) error { return syscall.EBADF }
