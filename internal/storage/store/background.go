@@ -15,6 +15,9 @@ const (
 	// A snapshot is due when the log has grown by half the size of the last one, which balances what
 	// is written against what a restart replays, and by at least this much, which replays in under a second.
 	minSnapshotGapBytes = 64 << 20
+	// Replay takes its time by transactions more than by bytes. So while they are few, the log may grow by up to
+	// longSnapshotGapBytes, and by one part in freeBytesPerGapByte of the disk's free room.
+	fewTxns, longSnapshotGapBytes, freeBytesPerGapByte = 20_000, 256 << 20, 100
 	// retryDelay keeps a full disk from being filled again and again, and the log readable.
 	retryDelay = 10 * time.Second
 )
@@ -54,12 +57,21 @@ func (s *Store) WantsSnapshot() bool {
 	if s.snapshotting != nil {
 		return false
 	}
+	return s.isSnapshotDue() && s.schedule.retry.allowed(s.options.Now)
+}
+
+func (s *Store) isSnapshotDue() bool {
 	now, newest := s.log.Growth(), s.schedule.newest
-	due := now.Bytes-newest.growth.Bytes >= max(minSnapshotGapBytes, newest.fileBytes/2)
-	if s.options.SnapCount > 0 {
-		due = now.Txns-newest.growth.Txns >= int64(s.options.SnapCount)
+	txns, bytes := now.Txns-newest.growth.Txns, now.Bytes-newest.growth.Bytes
+	switch {
+	case s.options.SnapCount > 0:
+		return txns >= int64(s.options.SnapCount)
+	case bytes < max(minSnapshotGapBytes, newest.fileBytes/2):
+		return false
+	case txns >= fewTxns || s.options.Space == nil:
+		return true
 	}
-	return due && s.schedule.retry.allowed(s.options.Now)
+	return bytes >= min(longSnapshotGapBytes, s.options.Space(s.logDir.Path).FreeBytes/freeBytesPerGapByte)
 }
 
 // Snapshot writes v in the background and then purges. V must be committed, and synced in the log.

@@ -36,18 +36,36 @@ func TestSnapCountSpansRestarts(t *testing.T) {
 }
 
 func TestSnapshotIsDueBySize(t *testing.T) {
-	s, _ := open(t, osOptions(t.TempDir()))
-	m := wire.Mutation{Op: wire.OpSetData, Path: []byte("/"), Data: make([]byte, 1<<20)}
-	z := wire.Zxid(0)
-	for !s.WantsSnapshot() && z < 100 {
-		z++
-		var b wire.Batch
-		b.Add(m.Append(wire.TxnHeader{Zxid: z}.Append(nil, m.Op)))
-		check(t, s.Append(b, z))
-	}
-	check(t, s.Close())
-	if z != 64 {
-		t.Errorf("a snapshot was due after %d MiB", z)
+	for name, c := range map[string]struct {
+		txnsPerMiB int
+		freeBytes  int64
+		wantMiB    int
+	}{
+		"many transactions":        {512, 1 << 40, 64},
+		"few, on a large disk":     {1, 1 << 40, 256},
+		"few, with 10 GiB free":    {1, 10 << 30, 103},
+		"few, on a disk near full": {1, 1 << 30, 64},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := osOptions(t.TempDir())
+			o.Space = func(string) vfs.Space { return vfs.Space{FreeBytes: c.freeBytes, TotalBytes: 1 << 40} }
+			s, _ := open(t, o)
+			const allButDataBytes = 4 + wire.TxnHeaderBytes + 13
+			m := wire.Mutation{Op: wire.OpSetData, Path: []byte("/"), Data: make([]byte, 1<<20/c.txnsPerMiB-allButDataBytes)}
+			z, loggedMiB := wire.Zxid(0), 0
+			for ; !s.WantsSnapshot() && loggedMiB < 300; loggedMiB++ {
+				var b wire.Batch
+				for range c.txnsPerMiB {
+					z++
+					b.Add(m.Append(wire.TxnHeader{Zxid: z}.Append(nil, m.Op)))
+				}
+				check(t, s.Append(b, z))
+			}
+			check(t, s.Close())
+			if loggedMiB != c.wantMiB {
+				t.Errorf("a snapshot was due after %d MiB, want %d", loggedMiB, c.wantMiB)
+			}
+		})
 	}
 }
 
