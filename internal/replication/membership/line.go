@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -23,9 +24,9 @@ const (
 )
 
 var (
-	writableHost = regexp.MustCompile(`^[^` + notInHost + `]+$`)
-	addressPart  = regexp.MustCompile(`^` + hostPattern + `:(\d{1,5}):(\d{1,5})(?::\s*(?i:(participant|observer)))?$`)
-	clientPart   = regexp.MustCompile(`^(?:(?:` + hostPattern + `:)?(\d{1,5}))?$`)
+	writableHost = compileLater(`^[^` + notInHost + `]+$`)
+	addressPart  = compileLater(`^` + hostPattern + `:(\d{1,5}):(\d{1,5})(?::\s*(?i:(participant|observer)))?$`)
+	clientPart   = compileLater(`^(?:(?:` + hostPattern + `:)?(\d{1,5}))?$`)
 
 	errForm = errors.New("write " + serverForm)
 )
@@ -68,7 +69,7 @@ func parseMember(id wire.ServerID, value string) (Member, error) {
 // parseAddresses also returns the word participant or observer, which any of the addresses may end with.
 func parseAddresses(text string) (addresses []Address, kind string, err error) {
 	for item := range strings.SplitSeq(strings.TrimRight(text, AddressSeparator+" "), AddressSeparator) {
-		parts := addressPart.FindStringSubmatch(strings.TrimSpace(item))
+		parts := addressPart().FindStringSubmatch(strings.TrimSpace(item))
 		if parts == nil {
 			return nil, "", errForm
 		}
@@ -90,7 +91,7 @@ func parseAddresses(text string) (addresses []Address, kind string, err error) {
 
 // parseClientAddress returns port 0 for an empty text.
 func parseClientAddress(text string) (host string, port int, err error) {
-	parts := clientPart.FindStringSubmatch(strings.TrimSpace(text))
+	parts := clientPart().FindStringSubmatch(strings.TrimSpace(text))
 	if parts == nil {
 		return "", 0, errForm
 	}
@@ -103,4 +104,9 @@ func parseClientAddress(text string) (host string, port int, err error) {
 func portOf(digits string) int {
 	n, _ := strconv.Atoi(digits) // The patterns pass only a few digits, or none.
 	return n
+}
+
+// compileLater saves a millisecond of each start that reads no server line.
+func compileLater(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -60,7 +60,7 @@ func (m Member) validate() error {
 		}
 	}
 	for _, l := range m.listeners() {
-		if !writableHost.MatchString(l.host) {
+		if !writableHost().MatchString(l.host) {
 			return m.errorf(noHost, l.host)
 		}
 		if l.port < 0 || l.port > math.MaxUint16 {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf16"
 
 	"github.com/troupe/troupe/internal/wire"
@@ -96,7 +97,7 @@ func textOf(value asn1.RawValue) (text string, isText bool) {
 }
 
 // x500Name is the grammar that Java reads, which mixes RFC 1779 and RFC 2253.
-var x500Name = func() *regexp.Regexp {
+var x500Name = sync.OnceValue(func() *regexp.Regexp {
 	const (
 		keyword   = `CN|C|L|S|ST|O|OU|T|IP|STREET|DC|DNQUALIFIER|DNQ|SURNAME|GIVENNAME|INITIALS|GENERATION|EMAIL|EMAILADDRESS|UID|SERIALNUMBER`
 		numbers   = `(OID\.)?(0*[01]\.0*[1-3]?\d|0*2\.\d+)(\.\d+)*`
@@ -108,9 +109,9 @@ var x500Name = func() *regexp.Regexp {
 		attribute = kind + `=[ \n]*(` + encoded + `|` + quoted + `|` + plain + `)?`
 	)
 	return regexp.MustCompile(`^(` + attribute + `([,;+]` + attribute + `)*)?$`)
-}()
+})
 
-func isX500Name(id string) bool { return x500Name.MatchString(id) }
+func isX500Name(id string) bool { return x500Name().MatchString(id) }
 
 var subjectText = regexp.MustCompile(`^(?s)(,|(CN|C|L|ST|STREET|O|OU|UID|DC|[\d.]+)=([^,\\]|\\.)*)+$`)
 
