@@ -28,4 +28,10 @@ func (l *eventLoop) Send(message any) { l.net.Post(func() { l.Handle(message) })
 
 func (l *eventLoop) Wake() { l.net.Wake() }
 
+func (l *eventLoop) WakeAfter(caller env.Ref) {
+	if r, hasMailbox := caller.(*ref); !hasMailbox || !r.mailbox.visitAfterwards(l.net) {
+		l.Wake()
+	}
+}
+
 func (l *eventLoop) BufferedBytes() int { return l.net.BufferedBytes() }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/internal/ring"
+	"github.com/troupe/troupe/netio"
 )
 
 // mailbox is protoactor's queue and dispatcher in one. The library's own cannot let a sender run an actor
@@ -22,6 +23,23 @@ type mailbox struct {
 	running bool
 	// suspended follows a panic. It belongs to whoever has the actor, and is for good, since the member stops.
 	suspended bool
+	// isLent says that a sender has the actor, and owed has the loops to which it owes a turn. They too belong to whoever has the actor.
+	isLent bool
+	owed   owedTurns
+}
+
+// owedTurns is a few, since one sender takes them one after the other. The first ones are set.
+type owedTurns [2]*netio.Loop
+
+// visitAfterwards reports whether the loop will get a turn once the actor's sender has let go of it.
+func (b *mailbox) visitAfterwards(loop *netio.Loop) bool {
+	for i := 0; b.isLent && i < len(b.owed); i++ {
+		if b.owed[i] == nil || b.owed[i] == loop {
+			b.owed[i] = loop
+			return true
+		}
+	}
+	return false
 }
 
 // direct wraps a message that its sender delivers itself if the actor is idle. Otherwise it queues like any
@@ -59,15 +77,24 @@ func (b *mailbox) PostUserMessage(message any) {
 	if !b.claim(&b.user, message, isDirect || b.wake == nil) {
 		return
 	}
-	b.deliver(message, false)
 	if b.wake == nil {
+		b.deliver(message, false)
 		b.run()
 		return
 	}
+	b.isLent = true
+	b.deliver(message, false)
 	if d.andFlush && b.takeFlush() {
 		b.deliver(env.Flush{}, false)
 	}
+	owed := b.owed
+	b.isLent, b.owed = false, owedTurns{}
 	b.giveBack()
+	for _, loop := range owed {
+		if loop != nil {
+			loop.Visit()
+		}
+	}
 }
 
 // claim reports whether the caller now has the actor. If not, the message is queued, and somebody else has.

@@ -33,7 +33,7 @@ type Receiver interface {
 	Closed(cause error)
 }
 
-// Conn is a client's connection. It belongs to its loop's goroutine.
+// Conn is a client's connection. It is used only in its loop's turns.
 type Conn struct {
 	loop     *Loop
 	receiver Receiver
@@ -267,7 +267,7 @@ func (c *Conn) inputFull() bool {
 
 // flush writes the output, and then closes, parks or unparks the connection as it needs.
 func (c *Conn) flush() {
-	if c.aborted {
+	if c.aborted && !c.loop.hasGuest {
 		c.resetOnClose()
 		c.finish(c.cause)
 		return
@@ -275,16 +275,24 @@ func (c *Conn) flush() {
 	if c.secure != nil && !c.finished {
 		c.encryptOutput()
 	}
-	if c.polled != nil {
-		c.flushPolled()
-	}
-	if c.parked != nil && !c.isWriting {
-		c.flushParked()
+	if c.loop.hasGuest {
+		c.flushAsGuest()
+	} else {
+		c.flushSocket()
 	}
 	c.trimBuffers()
 	if c.unsentBytes() < c.roomBelow && c.cause == nil {
 		c.roomBelow = 0
 		c.receiver.Room()
+	}
+}
+
+func (c *Conn) flushSocket() {
+	if c.polled != nil {
+		c.flushPolled()
+	}
+	if c.parked != nil && !c.isWriting {
+		c.flushParked()
 	}
 }
 

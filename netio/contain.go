@@ -34,5 +34,9 @@ func (c *Conn) contain(work func()) {
 // fail closes c because of a server-side error, and logs that for the operator.
 func (c *Conn) fail(cause error) {
 	c.loop.server.faults.Error().Err(cause).Stringer("client", c.remote).Msg("connection failed")
+	if c.loop.hasGuest {
+		c.Abort(cause)
+		return
+	}
 	c.finish(cause)
 }

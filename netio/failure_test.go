@@ -27,6 +27,8 @@ type faulty struct {
 	// pollerFull has enrolments end as gnet's do when epoll_ctl fails.
 	pollerFull atomic.Bool
 	failure    chan error
+	// forGuest is run in the next turn of a guest. The turn guards it.
+	forGuest func()
 }
 
 func (f *faulty) reach(call string) {
@@ -35,8 +37,14 @@ func (f *faulty) reach(call string) {
 	}
 }
 
-func (f *faulty) BeginTurn() {}
-func (f *faulty) EndTurn()   { f.reach("EndTurn") }
+func (f *faulty) BeginTurn() {
+	if work := f.forGuest; work != nil && f.loop.hasGuest {
+		f.forGuest = nil
+		work()
+	}
+}
+
+func (f *faulty) EndTurn() { f.reach("EndTurn") }
 
 func (f *faulty) Opened(c *Conn) Receiver {
 	f.reach("Opened")

@@ -1,6 +1,7 @@
 package netio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,7 +28,7 @@ type Handler interface {
 	EndTurn()
 }
 
-// Loop is one gnet event loop. Only Post and Wake may be called from other goroutines.
+// Loop is one gnet event loop. Only Post, Wake and Visit may be called from other goroutines.
 type Loop struct {
 	server  *Server
 	handler Handler
@@ -42,6 +43,10 @@ type Loop struct {
 
 	mu    sync.Mutex
 	inbox []func()
+
+	// turnMu is held for a turn, and guards all that follows. Only a guest ever contends for it.
+	turnMu              sync.Mutex
+	hasGuest, isStopped bool
 
 	spareInbox []func()
 	conns      map[*Conn]struct{}
@@ -145,6 +150,12 @@ func (l *Loop) runOrFail(work func()) {
 }
 
 func (l *Loop) turn(work func()) {
+	l.turnMu.Lock()
+	defer l.turnMu.Unlock()
+	l.runTurn(work)
+}
+
+func (l *Loop) runTurn(work func()) {
 	l.runOrFail(func() {
 		l.handler.BeginTurn()
 		work()
@@ -170,6 +181,7 @@ func (l *Loop) stop() error {
 	closed := make(chan struct{})
 	l.Post(func() {
 		defer close(closed)
+		l.isStopped = true
 		for c := range l.conns {
 			c.finish(errStopping)
 		}
@@ -216,13 +228,14 @@ func (e events) OnTraffic(polled gnet.Conn) gnet.Action {
 }
 
 func (e events) OnClose(polled gnet.Conn, cause error) gnet.Action {
-	if c, isClient := polled.Context().(*Conn); isClient && !c.finished {
-		c.polled = nil
-		if cause == nil {
-			cause = io.EOF
-		}
-		e.loop.turn(func() { c.finish(cause) })
+	c, isClient := polled.Context().(*Conn)
+	if !isClient || c.finished {
+		return gnet.None
 	}
+	e.loop.turnMu.Lock()
+	defer e.loop.turnMu.Unlock()
+	c.polled = nil
+	e.loop.runTurn(func() { c.finish(cmp.Or(cause, io.EOF)) })
 	return gnet.None
 }
 

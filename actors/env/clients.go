@@ -12,6 +12,8 @@ type EventLoop interface {
 	Address
 	// Wake has the loop begin a turn. Any goroutine may call it.
 	Wake()
+	// WakeAfter is Wake for a little work, by an actor. If a sender is running that actor, it may take the turn itself afterwards.
+	WakeAfter(caller Ref)
 	// BufferedBytes is the sum of Conn.BufferedBytes, as of the last turn. Only the handler may call it.
 	BufferedBytes() int
 }

@@ -4,11 +4,15 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/internal/replication/zab"
 )
 
 // maxSleptThrough is how many changes and entries together a loop may sleep through. It keeps their views alive meanwhile.
 const maxSleptThrough = 32
+
+// maxLittleWork is the most changes, results and sessions in commits that take a loop only a moment.
+const maxLittleWork = 128
 
 // commitQueue takes what the role has to say to all loops at once. With a message for each, one loop could
 // acknowledge a write before another had it, and a second client of this member could then miss that
@@ -33,7 +37,8 @@ type entry struct {
 // cursor is one loop's place in the queue.
 type cursor struct {
 	loopIndex int
-	wake      func()
+	// loop is set before the first entry.
+	loop      env.EventLoop
 	seen      *entry
 	interests interests
 }
@@ -41,8 +46,8 @@ type cursor struct {
 func newCommitQueue() *commitQueue { return &commitQueue{last: &entry{}} }
 
 // addCursor must come before the first entry.
-func (q *commitQueue) addCursor(wake func()) *cursor {
-	c := &cursor{loopIndex: len(q.cursors), wake: wake, seen: q.last}
+func (q *commitQueue) addCursor() *cursor {
+	c := &cursor{loopIndex: len(q.cursors), seen: q.last}
 	q.cursors = append(q.cursors, c)
 	return c
 }
@@ -60,13 +65,13 @@ func (q *commitQueue) Announce(message any) {
 func (q *commitQueue) wakeAll() {
 	q.sleptThrough = 0
 	for _, c := range q.cursors {
-		c.wake()
+		c.loop.Wake()
 	}
 }
 
 // Publish wakes only the loops that have something to tell a client. The others read the queue before they
 // next answer anything, so no client can tell that they slept.
-func (q *commitQueue) Publish(commits []zab.Commit) {
+func (q *commitQueue) Publish(commits []zab.Commit, role env.Ref) {
 	e := &entry{commits: commits, fanOuts: make([]fanOut, len(commits))}
 	for i := range commits {
 		e.fanOuts[i].changes = commits[i].Changes
@@ -74,17 +79,26 @@ func (q *commitQueue) Publish(commits []zab.Commit) {
 	}
 	q.add(e)
 	q.sleptThrough++
+	work := 0
 	for i := range commits {
 		commit := &commits[i]
 		q.sleptThrough += len(commit.Changes)
-		if q.sleptThrough > maxSleptThrough || len(commit.Closed)+len(commit.Moved) > maxSleptThrough {
-			q.wakeAll()
-			return
-		}
+		work += len(commit.Changes) + len(commit.Results) + len(commit.Closed) + len(commit.Moved)
+	}
+	if work > maxLittleWork {
+		q.wakeAll()
+		return
+	}
+	areAllDue := q.sleptThrough > maxSleptThrough
+	if areAllDue {
+		q.sleptThrough = 0
 	}
 	for _, c := range q.cursors {
-		if slices.ContainsFunc(commits, c.isConcerned) {
-			c.wake()
+		switch {
+		case slices.ContainsFunc(commits, c.isConcerned):
+			c.loop.WakeAfter(role)
+		case areAllDue:
+			c.loop.Wake()
 		}
 	}
 }
@@ -98,7 +112,7 @@ func (c *cursor) isConcerned(commit zab.Commit) bool {
 // at the queue, so one of us sees the other.
 func (c *cursor) lookAgain() {
 	if c.seen.next.Load() != nil {
-		c.wake()
+		c.loop.Wake()
 	}
 }
 

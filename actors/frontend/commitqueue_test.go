@@ -63,7 +63,7 @@ func TestARecursiveWatchWakesItsLoopUntilItIsGone(t *testing.T) {
 		want    []int
 	}{{addWatch{watcher, "/", watch.Recursive}, []int{0}}, {dropWatches{watcher}, nil}} {
 		f.env.Loops[0].Turn(func() { registry.self.Send(step.message) })
-		if got := f.wokenBy(func() { f.commits.Publish([]zab.Commit{{Changes: []tree.Change{{Type: wire.NodeChildrenChanged}}}}) }); !slices.Equal(got, step.want) {
+		if got := f.wokenBy(func() { f.commits.Publish([]zab.Commit{{Changes: []tree.Change{{Type: wire.NodeChildrenChanged}}}}, f.role) }); !slices.Equal(got, step.want) {
 			t.Errorf("after %T, loops %v were woken, want %v", step.message, got, step.want)
 		}
 	}
@@ -73,7 +73,7 @@ func TestALoopWakesForAChangeThatCameWhileItSetItsFirstWatch(t *testing.T) {
 	f := newTestFrontend(t, 2, nil)
 	woken := f.wokenBy(func() {
 		f.env.Loops[0].Turn(func() {
-			f.commits.Publish([]zab.Commit{{Changes: unwatched(1)}})
+			f.commits.Publish([]zab.Commit{{Changes: unwatched(1)}}, f.role)
 			registry := f.loops[0].registry
 			registry.self.Send(addWatch{&client{watcher: registry.watches.NewWatcher(nil)}, "/watched", watch.Data})
 		})

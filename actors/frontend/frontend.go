@@ -63,6 +63,7 @@ func New(member *env.Member, options Options) (*Frontend, error) {
 		if l.self, err = member.StartLoop(l); err != nil {
 			return nil, err
 		}
+		l.cursor.loop = l.self
 		f.loops = append(f.loops, l)
 	}
 	return f, nil

@@ -57,7 +57,7 @@ func (f *testFrontend) submitted() []zab.Request {
 
 func (f *testFrontend) publish(commit zab.Commit) {
 	commit.View = f.view
-	f.commits.Publish([]zab.Commit{commit})
+	f.commits.Publish([]zab.Commit{commit}, f.role)
 	f.env.Run()
 }
 

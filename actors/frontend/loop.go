@@ -93,7 +93,7 @@ func newLoop(f *Frontend, index int) *loop {
 		longIntake: newIntake(f.member, f.member.Limits.MemoryBytes/8/f.options.Loops),
 	}
 	l.traffic.readSizes = namespaces.NewCounter(f.readNamespaces)
-	l.cursor = f.commits.addCursor(func() { l.self.Wake() })
+	l.cursor = f.commits.addCursor()
 	l.clients = newClientTable(l.cursor)
 	l.auditor = newAuditor(l)
 	l.registry = spawnRegistry(l)

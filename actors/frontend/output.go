@@ -103,14 +103,14 @@ func (s *session) read(request *pending) query.Watch {
 	s.countSent()
 	if s.clearWayForNew(l.view.Zxid()) && l.slicer.hasAllowance() {
 		before, shared := conn.Output(), conn.Insertions()
-		bytesBefore := len(before) + shared.Bytes()
+		sharedBefore := shared.Bytes()
 		after, w, fits := query.AnswerSharing(before, shared, l.replyBytes(), l.view, &s.caller, request.xid, request.op, request.body)
 		conn.SetOutput(after)
 		l.countReads()
 		if fits {
-			frameBytes := len(after) + shared.Bytes() - bytesBefore
-			s.countReply(frameBytes)
-			l.slicer.spend(frameBytes)
+			encodedBytes, sharedBytes := len(after)-len(before), shared.Bytes()-sharedBefore
+			s.countReply(encodedBytes + sharedBytes)
+			l.slicer.spend(encodedBytes + sharedBytes/sharedBytesPerEncoded)
 			return w
 		}
 		l.slicer.spend(l.replyBytes())

@@ -70,7 +70,7 @@ func TestOthersAreServedBetweenTheSlicesOfAHugeCommit(t *testing.T) {
 	f := newTestFrontend(t, 1, tinySlices)
 	watcher, bystander := f.watchAll(), f.connect()
 	changes := f.creations(slices.Repeat([]string{"/n"}, count)...)
-	f.commits.Publish([]zab.Commit{{View: f.view, Changes: changes}})
+	f.commits.Publish([]zab.Commit{{View: f.view, Changes: changes}}, f.role)
 
 	// Neither of these runs the actors beyond its own turn.
 	watcher.askInOneTurn(wire.OpPing, nil)
@@ -87,7 +87,7 @@ func TestWatchersTakeTurns(t *testing.T) {
 	f := newTestFrontend(t, 1, func(l *env.Limits) { l.SliceBytes, l.QuantumBytes = 400, 100 })
 	first, second := f.watchAll(), f.watchAll()
 	changes := f.creations(slices.Repeat([]string{"/n"}, 1000)...)
-	f.commits.Publish([]zab.Commit{{View: f.view, Changes: changes}})
+	f.commits.Publish([]zab.Commit{{View: f.view, Changes: changes}}, f.role)
 	f.env.Loops[0].Turn(func() {})
 	for _, c := range []*testClient{first, second} {
 		if sent := len(c.Output()); sent == 0 || sent > 400 {

@@ -21,7 +21,7 @@ type Directory struct {
 
 // CommitQueue takes what the role has to say to all event loops, in one order. Only the role may use it.
 type CommitQueue interface {
-	Publish(commits []zab.Commit)
+	Publish(commits []zab.Commit, role env.Ref)
 	// Announce adds any of the messages in loop.go that a role sends.
 	Announce(message any)
 }

@@ -68,7 +68,7 @@ func (r *role) Identify(ensemble identity.Ensemble) {
 func (r *role) Publish(commits []zab.Commit) {
 	r.writes.window.addWaitsTo(commits)
 	r.member.Observer.Published(commits)
-	r.directory.Commits.Publish(commits)
+	r.directory.Commits.Publish(commits, r.self)
 	r.writes.answered(commits)
 	if r.writes.mayRelease() {
 		r.scheduleFlush()

@@ -30,7 +30,7 @@ func (n *network) Dial(string, env.Address) (cancel func()) {
 
 type commitQueue struct{ envtest.Inbox }
 
-func (q *commitQueue) Publish(commits []zab.Commit) { q.Send(commits) }
+func (q *commitQueue) Publish(commits []zab.Commit, _ env.Ref) { q.Send(commits) }
 
 func (q *commitQueue) Announce(message any) { q.Send(message) }
 

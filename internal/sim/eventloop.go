@@ -44,6 +44,8 @@ func (l *eventLoop) Wake() {
 	}
 }
 
+func (l *eventLoop) WakeAfter(env.Ref) { l.Wake() }
+
 func (l *eventLoop) BufferedBytes() int { return l.bufferedBytes }
 
 func (l *eventLoop) stoppedUntil() time.Duration { return max(l.laggingUntil, l.process.pausedUntil) }

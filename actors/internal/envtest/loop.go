@@ -30,6 +30,9 @@ func (e *Env) StartLoop(handler env.LoopHandler) (env.EventLoop, error) {
 // Send implements env.EventLoop.
 func (l *Loop) Send(message any) { l.post(func() { l.handler.Handle(message) }) }
 
+// WakeAfter implements env.EventLoop.
+func (l *Loop) WakeAfter(env.Ref) { l.Wake() }
+
 // Wake implements env.EventLoop.
 func (l *Loop) Wake() {
 	l.Wakes++

@@ -114,6 +114,10 @@ func (b *commitBuilder) cut() {
 	b.commits = append(b.commits, Commit{
 		b.frozen, detach(&b.outcome.Changes), detach(&b.results), detach(&b.outcome.Closed), detach(&b.moved), detach(&b.elsewhere),
 	})
+	if b.outcome.PinsMuch {
+		// Later Commits get another array, or large transactions would accumulate in this one.
+		b.outcome.Changes, b.outcome.PinsMuch = nil, false
+	}
 }
 
 // take cuts the current Commit, and removes and returns all that have been built.

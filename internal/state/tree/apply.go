@@ -32,6 +32,8 @@ type Change struct {
 // Outcome collects what transactions did. It refers to the bytes that they came from.
 type Outcome struct {
 	Changes []Change
+	// PinsMuch says that some of the Changes point into a large transaction, which their array keeps in memory.
+	PinsMuch bool
 	// Closed lists the sessions that ended.
 	Closed []wire.SessionID
 	// WantReply says that a client waits for the next transaction. The body of its reply is then
@@ -91,16 +93,14 @@ func (d *Draft) begin(header wire.TxnHeader, sourceBytes int, o *Outcome) {
 	d.keepableBytes, d.offeredBytes = d.offeredBytes, 0
 	if o != nil {
 		o.Code = wire.OK
-		o.unpinIfLarge(sourceBytes)
+		o.noteSource(sourceBytes)
 	}
 }
 
-// unpinIfLarge starts a new array of Changes if the next ones come from many bytes. A Change points into those bytes, and
-// the array keeps even long-dispatched ones alive, so large transactions would accumulate in memory.
-func (o *Outcome) unpinIfLarge(sourceBytes int) {
+func (o *Outcome) noteSource(sourceBytes int) {
 	const largeBytes = 16 << 10
 	if o != nil && sourceBytes > largeBytes {
-		o.Changes = slices.Clip(o.Changes)
+		o.PinsMuch = true
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,7 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		x, model, gen := emptyIndex(), map[string]string{}, generation(1)
 		var kept []frozen
+		var remembered shortcuts
 		for step := range 60000 {
 			// The tree grows to three levels, then shrinks to nothing.
 			number := random.IntN(6000)
@@ -31,8 +33,12 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 				number = step % 6000
 			}
 			key := fmt.Sprint(number, strings.Repeat("k", number%300/290*200*int(1+seed/3*100)))
-			var r route
+			var r, byShortcut route
 			x.find([]byte(key), &r)
+			remembered.find(x, []byte(key), &byShortcut)
+			if !reflect.DeepEqual(r, byShortcut) {
+				t.Fatalf("seed %d, step %d: a shortcut leads to %v, and a search to %v", seed, step, byShortcut, r)
+			}
 			if step >= 50000 || random.IntN(4) == 0 {
 				delete(model, key)
 				x.put(gen, &r, []byte(key), nil)

@@ -161,7 +161,7 @@ func (d *Draft) prepareKeeperWrite(multi *multiTxn, c *checker, w *wire.Write, o
 	}
 	if w.Op == wire.OpRemoveRecursive {
 		multi.removedNodes += len(parts)
-		o.unpinIfLarge(len(multi.b) - bytesBefore)
+		o.noteSource(len(multi.b) - bytesBefore)
 	}
 	d.mutateLabelled(c.request.TxnHeader, label, parts, o)
 	return wire.OK
