@@ -40,7 +40,7 @@ func openProcessLog(cmd *cobra.Command, path string) (*processLog, error) {
 		out = p.file
 	}
 	p.writer = serverlog.NewWriter(out, p.flagLevel)
-	p.Logger = log.Output(p.writer).Level(min(p.flagLevel, zerolog.DebugLevel))
+	p.Logger = log.Output(p.writer).Level(min(p.flagLevel, zerolog.DebugLevel)).Sample(p.writer)
 	return p, nil
 }
 

@@ -48,6 +48,9 @@ func (w *Writer) SetLevel(level zerolog.Level) { w.level.Store(int32(level)) }
 // Level returns the lowest level that is written.
 func (w *Writer) Level() zerolog.Level { return zerolog.Level(w.level.Load()) }
 
+// Sample implements zerolog.Sampler, so that debug lines are not even formatted while they would be dropped.
+func (w *Writer) Sample(level zerolog.Level) bool { return level >= min(w.Level(), zerolog.InfoLevel) }
+
 // Write passes on a line that has no level.
 func (w *Writer) Write(line []byte) (int, error) { return w.out.Write(line) }
 

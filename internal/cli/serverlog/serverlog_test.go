@@ -2,6 +2,7 @@ package serverlog
 
 import (
 	"bytes"
+	"io"
 	"strings"
 	"testing"
 
@@ -38,5 +39,17 @@ func TestRedaction(t *testing.T) {
 		if got := string(Redactor{Dirs: []string{"/data", ""}}.Warnings([]byte(log))); got != `{"level":"warn",`+want+"}\n" {
 			t.Errorf("%s became %s", line, got)
 		}
+	}
+}
+
+func TestDebugLinesAreFormattedOnlyWhileTheyAreWritten(t *testing.T) {
+	w := NewWriter(io.Discard, zerolog.ErrorLevel)
+	log := zerolog.New(w).Sample(w)
+	if log.Debug().Enabled() || !log.Info().Enabled() {
+		t.Error("debug lines are formatted in vain, or the audit log's lines are dropped")
+	}
+	w.SetLevel(zerolog.DebugLevel)
+	if !log.Debug().Enabled() {
+		t.Error("debug lines stay off")
 	}
 }

@@ -1,8 +1,7 @@
 package zab
 
 import (
-	"cmp"
-	"slices"
+	"sort"
 
 	"github.com/troupe/troupe/internal/invariant"
 	"github.com/troupe/troupe/internal/wire"
@@ -33,8 +32,17 @@ func (h *history) append(b wire.Batch) {
 
 // firstAfter returns the index of the first batch that has a transaction above z.
 func (h *history) firstAfter(z wire.Zxid) int {
-	i, _ := slices.BinarySearchFunc(h.batches, z+1, func(b wire.Batch, z wire.Zxid) int { return cmp.Compare(b.Last, z) })
-	return i
+	return firstAbove(h.batches, z, func(b *wire.Batch) wire.Zxid { return b.Last })
+}
+
+// firstAbove returns the index of the first item that ends above z. It is nearly always among the newest, so the search
+// widens from there, and leaves the memory of the old ones alone.
+func firstAbove[T any](sorted []T, z wire.Zxid, last func(*T) wire.Zxid) int {
+	from := len(sorted)
+	for step := 1; from > 0 && last(&sorted[from-1]) > z; step *= 2 {
+		from = max(0, from-step)
+	}
+	return from + sort.Search(len(sorted)-from, func(i int) bool { return last(&sorted[from+i]) > z })
 }
 
 // floor returns the highest position in the history that is not above z, which is not below base.

@@ -1,9 +1,7 @@
 package zab
 
 import (
-	"cmp"
 	"maps"
-	"slices"
 
 	"github.com/troupe/troupe/internal/monitor/histogram"
 	"github.com/troupe/troupe/internal/wire"
@@ -65,8 +63,7 @@ func (s *stamps) add(b wire.Batch) {
 
 // above returns the runs that end above z.
 func (s stamps) above(z wire.Zxid) stamps {
-	i, _ := slices.BinarySearchFunc(s, z+1, func(run stampRun, z wire.Zxid) int { return cmp.Compare(run.last, z) })
-	return s[i:]
+	return s[firstAbove(s, z, func(run *stampRun) wire.Zxid { return run.last }):]
 }
 
 // timeRange adds the ages of the transactions above after, and returns their number. As in Java, it leaves out the ages of
