@@ -180,7 +180,7 @@ func (c *conn) SetOutput(b []byte) {
 	c.scheduleFlush()
 }
 
-// Insertions is nil, as under TLS. No simulated value is long enough for one.
+// Insertions is nil, as under TLS. The tests of netio have those.
 func (c *conn) Insertions() *wire.Insertions { return nil }
 
 func (c *conn) PauseReading(paused bool) {

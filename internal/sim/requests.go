@@ -81,20 +81,28 @@ func (c *client) anyWrite() *checker.Request {
 	if c.connection.record.HasFlags() && c.oneIn(3) {
 		return c.markedKeeperWrite(w)
 	}
-	path := pathOf(w.Number())
+	path, data := pathOf(w.Number()), w.Data(c.markRepeats())
 	switch c.random.IntN(10) {
 	case 0:
-		return &checker.Request{Op: wire.OpCreate, Body: appendCreate(nil, "/s", w.Mark(), wire.Sequential), Write: w}
+		return &checker.Request{Op: wire.OpCreate, Body: appendCreate(nil, "/s", data, wire.Sequential), Write: w}
 	case 1, 2:
-		return &checker.Request{Op: wire.OpCreate2, Body: appendCreate(nil, path, w.Mark(), wire.Ephemeral), Write: w}
+		return &checker.Request{Op: wire.OpCreate2, Body: appendCreate(nil, path, data, wire.Ephemeral), Write: w}
 	case 3:
 		// This leaves a container for the leader to clear away.
-		b := appendCreate(wire.AppendMultiPart(nil, wire.OpCreateContainer), path, w.Mark(), wire.Container)
+		b := appendCreate(wire.AppendMultiPart(nil, wire.OpCreateContainer), path, data, wire.Container)
 		b = appendCreate(wire.AppendMultiPart(b, wire.OpCreate), path+"/c", nil, wire.Persistent)
 		b = wire.AppendInt(wire.AppendString(wire.AppendMultiPart(b, wire.OpDelete), path+"/c"), wire.AnyVersion)
 		return &checker.Request{Op: wire.OpMulti, Body: wire.AppendMultiEnd(b), Write: w}
 	}
-	return &checker.Request{Op: wire.OpSetData, Body: appendSet(nil, w.Mark(), wire.AnyVersion), Write: w}
+	return &checker.Request{Op: wire.OpSetData, Body: appendSet(nil, data, wire.AnyVersion), Write: w}
+}
+
+// markRepeats makes some values too long for a leaf of the tree, for copying to the log, or for sharing an array.
+func (c *client) markRepeats() int {
+	if c.largeValues && c.oneIn(4) {
+		return pick(&c.agenda, 100, 1000, 5000)
+	}
+	return 1
 }
 
 const superUserCredential = "super:simulated"

@@ -24,6 +24,8 @@ type shape struct {
 	tickPeriod                          time.Duration
 	readOnlyMode, restores, linksUseTLS bool
 	flowControl
+	// largeValues says that some writes have up to 40 KB, and that the buffers have room for those.
+	largeValues bool
 	// upgrades says that the members may lose their identities, all at once.
 	upgrades bool
 	// gentle runs have one fault at a time, which clients of the other members must not notice.
@@ -86,6 +88,10 @@ func (w *world) drawShape() shape {
 	s.restores, s.linksUseTLS = a.oneIn(3), a.oneIn(4)
 	s.flowControl = a.drawFlowControl(s.gentle)
 	s.drawTransfer(a)
+	s.largeValues = !s.gentle && s.transfer == "" && a.oneIn(12)
+	if s.largeValues {
+		s.flowControl = flowControl{socketBytes: roomy, linkBytes: roomy, outputBytes: roomy, tightWindow: s.tightWindow}
+	}
 	s.tickPeriod = env.NewSettings(configs.Config{TickTime: s.tick, LeaderTimeout: s.leaderTimeout}).TickPeriod
 	if s.standalone && s.lastCounter == wire.LastCounter && a.oneIn(2) {
 		d := s.firstView.Edit()

@@ -16,6 +16,8 @@ type Write struct {
 	// sent is where history ended when the client sent it.
 	sent, applied *entry
 	refused       bool
+	// data is what Data has made, or nil.
+	data []byte
 }
 
 const markPrefix = "mark"
@@ -23,6 +25,12 @@ const markPrefix = "mark"
 // Mark returns bytes that no other write has.
 func (w *Write) Mark() []byte {
 	return binary.BigEndian.AppendUint32([]byte(markPrefix), uint32(w.number))
+}
+
+// Data returns the mark so many times over, which history must then have to the byte.
+func (w *Write) Data(repeats int) []byte {
+	w.data = bytes.Repeat(w.Mark(), repeats)
+	return w.data
 }
 
 // Number counts the writes of all clients.
@@ -103,6 +111,8 @@ func (r *Checker) applied(e *entry) {
 	}
 	w := r.writes[binary.BigEndian.Uint32(mark)]
 	switch {
+	case w.data != nil && !bytes.Equal(parts[0].Data, w.data):
+		Fail(OnceInOrder, "write %d is applied at %v with other data", w.number, e.zxid)
 	case w.applied != nil:
 		Fail(OnceInOrder, "write %d is applied at %v and again at %v", w.number, w.applied.zxid, e.zxid)
 	case w.refused:
