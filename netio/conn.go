@@ -66,6 +66,8 @@ type Conn struct {
 	readsStopped, readsPaused bool
 	flushScheduled            bool
 	aborted                   bool
+	// isSlotReleased says that the connection no longer counts against the limits.
+	isSlotReleased bool
 	// finished says that the socket is closed.
 	finished bool
 }
@@ -267,7 +269,11 @@ func (c *Conn) inputFull() bool {
 
 // flush writes the output, and then closes, parks or unparks the connection as it needs.
 func (c *Conn) flush() {
-	if c.aborted && !c.loop.hasGuest {
+	switch {
+	case c.aborted && c.loop.hasGuest:
+		c.loop.Post(c.scheduleFlush)
+		return
+	case c.aborted:
 		c.resetOnClose()
 		c.finish(c.cause)
 		return
@@ -297,7 +303,7 @@ func (c *Conn) flushSocket() {
 }
 
 func (c *Conn) flushPolled() {
-	written, isWhole, err := c.writeOutput()
+	written, isWhole, err := c.writePolled()
 	if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
 		c.finish(err)
 		return
@@ -314,6 +320,27 @@ func (c *Conn) flushPolled() {
 		c.finish(c.cause)
 	} else if c.inputFull() {
 		c.park()
+	}
+}
+
+// writePolled releases the slot ahead of a last reply, since a client that has closed its session may reconnect as soon
+// as it has read that. A connection that has to linger takes its slot back.
+func (c *Conn) writePolled() (written int, isWhole bool, err error) {
+	if c.cause != nil {
+		c.releaseSlot()
+	}
+	written, isWhole, err = c.writeOutput()
+	if !isWhole && c.isSlotReleased {
+		c.isSlotReleased = false
+		c.loop.server.retake(c.remote.Addr())
+	}
+	return written, isWhole, err
+}
+
+func (c *Conn) releaseSlot() {
+	if !c.isOwner && !c.isSlotReleased {
+		c.isSlotReleased = true
+		c.loop.server.release(c.remote.Addr())
 	}
 }
 
@@ -335,9 +362,7 @@ func (c *Conn) finish(cause error) {
 		c.cause = cause
 	}
 	// Release the slot before the client can see the close, so that an immediate reconnect is within the limits.
-	if !c.isOwner {
-		c.loop.server.release(c.remote.Addr())
-	}
+	c.releaseSlot()
 	c.noteLoss()
 	c.unpoll()
 	if c.parked != nil {

@@ -20,7 +20,7 @@ func (l *Loop) Visit() {
 
 // flushAsGuest writes what the socket takes at once, and leaves all else to the loop's own goroutine.
 func (c *Conn) flushAsGuest() {
-	isDone := c.polled != nil && !c.aborted && c.writeAll() && c.cause == nil && !c.inputFull()
+	isDone := c.polled != nil && c.writeAll() && c.cause == nil && !c.inputFull()
 	if !isDone {
 		c.loop.Post(c.scheduleFlush)
 	}
@@ -28,7 +28,7 @@ func (c *Conn) flushAsGuest() {
 
 // writeAll reports whether no output is left. The next write finds any error again.
 func (c *Conn) writeAll() bool {
-	written, isWhole, _ := c.writeOutput()
+	written, isWhole, _ := c.writePolled()
 	out := c.forSocket()
 	if isWhole {
 		c.loop.returnBuffer(*out)

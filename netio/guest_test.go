@@ -82,3 +82,24 @@ func TestAGuestDoesNotWaitForATurnThatIsUnderWay(t *testing.T) {
 		t.Error("no later turn is due, so the guest's work would be left undone")
 	}
 }
+
+func TestAConnectionStopsCountingBeforeItsLastReplyUnlessThatLingers(t *testing.T) {
+	for size, want := range map[int]int{100: 0, 16 << 20: 1} {
+		f, _ := startFaulty(t)
+		client := dialRaw(t, f.address)
+		expectEcho(t, client, 1)
+		counted := -1
+		f.visit(t, func(c *Conn) {
+			c.SetOutput(make([]byte, size))
+			c.Close(io.EOF)
+			c.flush()
+			counted = f.server.Connections()
+		})
+		if read, err := io.Copy(io.Discard, client); counted != want || read != int64(size) || err != nil {
+			t.Errorf("%d connections counted after the write, want %d; the client read %d of %d bytes: %v", counted, want, read, size, err)
+		}
+		if left := f.server.Connections(); left != 0 {
+			t.Errorf("%d connections count after the close", left)
+		}
+	}
+}

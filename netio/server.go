@@ -229,6 +229,14 @@ func (s *Server) admit(address netip.Addr) (Refusal, error) {
 	return "", nil
 }
 
+// retake undoes release, whatever the limits are by now.
+func (s *Server) retake(address netip.Addr) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conns++
+	s.byAddress[address]++
+}
+
 func (s *Server) release(address netip.Addr) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -66,3 +66,13 @@ func (l *loop) publishMemory() {
 	}
 	l.memory.publish(int(sum))
 }
+
+// chargeForShared returns what a slicer is to spend on output that only the kernel copies, which takes a loop little time. But
+// what a socket does not take is copied after all, so the discount needs a budget in which a turn's output cannot matter.
+func (m *memoryAccount) chargeForShared(bytes int) int {
+	const discount, leastBudgetSlices = 4, 64
+	if !m.isAmple() || m.limits.MemoryBytes < leastBudgetSlices*m.limits.SliceBytes {
+		return bytes
+	}
+	return bytes / discount
+}

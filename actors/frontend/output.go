@@ -110,7 +110,7 @@ func (s *session) read(request *pending) query.Watch {
 		if fits {
 			encodedBytes, sharedBytes := len(after)-len(before), shared.Bytes()-sharedBefore
 			s.countReply(encodedBytes + sharedBytes)
-			l.slicer.spend(encodedBytes + sharedBytes/sharedBytesPerEncoded)
+			l.slicer.spend(encodedBytes + l.memory.chargeForShared(sharedBytes))
 			return w
 		}
 		l.slicer.spend(l.replyBytes())

@@ -22,9 +22,6 @@ type slicer struct {
 	isRefillDue bool
 }
 
-// sharedBytesPerEncoded is the rate for output that only the kernel copies. It takes a loop far less time than what it encodes.
-const sharedBytesPerEncoded = 8
-
 type (
 	// nextSlice is what a loop sends itself.
 	nextSlice struct{}

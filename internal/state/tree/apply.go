@@ -226,6 +226,10 @@ func (d *Draft) delete(z wire.Zxid, path []byte, o *Outcome) {
 	if isBuiltIn(path) {
 		return
 	}
+	if len(path) == 0 { // That is how the root is stored, and no leader deletes it.
+		d.conflictPath = []byte{}
+		return
+	}
 	parentPath := Parent(path)
 	above := d.visit(parentPath)
 	if !above.exists() {

@@ -273,3 +273,12 @@ func TestLoadNodeTakesANameThatOnlyOlderServersAllowed(t *testing.T) {
 		}
 	}
 }
+
+func TestADeleteOfTheEmptyPathLeavesTheRoot(t *testing.T) {
+	d := tree.New().Edit()
+	m := wire.Mutation{Op: wire.OpDelete, Path: []byte{}}
+	err := d.Apply(m.Append(wire.TxnHeader{Zxid: 1}.Append(nil, m.Op)), nil)
+	if !errors.Is(err, tree.ErrCannotApply) || !d.Get(nil, &tree.Node{}) || d.Digest() != tree.New().Digest() {
+		t.Errorf("got %v, and the tree\n%s", err, dump(d.Freeze()))
+	}
+}
