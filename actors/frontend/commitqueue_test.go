@@ -63,7 +63,9 @@ func TestARecursiveWatchWakesItsLoopUntilItIsGone(t *testing.T) {
 		want    []int
 	}{{addWatch{watcher, "/", watch.Recursive}, []int{0}}, {dropWatches{watcher}, nil}} {
 		f.env.Loops[0].Turn(func() { registry.self.Send(step.message) })
-		if got := f.wokenBy(func() { f.commits.Publish([]zab.Commit{{Changes: []tree.Change{{Type: wire.NodeChildrenChanged}}}}, f.role) }); !slices.Equal(got, step.want) {
+		if got := f.wokenBy(func() {
+			f.commits.Publish([]zab.Commit{{Changes: []tree.Change{{Type: wire.NodeChildrenChanged}}}}, f.role)
+		}); !slices.Equal(got, step.want) {
 			t.Errorf("after %T, loops %v were woken, want %v", step.message, got, step.want)
 		}
 	}

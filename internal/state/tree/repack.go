@@ -156,7 +156,8 @@ func (r *repacking) compact() *leaf {
 		l.tags[l.count], l.offsets[l.count] = old.tags[i], uint16(len(b)+start-runStart)
 		l.count++
 	}
-	l.buf = append(b, old.buf[runStart:runEnd]...)
+	b = append(b, old.buf[runStart:runEnd]...)
+	l.buf = b
 	l.tryInsert(r.at, r.key, r.value) // There is room now.
 	return l
 }
