@@ -61,7 +61,7 @@ func startTraced(t *testing.T, m *harness.Member, syncDelay time.Duration) strin
 	// With -D the server is our own child, so it ends with the test, and strace with it.
 	cmd := exec.Command("strace", slices.Concat([]string{
 		"-D", "-ff", "--seccomp-bpf", "-ttt", "-T", "-y", "-s", "65536", "-o", filepath.Join(dir, "thread"),
-		"-e", "trace=pwrite64,fdatasync,write", "-e", fmt.Sprint("inject=fdatasync:delay_enter=", syncDelay.Microseconds()),
+		"-e", "trace=pwrite64,pwritev,fdatasync,write", "-e", fmt.Sprint("inject=fdatasync:delay_enter=", syncDelay.Microseconds()),
 	}, server.Args)...)
 	cmd.Env = server.Env
 	harness.Spawn(t, m.String(), cmd)

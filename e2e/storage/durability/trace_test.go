@@ -50,7 +50,7 @@ func parseTrace(text string) (calls trace) {
 func (calls trace) durable() map[string]micros {
 	at := map[string]micros{}
 	for i, write := range calls {
-		if write.name != "pwrite64" || !strings.Contains(write.file, "/log.") {
+		if !strings.HasPrefix(write.name, "pwrite") || !strings.Contains(write.file, "/log.") {
 			continue
 		}
 		sync := slices.IndexFunc(calls[i:], func(c systemCall) bool {
