@@ -23,7 +23,7 @@ func (m *Member) RequireNoDigestMismatch() {
 	for _, run := range m.runs {
 		excused, err := checkDigests(run.Log())
 		if err != nil {
-			m.t.Fatalf("%v: %v", m, err)
+			m.t.Fatalf("%s: %v", run.name, err)
 		}
 		excusedInLatestStart = excused
 	}
