@@ -32,14 +32,21 @@ func makeRoom[T any](s *[]T, need, chunk int) {
 	}
 }
 
+// makeRoomLikeLast expects a new Commit to have about as many items as the last, since growing later would copy them.
+func makeRoomLikeLast[T any](s *[]T, need, lastCount int) {
+	const maxExpectedItems = 2048
+	if len(*s) == 0 {
+		need += min(lastCount*5/4, maxExpectedItems)
+	}
+	makeRoom(s, need, max(256, 2*need))
+}
+
 // detach returns the items in s, and leaves s empty with the capacity behind them.
 func detach[T any](s *[]T) []T {
 	held := slices.Clip(*s)
 	*s = (*s)[len(held):]
 	return held
 }
-
-const maxExpectedItems = 2048
 
 // begin returns the outcome for the next transaction to fill in. local says that a client of this member waits for its
 // result.
@@ -49,11 +56,7 @@ func (b *commitBuilder) begin(local, cutBefore bool) *tree.Outcome {
 	}
 	o := &b.outcome
 	o.WantReply = local
-	expected := 2
-	if len(o.Changes) == 0 {
-		expected += min(b.lastChanges*5/4, maxExpectedItems) // Growing later would copy them.
-	}
-	makeRoom(&o.Changes, expected, max(256, 2*expected))
+	makeRoomLikeLast(&o.Changes, 2, b.lastChanges)
 	if local {
 		makeRoom(&o.Replies, 256, 16<<10)
 	}
@@ -67,11 +70,7 @@ func (b *commitBuilder) answer(conn ConnID) {
 
 // result answers a request at the draft's present zxid.
 func (b *commitBuilder) result(conn ConnID, code wire.Code, body []byte) {
-	expected := 1
-	if len(b.results) == 0 {
-		expected += min(b.lastResults*5/4, maxExpectedItems)
-	}
-	makeRoom(&b.results, expected, max(256, 2*expected))
+	makeRoomLikeLast(&b.results, 1, b.lastResults)
 	result := inplace.Append(&b.results)
 	result.Conn, result.Zxid, result.Code, result.Body = conn, b.draft.Zxid(), code, body
 }

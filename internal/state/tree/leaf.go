@@ -22,8 +22,8 @@ const (
 // leaf is a sorted run of key-value records, in a buffer that the collector need not trace.
 //
 // The buffer begins with a prefix that all the keys share. Each record is a header with two lengths, the rest of its
-// key and then its value. Records stand in the order in which they were written, and the header sorts them.
-// So a change copies only the header and appends a record, while older versions of the leaf go on reading the same buffer.
+// key and then its value. Records stand in the order in which they were written, and the offsets sort them.
+// So a change copies only this struct and appends a record, while older versions of the leaf go on reading the same buffer.
 type leaf struct {
 	buf []byte
 	// tags has a hash of each key, so that a lookup reads only the record that it wants.
