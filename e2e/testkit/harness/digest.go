@@ -13,6 +13,8 @@ var (
 	countedLine    = regexp.MustCompile(`(?:\[(\d+) times\] )?Message: ?Digests are not matching`)
 	leaderLostLine = regexp.MustCompile(`Exception when (following|observing) the leader`)
 	electionLine   = regexp.MustCompile(`PeerState set to LOOKING`)
+	// A Java server loads its files on this thread.
+	loadingLine = regexp.MustCompile(`\[main\]|^\S+ main `)
 )
 
 // RequireNoDigestMismatch requires that the member has never found its tree to differ from its
@@ -20,8 +22,8 @@ var (
 func (m *Member) RequireNoDigestMismatch() {
 	m.t.Helper()
 	excusedInLatestStart := 0
-	for _, run := range m.runs {
-		excused, err := checkDigests(run.Log())
+	for i, run := range m.runs {
+		excused, err := checkDigests(run.Log(), i > 0 && m.runs[i-1].kind.isJava())
 		if err != nil {
 			m.t.Fatalf("%s: %v", run.name, err)
 		}
@@ -38,17 +40,23 @@ func (m *Member) RequireNoDigestMismatch() {
 }
 
 // checkDigests returns an error if the log of one start reports a digest mismatch. It excuses and counts
-// those that a Java member reports between the loss of its leader and the next election.
+// those of two races that Java has with itself.
 //
-// In that window Java races with itself. CommitProcessor.shutdown does not wait for the processor's own
-// thread, which may still be applying a transaction while ZooKeeperServer.shutdown replays the rest of
+// One is in loading a snapshot that Java took while it served, and so applies only if the last start was Java's too.
+// Such a snapshot can hold a part of the transaction after the one that its digest names, and replay then repairs that.
+// On ZooKeeper 3.6.3 alone, under load, 2 of 336 snapshots did.
+//
+// The other is between the loss of the leader and the next election. CommitProcessor.shutdown does not wait for the
+// processor's own thread, which may still be applying a transaction while ZooKeeperServer.shutdown replays the rest of
 // the log into the same tree. Either thread may then compare a digest with the tree of another zxid.
-func checkDigests(log string) (excused int, err error) {
+func checkDigests(log string, followsJava bool) (excused int, err error) {
 	leaderLost := false
 	// Only the election's line excuses these. Java leaves it out after a reconfig.
 	var suspects []string
 	for line := range strings.Lines(log) {
 		switch {
+		case mismatchLine.MatchString(line) && followsJava && loadingLine.MatchString(line):
+			excused += countMismatches([]string{line})
 		case mismatchLine.MatchString(line):
 			if !leaderLost {
 				return 0, mismatchError(line)

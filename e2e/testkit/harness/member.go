@@ -44,9 +44,15 @@ type Member struct {
 	Binary string
 
 	t    testing.TB
-	runs []*Process
+	runs []memberRun
 	// running is what the test expects: the member was started, and the test has not ended it.
 	running bool
+}
+
+// memberRun is one start of a member.
+type memberRun struct {
+	*Process
+	kind Kind
 }
 
 func (m *Member) String() string { return fmt.Sprintf("member %d (%s)", m.ID, m.Kind) }
@@ -58,7 +64,8 @@ func (m *Member) Start() {
 		m.t.Fatalf("%v is already running", m)
 	}
 	process := spawnOn(m.t, fmt.Sprintf("%v, start %d", m, len(m.runs)+1), m.Command(), m.Disk)
-	m.Process, m.runs, m.running = process, append(m.runs, process), true
+	m.Process, m.running = process, true
+	m.runs = append(m.runs, memberRun{process, m.Kind})
 	m.t.Cleanup(func() {
 		if m.Process == process && m.running {
 			m.Kill()
