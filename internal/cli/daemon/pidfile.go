@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"strconv"
@@ -16,6 +17,9 @@ import (
 // pidFile is an open pid file. A troupe server holds a lock on it for as long as it lives. The lock tells a
 // running server from a zombie, and from an unrelated process that has reused the pid.
 type pidFile struct{ *os.File }
+
+// pidFileDescriptor is where a server in the background has its pid file open.
+const pidFileDescriptor = readyDescriptor + 1
 
 // tryLock locks the file until it is closed, and reports false if a server holds the lock.
 func (f pidFile) tryLock() (bool, error) {
@@ -68,6 +72,23 @@ func (f pidFile) runningPID() (int, error) {
 		return pid, nil
 	}
 	return 0, nil
+}
+
+// isLockedByAnother reports whether the file's server is known not to be that process. A server in another pid
+// namespace, such as a container, writes a number that means something else here.
+func (f pidFile) isLockedByAnother(pid int) bool {
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return false // There is no /proc to ask, as on macOS, or it shows another namespace.
+	}
+	held, err := os.Stat(fmt.Sprintf("/proc/%d/fd/%d", pid, pidFileDescriptor))
+	if errors.Is(err, fs.ErrPermission) {
+		return false
+	}
+	if ours, _ := f.Stat(); err == nil && os.SameFile(ours, held) {
+		return false
+	}
+	free, err := f.tryLock() // Last, since the server may have just ended. A Java server takes no lock.
+	return err == nil && !free
 }
 
 // remove deletes the file, unless a newer server has since created another with the same name.

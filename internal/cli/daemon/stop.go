@@ -35,6 +35,10 @@ func stop(ctx context.Context, pidPath string) (wasRunning bool, err error) {
 	pidfile := pidFile{file}
 	pid, err := pidfile.runningPID()
 	wasRunning = pid != 0
+	if wasRunning && pidfile.isLockedByAnother(pid) {
+		return true, fmt.Errorf("nothing was stopped: the server is not process %d here, as %s says; "+
+			"if it runs in a container, stop it there", pid, pidPath)
+	}
 	if wasRunning {
 		if err := unix.Kill(pid, unix.SIGTERM); err != nil && !errors.Is(err, unix.ESRCH) {
 			return true, fmt.Errorf("cannot signal process %d: %w", pid, err)
