@@ -164,3 +164,21 @@ func TestTheOldViewOfAWaitingReadCounts(t *testing.T) {
 		t.Errorf("the connection is closed by: %v, and %d bytes are held", c.Cause, f.clientBytes.Load())
 	}
 }
+
+func TestSharedOutputIsCheapOnlyWhereACopyOfItCannotMatter(t *testing.T) {
+	const sliceBytes, sharedBytes = 1 << 20, 64 << 10
+	for _, c := range []struct {
+		name                   string
+		budgetBytes, usedBytes int
+		isDiscounted           bool
+	}{
+		{"a large budget that is hardly used", 256 * sliceBytes, sliceBytes, true},
+		{"a large budget of which half is used", 256 * sliceBytes, 128 * sliceBytes, false},
+		{"a budget of a few slices", 16 * sliceBytes, 0, false},
+	} {
+		account := memoryAccount{limits: &env.Limits{MemoryBytes: c.budgetBytes, SliceBytes: sliceBytes}, usedBytes: c.usedBytes}
+		if charged := account.chargeForShared(sharedBytes); (charged < sharedBytes) != c.isDiscounted || charged == 0 {
+			t.Errorf("%s: %d of %d bytes are charged", c.name, charged, sharedBytes)
+		}
+	}
+}

@@ -141,7 +141,7 @@ func TestAMillionChildren(t *testing.T) {
 
 	w := newWalk(l)
 	t.Log("the walk took", w.took)
-	names, _ := view.AppendChildren(nil, &parent, math.MaxInt)
+	names, _ := view.AppendChildren(nil, nil, &parent, math.MaxInt)
 	same(t, w.byList.best[0], subtree{"/q", children + 1, 2 * children, children, len(names)})
 	same(t, len(w.byBytes.best), largestShown)
 }

@@ -241,7 +241,7 @@ func (q *query) node(b []byte, op wire.Op) ([]byte, wire.Code) {
 	case isListing(op):
 		b = wire.AppendInt(b, n.Children)
 		start := len(b) + q.shared.Bytes()
-		b, q.rest.names = q.view.AppendChildrenSharing(b, q.shared, &n, q.limit)
+		b, q.rest.names = q.view.AppendChildren(b, q.shared, &n, q.limit)
 		q.read.Bytes = len(b) + q.shared.Bytes() - start - lengthBytes*int(n.Children) // Each name comes with its length.
 	case op == wire.OpGetData && len(b)+len(n.Data) > q.limit && len(n.Data) > 0:
 		b, q.rest.data = wire.AppendInt(b, len(n.Data)), n.Data

@@ -99,7 +99,7 @@ func BenchmarkAppendChildren(b *testing.B) {
 	var names []byte
 	view.Get(parents[0], &n)
 	for b.Loop() {
-		names, _ = view.AppendChildren(names[:0], &n, math.MaxInt)
+		names, _ = view.AppendChildren(names[:0], nil, &n, math.MaxInt)
 	}
 }
 

@@ -1,6 +1,9 @@
 package tree
 
-import "sync/atomic"
+import (
+	"slices"
+	"sync/atomic"
+)
 
 const (
 	// With this many, a branch fills one of the allocator's sizes.
@@ -128,12 +131,10 @@ func regroup[P page](b *branch, pages []P, i int, parts []subpage[P], allocate b
 // branchesOver groups pages that are in order.
 func branchesOver[P page](gen generation, allocate blank[P], level []subpage[P]) (above []subpage[*branch]) {
 	const fill = maxSubpages * 7 / 8 // So that the first split of a leaf does not split its twig too.
-	for len(level) > 0 {
-		count := min(len(level), fill)
-		made := newBranch(gen, allocate, level[:count])
+	for subpages := range slices.Chunk(level, fill) {
+		made := newBranch(gen, allocate, subpages)
 		made.page.countRecords()
 		above = append(above, made)
-		level = level[count:]
 	}
 	return above
 }

@@ -189,9 +189,10 @@ func (d *Draft) mutateLabelled(header wire.TxnHeader, label wire.KeeperLabel, pa
 }
 
 // prepareLoneKeeperWrite makes a multi of a write that came alone, or an error transaction.
-func (d *Draft) prepareLoneKeeperWrite(b []byte, r *Request, rules *Rules, w *wire.Write, o *Outcome) []byte {
+func (d *Draft) prepareLoneKeeperWrite(b []byte, c *checker, w *wire.Write, o *Outcome) []byte {
+	r, rules := c.request, c.rules
 	multi := beginMultiTxn(b, r.TxnHeader)
-	code := d.prepareKeeperWrite(&multi, &checker{d, &d.View, r, rules, o}, w, o)
+	code := d.prepareKeeperWrite(&multi, c, w, o)
 	if code != wire.OK {
 		m := refusal(code)
 		return d.applyWhole(b, r, rules, &m, o)

@@ -19,12 +19,8 @@ type Listing struct {
 func (l *Listing) Ended() bool { return l.left == 0 && l.nextOwned == "" }
 
 // AppendChildren appends the names of n's children as strings, in byte order, until b is longer than limit.
-func (v *View) AppendChildren(b []byte, n *Node, limit int) (_ []byte, rest Listing) {
-	return v.AppendChildrenSharing(b, nil, n, limit)
-}
-
-// AppendChildrenSharing puts long stretches of names that are encoded already into shared. They count towards the limit.
-func (v *View) AppendChildrenSharing(b []byte, shared *wire.Insertions, n *Node, limit int) (_ []byte, rest Listing) {
+// Long stretches of names that are encoded already go into shared, which may be nil. They count towards the limit.
+func (v *View) AppendChildren(b []byte, shared *wire.Insertions, n *Node, limit int) (_ []byte, rest Listing) {
 	var buffer keyBuffer
 	prefix := append(append(buffer[:0], n.Path...), keySeparator)
 	l := lister{b: b, shared: shared, left: int(n.Children), prefixBytes: len(prefix), limit: limit}

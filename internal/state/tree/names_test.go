@@ -38,7 +38,7 @@ func TestAListIsTheSameHoweverOftenItIsRead(t *testing.T) {
 			}
 			for range 5 {
 				pieceBytes := 1 << random.IntN(16)
-				got, rest := view.AppendChildren(nil, &n, pieceBytes)
+				got, rest := view.AppendChildren(nil, nil, &n, pieceBytes)
 				for !rest.Ended() {
 					got, _ = view.AppendListing(got, &rest, len(got)+pieceBytes)
 				}

@@ -100,7 +100,7 @@ func (d *Draft) Prepare(b []byte, r *Request, rules *Rules, o *Outcome) []byte {
 			m = refusal(wire.Unimplemented) // Java cannot decode a check outside a multi.
 		case body.Err() != nil:
 		case r.Op.IsKeeperWrite():
-			return d.prepareLoneKeeperWrite(b, r, rules, &w, o)
+			return d.prepareLoneKeeperWrite(b, c, &w, o)
 		default:
 			c.check(&w, &m)
 		}

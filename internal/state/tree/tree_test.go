@@ -187,7 +187,7 @@ func TestReplayRepairsAFuzzySnapshot(t *testing.T) {
 				continue
 			}
 			must(t, fuzzy.LoadNode(n.Path, n.Data, l.ACL(n.ACL).Raw(), n.Meta))
-			encoded, _ := l.AppendChildren(wire.AppendInt(nil, n.Children), &n, math.MaxInt)
+			encoded, _ := l.AppendChildren(wire.AppendInt(nil, n.Children), nil, &n, math.MaxInt)
 			names := wire.NewDecoder(encoded)
 			for _, name := range names.Buffers() {
 				paths = append(paths, paths[0]+"/"+string(name))

@@ -103,7 +103,7 @@ func (h *history) fuzzy(random *rand.Rand, first, last int) *tree.View {
 			if err := d.LoadNode(path, n.Data, v.ACL(n.ACL).Raw(), n.Meta); err != nil {
 				panic(err)
 			}
-			names, _ := v.AppendChildren(wire.AppendInt(nil, n.Children), &n, math.MaxInt)
+			names, _ := v.AppendChildren(wire.AppendInt(nil, n.Children), nil, &n, math.MaxInt)
 			children := wire.NewDecoder(names)
 			for _, name := range children.Buffers() {
 				visit(slices.Concat(path, []byte("/"), name))

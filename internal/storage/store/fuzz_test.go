@@ -117,7 +117,7 @@ func FuzzOpen(f *testing.F) {
 			return
 		}
 		for n := range state.View.Nodes() {
-			state.View.AppendChildren(n.AppendStat(nil), n, math.MaxInt)
+			state.View.AppendChildren(n.AppendStat(nil), nil, n, math.MaxInt)
 		}
 		check(t, s.Close())
 		if _, again := open(t, o); describe(again.View) != describe(state.View) || again.Epochs != state.Epochs || again.Healing != state.Healing {
