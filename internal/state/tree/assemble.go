@@ -70,6 +70,9 @@ func Assemble(zxid wire.Zxid, sessions map[wire.SessionID]wire.Millis, acls map[
 		if first := packed[0].from; leaves != nil && bytes.Compare(lastKey, first) >= 0 {
 			return nil, fmt.Errorf("node %q is out of order", keyToPath(first))
 		}
+		if leaves != nil {
+			packed[0].from = separatorBetween(lastKey, packed[0].from)
+		}
 		leaves = append(leaves, packed...)
 		lastKey = r.key
 		d.digest += r.digest

@@ -95,9 +95,16 @@ func (b *branch) copyFor(gen generation) *branch {
 
 // regroup returns what takes the place of b, whose pages these are, when parts take the place of page i. That is no
 // branch, one or two. The count of b's records must include the change.
+//
+// The first part has a separator only if it has lost its first leaf. That then replaces a long one, which was made for
+// the lost leaf and would keep its key in memory. The same holds for the first branch that is returned.
 func regroup[P page](b *branch, pages []P, i int, parts []subpage[P], allocate blank[P]) []subpage[*branch] {
-	if len(parts) == 1 {
+	replacesSeparator := i > 0 && len(parts) > 0 && parts[0].from != nil && len(b.keys.key(i-1)) > maxLeafBytes
+	if len(parts) == 1 && !replacesSeparator {
 		pages[i] = parts[0].page
+		if i == 0 {
+			return []subpage[*branch]{{parts[0].from, b}}
+		}
 		return []subpage[*branch]{{page: b}}
 	}
 	all := make([]subpage[P], 0, maxSubpages+1)
@@ -108,7 +115,7 @@ func regroup[P page](b *branch, pages []P, i int, parts []subpage[P], allocate b
 		} else {
 			all = append(all, subpage[P]{page: p})
 		}
-		if j > 0 && len(all) > start {
+		if j > 0 && len(all) > start && (j != i || !replacesSeparator) {
 			all[start].from = b.keys.key(j - 1)
 		}
 	}

@@ -190,11 +190,7 @@ func TestKeysOfAnyLengthAndLikenessAreFound(t *testing.T) {
 			}
 		}
 		sorted := slices.Sorted(maps.Keys(model))
-		var packed packer
-		for _, key := range sorted {
-			packed.add([]byte(key), []byte(model[key]))
-		}
-		for _, each := range []index{x, indexOf(packed.finish())} {
+		for _, each := range []index{x, packed(model)} {
 			for _, key := range keys {
 				wantRank, wantFound := slices.BinarySearch(sorted, key)
 				value, found := each.get([]byte(key))
@@ -244,16 +240,83 @@ func TestLeavesShrinkWithTheirRecords(t *testing.T) {
 	}
 }
 
-func TestARemovedKeyIsNotKeptAsASeparator(t *testing.T) {
-	const longBytes = 100_000
-	x := emptyIndex()
-	for i := range 20 {
-		long := fmt.Sprintf("%04d%s", i, strings.Repeat("a", longBytes))
-		putText(&x, 1, long, "v")
-		putText(&x, 1, fmt.Sprintf("%04db", i), "v")
-		removeText(&x, 1, long)
+func packed(model map[string]string) index {
+	var k packer
+	for _, key := range slices.Sorted(maps.Keys(model)) {
+		k.add([]byte(key), []byte(model[key]))
 	}
-	if x.root.leaves == nil || len(x.root.keys.keys) >= longBytes {
-		t.Errorf("20 short keys have %d branches, and %d bytes of separators", len(x.root.branches), len(x.root.keys.keys))
+	return indexOf(k.finish())
+}
+
+func requireEachFound(t *testing.T, x index, model map[string]string, seed uint64) {
+	t.Helper()
+	for key, want := range model {
+		if value, found := x.get([]byte(key)); !found || string(value) != want {
+			t.Fatalf("seed %d: %.40q is found: %t, with %d bytes, want %d", seed, key, found, len(value), len(want))
+		}
+	}
+}
+
+// A scan does not read the tags, so only a lookup shows that they are right.
+func TestEachRecordOfUnevenSizeIsFoundAfterPacking(t *testing.T) {
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		model := map[string]string{}
+		for len(model) < 3000 {
+			// Stretches of like records, so that a leaf's end falls anywhere between small and large ones.
+			mostKeyBytes, mostValueBytes := []int{1, 1, 50, 1200}[random.IntN(4)], []int{1, 30, 600}[random.IntN(3)]
+			for range 1 + random.IntN(maxRecords) {
+				key := fmt.Sprintf("%05d%s", len(model), strings.Repeat("k", random.IntN(mostKeyBytes)))
+				model[key] = strings.Repeat("v", mostValueBytes-random.IntN(1+mostValueBytes/4))
+			}
+		}
+		requireEachFound(t, packed(model), model, seed)
+	}
+}
+
+func longestSeparator(b *branch) (bytes int) {
+	for i := range int(b.keys.count) {
+		bytes = max(bytes, len(b.keys.key(i)))
+	}
+	for _, below := range b.branches {
+		bytes = max(bytes, longestSeparator(below))
+	}
+	return bytes
+}
+
+func TestARemovedKeyIsNotKeptAsASeparator(t *testing.T) {
+	const shortKeys, longBytes = 2000, 20_000
+	for seed := range uint64(8) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		x, model, gen := emptyIndex(), map[string]string{}, generation(1)
+		put := func(key string) {
+			gen++
+			model[key] = "v"
+			putText(&x, gen, key, "v")
+		}
+		var long []string
+		for range 100 {
+			// Some long keys differ only at their ends, so that no short separator lies between them.
+			start := fmt.Sprintf("%04d%s", random.IntN(shortKeys), strings.Repeat("a", longBytes))
+			for i := range 1 + random.IntN(1+int(seed)*3) {
+				long = append(long, fmt.Sprint(start, i))
+				put(fmt.Sprint(start, i))
+			}
+			for range shortKeys / 100 {
+				put(fmt.Sprintf("%04db", random.IntN(shortKeys)))
+			}
+		}
+		if seed%2 == 1 {
+			x = packed(model)
+		}
+		for _, i := range random.Perm(len(long)) {
+			gen++
+			delete(model, long[i])
+			removeText(&x, gen, long[i])
+		}
+		requireEachFound(t, x, model, seed)
+		if longest := longestSeparator(x.root); longest >= longBytes {
+			t.Errorf("seed %d: only short keys are left, and a separator has %d bytes", seed, longest)
+		}
 	}
 }

@@ -82,6 +82,8 @@ func (l *leaf) appendKey(b []byte, i int) []byte {
 	return append(append(b, l.prefix()...), l.suffixAt(i)...)
 }
 
+func (l *leaf) lastKey() []byte { return l.appendKey(nil, int(l.count)-1) }
+
 // keyHash is of the end of a key, which is where neighbours differ. Its high bits are the best.
 type keyHash uint64
 

@@ -120,8 +120,8 @@ func (r *repacking) leaves(to []subpage[*leaf]) []subpage[*leaf] {
 	sizes := layoutOf(added)
 	last := entries[r.at-1].appendKey(nil)
 	from := append(slices.Clip(last), 0)
-	if len(last) > 2*len(r.key) { // The separator outlives that key, and must not keep a long one in memory.
-		from = r.key[:commonBytes(last, r.key)+1]
+	if len(last) > min(2*len(r.key), maxLeafBytes) {
+		from = separatorBetween(last, r.key)
 	}
 	return append(to, subpage[*leaf]{page: old}, subpage[*leaf]{from, newLeaf(r.gen, added, sizes, r.roomFor(1, sizes, 0))})
 }
@@ -179,7 +179,7 @@ func (r *repacking) pack(to []subpage[*leaf], entries []entry, first int) []subp
 	}
 	made := subpage[*leaf]{page: newLeaf(r.gen, entries, sizes, r.roomFor(len(entries), sizes, changed))}
 	if first > 0 {
-		made.from = entries[0].appendKey(nil)
+		made.from = separatorBetween(to[len(to)-1].page.lastKey(), entries[0].appendKey(nil))
 	}
 	return append(to, made)
 }
@@ -210,7 +210,9 @@ type packer struct {
 	leaves []subpage[*leaf]
 	// entries wait for the next leaf, and lie in bytes. Their keys have no prefix.
 	entries []entry
-	bytes   []byte
+	// Those that a leaf has no room for move to spareBytes. Within one array, a copy could overwrite its source.
+	bytes, spareBytes []byte
+	lastKey           []byte
 }
 
 func (k *packer) add(key, value []byte) {
@@ -230,14 +232,21 @@ func (k *packer) closeLeaf() {
 		taken = taken[:max(1, min(len(taken)-1, len(taken)*maxLeafBytes/sizes.bytes+1))]
 		sizes = layoutOf(taken)
 	}
-	k.leaves = append(k.leaves, subpage[*leaf]{bytes.Clone(taken[0].suffix), newLeaf(0, taken, sizes, 0)})
+	from := taken[0].suffix
+	if len(k.leaves) > 0 {
+		from = separatorBetween(k.lastKey, from)
+	}
+	k.leaves = append(k.leaves, subpage[*leaf]{bytes.Clone(from), newLeaf(0, taken, sizes, 0)})
+	k.lastKey = append(k.lastKey[:0], taken[len(taken)-1].suffix...)
 	left := k.entries[len(taken):]
-	k.entries, k.bytes = k.entries[:0], k.bytes[:0]
+	k.entries = k.entries[:0]
+	k.bytes, k.spareBytes = k.spareBytes[:0], k.bytes
 	for _, e := range left {
-		k.add(e.suffix, e.value) // That moves it towards the start of the same arrays.
+		k.add(e.suffix, e.value)
 	}
 }
 
+// finish returns the leaves. The first has its whole first key as its separator.
 func (k *packer) finish() []subpage[*leaf] {
 	for len(k.entries) > 0 {
 		k.closeLeaf()

@@ -34,6 +34,9 @@ func headOf(rest []byte) uint64 {
 	return head
 }
 
+// separatorBetween returns the shortest separator for two keys in order. It outlives them, and must not keep a long one in memory.
+func separatorBetween(below, above []byte) []byte { return above[:commonBytes(below, above)+1] }
+
 func separatorsOf[P page](subpages []subpage[P]) *separators {
 	later := subpages[1:]
 	s := &separators{keys: make([]byte, 0, separatorBytes(subpages)), count: int32(len(later))}
