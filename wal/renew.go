@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/troupe/troupe/internal/storage/vfs"
 	"github.com/troupe/troupe/internal/wire"
@@ -74,7 +73,6 @@ func (l *Log) renew(from Position, tail []wire.Batch) (Cut, error) {
 		// The file has been renamed, so not even a full disk leaves the log as it was.
 		return Cut{}, l.fail(errors.New(err.Error()))
 	}
-	l.spares = slices.DeleteFunc(l.spares, l.dir.isGone)
 	return Cut{next.sequence, from.Last}, nil
 }
 

@@ -3,6 +3,7 @@ package wal
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/troupe/troupe/wal/frame"
 )
@@ -38,6 +39,7 @@ func (l *Log) roll(from Position) error {
 }
 
 func (l *Log) nextSpare() (Spare, error) {
+	l.spares = slices.DeleteFunc(l.spares, l.dir.isGone) // An operator may have deleted them to make room.
 	if len(l.spares) > 0 {
 		return l.spares[0], nil
 	}

@@ -50,3 +50,22 @@ func TestASpareIsHurriedWhenAnInstallTakesTheRoom(t *testing.T) {
 		check(t, s.Close())
 	})
 }
+
+func TestTheLogGoesOnWhenItsSparesAreDeleted(t *testing.T) {
+	disk := simdisk.New(1)
+	s, state := open(t, options(disk))
+	view := state.View
+	for len(files(t, disk, logFolder, "spare.")) == 0 {
+		view = grow(t, s, view, view.Zxid()+30)
+		s.Snapshot(view)
+	}
+	for _, path := range files(t, disk, logFolder, "spare.") {
+		check(t, disk.Remove(path))
+	}
+	view = grow(t, s, view, view.Zxid()+200)
+	check(t, s.Close())
+	_, state = open(t, options(disk))
+	if last := state.View.Zxid(); last != view.Zxid() {
+		t.Errorf("the log ends at %v, want %v", last, view.Zxid())
+	}
+}
