@@ -1,5 +1,7 @@
 package wire
 
+import "slices"
+
 // leastInsertedBytes is the length from which copying costs more than another piece of a write does.
 const leastInsertedBytes = 4 << 10
 
@@ -47,7 +49,7 @@ func (in *Insertions) DropAfter(offset int) {
 	for in != nil && len(in.list) > 0 && in.list[len(in.list)-1].at > offset {
 		last := len(in.list) - 1
 		in.bytes -= len(in.list[last].piece)
-		in.list = in.list[:last]
+		in.list = slices.Delete(in.list, last, last+1) // That also clears it, or an idle connection would keep the piece in memory.
 	}
 }
 
