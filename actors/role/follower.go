@@ -47,6 +47,7 @@ func (f *follower) Handle(message any) {
 		// The core may hold a whole snapshot, whose memory the journal needs to load our own tree again.
 		f.follower, f.core, f.replicator = nil, nil, nil
 	}
+	f.handBackIfEnded()
 }
 
 // followReloads keeps a grace period from renewing a session with less than the timeout that it was granted.

@@ -117,7 +117,17 @@ func (r *role) End(cause error) {
 		r.directory.Commits.Announce(msg.Pause{DiskHangs: r.mode != env.ModeStandalone && r.replica.DiskHangs()})
 	}
 	r.directory.Elector.Send(msg.RoleEnding{})
-	ended := msg.RoleEnded{Cause: fmt.Errorf("%s mode ends: %w", r.mode, cause)}
+	r.endCause = fmt.Errorf("%s mode ends: %w", r.mode, cause)
+}
+
+// handBackIfEnded comes last in the handling of a message. The core may still touch the replica after it has called End, and
+// the next role runs on another goroutine.
+func (r *role) handBackIfEnded() {
+	if r.endCause == nil {
+		return
+	}
+	ended := msg.RoleEnded{Cause: r.endCause}
+	r.endCause = nil
 	if z, isReleased := r.replica.Released(); isReleased {
 		ended.Reload = &z
 	}

@@ -24,6 +24,7 @@ func (p *proposer) Handle(message any) {
 	default:
 		p.handle(message)
 	}
+	p.handBackIfEnded()
 }
 
 func (p *proposer) restore(backup *msg.Backup) (wire.Zxid, error) {

@@ -14,4 +14,5 @@ func (r *reader) Handle(message any) {
 		return
 	}
 	r.handle(message)
+	r.handBackIfEnded()
 }

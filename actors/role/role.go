@@ -37,6 +37,8 @@ type role struct {
 	// cancels give up what the role has asked of the network.
 	cancels        []func()
 	serving, ended bool
+	// endCause is set from End until the replica is handed back.
+	endCause error
 }
 
 // Spawn starts the actor of a role, which waits for msg.Start.
