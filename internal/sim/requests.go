@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"strconv"
 
 	"github.com/troupe/troupe/internal/security/auth"
@@ -82,6 +83,9 @@ func (c *client) anyWrite() *checker.Request {
 		return c.markedKeeperWrite(w)
 	}
 	path, data := pathOf(w.Number()), w.Data(c.markRepeats())
+	if c.largeValues && c.oneIn(10) {
+		return &checker.Request{Op: wire.OpMulti, Body: c.createUnevenFamily(path, data), Write: w}
+	}
 	switch c.random.IntN(10) {
 	case 0:
 		return &checker.Request{Op: wire.OpCreate, Body: appendCreate(nil, "/s", data, wire.Sequential), Write: w}
@@ -95,6 +99,19 @@ func (c *client) anyWrite() *checker.Request {
 		return &checker.Request{Op: wire.OpMulti, Body: wire.AppendMultiEnd(b), Write: w}
 	}
 	return &checker.Request{Op: wire.OpSetData, Body: appendSet(nil, data, wire.AnyVersion), Write: w}
+}
+
+// createUnevenFamily returns a multi that makes a node with empty children, and then some that nearly fill a leaf of the
+// tree. So the tree has several leaves, which end at uneven places.
+func (c *client) createUnevenFamily(path string, data []byte) []byte {
+	const mostOfEachKind, largestInlineBytes = 12, 512
+	b := appendCreate(wire.AppendMultiPart(nil, wire.OpCreate), path, data, wire.Persistent)
+	for kind, childData := range [][]byte{nil, make([]byte, largestInlineBytes-c.random.IntN(100))} {
+		for i := range c.random.IntN(mostOfEachKind + 1) {
+			b = appendCreate(wire.AppendMultiPart(b, wire.OpCreate), fmt.Sprintf("%s/%d-%d", path, kind, i), childData, wire.Persistent)
+		}
+	}
+	return wire.AppendMultiEnd(b)
 }
 
 // markRepeats makes some values too long for a leaf of the tree, for copying to the log, or for sharing an array.

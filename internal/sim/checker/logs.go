@@ -92,7 +92,7 @@ func (r *Checker) Recovered(id wire.ServerID, members membership.Known, state st
 	if !found.end.holds(r.at(v.Zxid())) {
 		Fail(Recovery, "member %d restarts with a tree at %v, which is not in its log", id, v.Zxid())
 	}
-	compare(id, v, r.at(v.Zxid()).tree())
+	r.CompareInFull(id, v)
 	l.positions, l.durable, l.members = []position{found}, 0, members
 	l.heardLooking, l.heardAlone = 0, false
 	r.Synced(id, 0)
