@@ -89,13 +89,27 @@ type work struct {
 	profile, row string
 	adjust       func(*bench.Options)
 	isHeadline   bool
-	// hasFloor says that it is bound by fsyncs and links, so that the floor's one loop is enough.
-	hasFloor bool
+	floor        floorKind
 }
+
+// floorKind says what of a work is compared with the floor.
+type floorKind int
+
+const (
+	noFloor floorKind = iota
+	// rateFloor is for work that fsyncs and links bound, so that the floor's one loop is enough.
+	rateFloor
+	// cpuFloor is for reads, which more loops would make faster.
+	cpuFloor
+)
 
 // pipelines is the work of clients that keep many small requests in flight.
 func pipelines(name string, members int, mix string, isHeadline bool) work {
-	return work{name, members, "traffic", bench.Total, func(o *bench.Options) { o.Mix, o.Connections = mix, connections }, isHeadline, mix != "get"}
+	floor := rateFloor
+	if mix == "get" {
+		floor = noFloor
+	}
+	return work{name, members, "traffic", bench.Total, func(o *bench.Options) { o.Mix, o.Connections = mix, connections }, isHeadline, floor}
 }
 
 func (s *suite) works() []work {
@@ -106,17 +120,17 @@ func (s *suite) works() []work {
 	return []work{
 		pipelines("Pipelined reads", 1, "get", true),
 		pipelines("Pipelined writes", 1, "set", false),
-		{"Reads, one at a time", 1, "traffic", bench.Total, crowd("get"), true, false},
-		{"Reads of 64 KiB", 1, "large-reads", bench.Total, nil, false, false},
-		{"Lists of a long queue", 1, "queue", bench.Total, nil, true, false},
+		{"Reads, one at a time", 1, "traffic", bench.Total, crowd("get"), true, noFloor},
+		{"Reads of 64 KiB", 1, "large-reads", bench.Total, nil, false, cpuFloor},
+		{"Lists of a long queue", 1, "queue", bench.Total, nil, true, noFloor},
 		pipelines("Pipelined writes", 3, "set", true),
 		pipelines("Pipelined mix", 3, mix, false),
-		{"Mix, one at a time", 3, "traffic", bench.Total, crowd(mix), false, false},
-		{"Passing a lock", 3, "lock", "lock", nil, true, true},
-		{"Changes of a provider", 3, "discovery", "change", func(o *bench.Options) { o.Connections = min(o.Connections, s.crowd) }, false, true},
-		{"Short sessions", 3, "churn", "session", nil, false, true},
-		{"ClickHouse's multis", 3, "clickhouse", bench.Total, nil, true, true},
-		{"Writes of 64 KiB", 3, "large-writes", bench.Total, nil, true, true},
+		{"Mix, one at a time", 3, "traffic", bench.Total, crowd(mix), false, noFloor},
+		{"Passing a lock", 3, "lock", "lock", nil, true, rateFloor},
+		{"Changes of a provider", 3, "discovery", "change", func(o *bench.Options) { o.Connections = min(o.Connections, s.crowd) }, false, rateFloor},
+		{"Short sessions", 3, "churn", "session", nil, false, rateFloor},
+		{"ClickHouse's multis", 3, "clickhouse", bench.Total, nil, true, rateFloor},
+		{"Writes of 64 KiB", 3, "large-writes", bench.Total, nil, true, rateFloor},
 	}
 }
 
@@ -162,7 +176,8 @@ func (s *suite) optionsFor(t *testing.T, side int, e *harness.Ensemble, w work) 
 	return o
 }
 
-func (s *suite) measureWork(t *testing.T, side int, e *harness.Ensemble, w work) {
+// runWork also returns the CPU time that all members have spent while it measured.
+func (s *suite) runWork(t *testing.T, side int, e *harness.Ensemble, w work) (bench.Measurement, time.Duration) {
 	o := s.optionsFor(t, side, e, w)
 	spent := map[bench.Phase]time.Duration{}
 	o.OnPhase = func(phase bench.Phase) {
@@ -171,24 +186,40 @@ func (s *suite) measureWork(t *testing.T, side int, e *harness.Ensemble, w work)
 			spent[phase] += m.Process.Usage().CPU
 		}
 	}
-	m, name := s.run(t, w.name, o, w.row), w.name+placeOf(w.members)
+	m := s.run(t, w.name, o, w.row)
+	return m, spent[bench.Closing] - spent[bench.Measuring]
+}
+
+func (s *suite) measureWork(t *testing.T, side int, e *harness.Ensemble, w work) {
+	m, cpu := s.runWork(t, side, e, w)
+	name := w.name + placeOf(w.members)
 	s.throughput.add(side, name, perSecond, m.PerSecond).Headline = w.isHeadline
 	s.latency.add(side, name, millis, m.Latency.P99)
-	s.cpu.add(side, name, micros, (spent[bench.Closing]-spent[bench.Measuring]).Seconds()*1e6/float64(m.Count))
-	if side == troupeSide && w.hasFloor {
-		s.floor.add(0, name, perSecond, m.PerSecond)
-		t.Run("floor", func(t *testing.T) { s.measureFloor(t, w, name) })
+	s.cpu.add(side, name, micros, cpu.Seconds()*1e6/float64(m.Count))
+	if side == troupeSide && w.floor != noFloor {
+		s.addToFloor(0, w, m, cpu)
+		t.Run("floor", func(t *testing.T) { s.measureFloor(t, w) })
+	}
+}
+
+func (s *suite) addToFloor(column int, w work, m bench.Measurement, cpu time.Duration) {
+	name := w.name + placeOf(w.members)
+	if w.floor == cpuFloor {
+		s.floor.add(column, name+", in a second of its CPU time", perSecond, float64(m.Count)/cpu.Seconds())
+	} else {
+		s.floor.add(column, name, perSecond, m.PerSecond)
 	}
 }
 
 // measureFloor directly follows troupe's turn at the same work, while troupe is idle.
-func (s *suite) measureFloor(t *testing.T, w work, name string) {
+func (s *suite) measureFloor(t *testing.T, w work) {
 	e := newEnsemble(t, troupeSide, w.members)
 	for _, m := range e.Members {
 		m.Binary = s.floorBinary
 	}
 	e.StartAll()
-	s.floor.add(1, name, perSecond, s.run(t, w.name, s.optionsFor(t, troupeSide, e, w), w.row).PerSecond)
+	m, cpu := s.runWork(t, troupeSide, e, w)
+	s.addToFloor(1, w, m, cpu)
 }
 
 func (s *suite) leaderKill(t *testing.T, side int) {
