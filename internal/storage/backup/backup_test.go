@@ -162,6 +162,18 @@ func TestEffect(t *testing.T) {
 	}
 }
 
+func TestEffectTellsNullFromEmpty(t *testing.T) {
+	treeWith := func(data []byte) *tree.View {
+		d := tree.New().Edit()
+		check(t, d.LoadNode([]byte("/a"), data, wire.RawACLs(wire.OpenACLs), tree.Meta{}))
+		return d.Freeze()
+	}
+	null, empty := treeWith(nil), treeWith([]byte{})
+	if there, back := EffectOf(null, empty), EffectOf(empty, null); there.Changed != 1 || back.Changed != 1 {
+		t.Errorf("got %+v and %+v", there, back)
+	}
+}
+
 // member runs a schedule of two daily backups on the fake clock of a synctest bubble.
 type member struct {
 	t            *testing.T

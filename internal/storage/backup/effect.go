@@ -22,10 +22,13 @@ func EffectOf(current, restored *tree.View) (e Effect) {
 		case !current.Get(n.Path, &now):
 			e.Created++
 		case string(n.Path) == tree.ConfigPath:
-		case !bytes.Equal(n.Data, now.Data) || !bytes.Equal(restored.ACL(n.ACL).Raw(), current.ACL(now.ACL).Raw()):
+		case !sameData(n.Data, now.Data) || !bytes.Equal(restored.ACL(n.ACL).Raw(), current.ACL(now.ACL).Raw()):
 			e.Changed++
 		}
 	}
 	e.Deleted = current.NodeCount() - (restored.NodeCount() - e.Created)
 	return e
 }
+
+// sameData tells null from empty, as clients do.
+func sameData(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
