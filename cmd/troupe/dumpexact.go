@@ -16,10 +16,7 @@ import (
 
 // readExact is troupe dump --from.
 func (d *dumper) readExact(path string) error {
-	view, isBackup, err := d.readBackup()
-	if !isBackup {
-		view, err = d.readHistory()
-	}
+	view, withoutACL, err := d.readState()
 	if err != nil {
 		return err
 	}
@@ -33,6 +30,9 @@ func (d *dumper) readExact(path string) error {
 	progress := showNodeProgress(d.cmd)
 	for i := range nodes {
 		progress("dumping nodes", i, len(nodes))
+		if withoutACL[nodes[i].Path] {
+			nodes[i].Unreadable = "the snapshot lacks its ACL; take another snapshot, or import this one with its log"
+		}
 		if err := errors.Join(d.cmd.Context().Err(), d.write(&nodes[i])); err != nil {
 			return err
 		}
@@ -40,29 +40,46 @@ func (d *dumper) readExact(path string) error {
 	return nil
 }
 
+// readState returns the tree that --from names, and the paths of the nodes whose ACL there is only a placeholder.
+func (d *dumper) readState() (view *tree.View, withoutACL map[string]bool, err error) {
+	snapshot, isBackup, err := d.readBackup()
+	if !isBackup {
+		view, err = d.readHistory()
+		return view, nil, err
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	withoutACL = map[string]bool{}
+	for _, path := range snapshot.NodesWithoutACL() {
+		withoutACL[path] = true
+	}
+	snapshot.Tree.SetZxid(snapshot.Ended)
+	return snapshot.Tree.Freeze(), withoutACL, nil
+}
+
 // readBackup goes by the first bytes of the file. Whatever else --from names is taken for a zoo.cfg.
-func (d *dumper) readBackup() (_ *tree.View, isBackup bool, _ error) {
+func (d *dumper) readBackup() (none javadata.Snapshot, isBackup bool, _ error) {
 	file, err := os.Open(d.from)
 	if err != nil {
 		// A name without a slash may be that of a zoo.cfg in $ZOOCFGDIR.
 		_, notConfig := locate(d.from)
-		return nil, notConfig != nil, err
+		return none, notConfig != nil, err
 	}
 	defer file.Close()
 	progress := showNodeProgress(d.cmd)
 	in := bufio.NewReader(&reportingReader{from: file, report: func(bytes int) { progress("reading the backup, MiB", bytes>>20, 0) }})
 	if start, _ := in.Peek(8); !javadata.IsSnapshot(start) {
-		return nil, false, nil
+		return none, false, nil
 	}
 	if d.at != "" {
-		return nil, true, fmt.Errorf("%s is a backup, which has one state only; --at needs a zoo.cfg", d.from)
+		return none, true, fmt.Errorf("%s is a backup, which has one state only; --at needs a zoo.cfg", d.from)
 	}
 	snapshot, err := untilInterrupted(d.cmd.Context(), func() (javadata.Snapshot, error) { return javadata.ReadSnapshot(in) })
 	if err != nil {
-		return nil, true, fmt.Errorf("%s: %w", d.from, err)
+		return none, true, fmt.Errorf("%s: %w", d.from, err)
 	}
-	snapshot.Tree.SetZxid(snapshot.Ended)
-	return snapshot.Tree.Freeze(), true, nil
+	return snapshot, true, nil
 }
 
 func (d *dumper) readHistory() (*tree.View, error) {

@@ -2,6 +2,7 @@ package javadata
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/troupe/troupe/internal/wire"
 )
@@ -26,6 +27,25 @@ func (s Snapshot) MakeRestorable(maxFieldBytes int) (wire.Zxid, error) {
 	}
 	s.Tree.SetZxid(last)
 	s.Tree.EndAllSessions()
+	// Ephemeral nodes are gone by now, so their ACLs do not matter.
+	if paths := s.NodesWithoutACL(); len(paths) > 0 {
+		return 0, fmt.Errorf("the file lacks the ACL of %s, as happens if one is set while ZooKeeper writes a snapshot; "+
+			"take another snapshot, or import this one with its log", NameSome(paths))
+	}
 	s.Tree.RecountQuotas()
 	return last, nil
+}
+
+// NameSome lists the first few paths for a message, and counts the others.
+func NameSome(paths []string) string {
+	const mostNamed = 10
+	var named []string
+	for _, path := range paths[:min(len(paths), mostNamed)] {
+		named = append(named, fmt.Sprintf("%.200q", path))
+	}
+	text := strings.Join(named, ", ")
+	if others := len(paths) - len(named); others > 0 {
+		text += fmt.Sprintf(" and %d more", others)
+	}
+	return text
 }

@@ -83,7 +83,7 @@ func appendNode(b []byte, n *tree.Node, dialect wire.Dialect) []byte {
 // It refuses a path, data or ACL longer than maxFieldBytes.
 func ReadSnap(r io.Reader, maxFieldBytes int) (*tree.Draft, error) {
 	s := &stream{from: r, maxFieldBytes: maxFieldBytes}
-	d := s.tree()
+	d, _ := s.tree()
 	if end := s.buffer(nil); s.err == nil && string(end) != signature {
 		s.err = fmt.Errorf("it ends in %.20q", end)
 	}
@@ -93,8 +93,14 @@ func ReadSnap(r io.Reader, maxFieldBytes int) (*tree.Draft, error) {
 	return d, nil
 }
 
-func (s *stream) tree() *tree.Draft {
-	d := tree.Blank()
+// placeholderACL stands for a list that a snapshot lacks. It gives nobody access.
+func placeholderACL() wire.RawACLs {
+	return wire.AppendACLs(nil, []wire.ACL{{Identity: wire.Anyone()}})
+}
+
+// tree also returns the paths of the nodes that got the placeholder.
+func (s *stream) tree() (d *tree.Draft, lackACL []string) {
+	d = tree.Blank()
 	for left := s.int(); left > 0 && s.err == nil; left-- {
 		d.OpenSession(wire.SessionID(s.long()), wire.Millis(s.int()))
 	}
@@ -103,15 +109,16 @@ func (s *stream) tree() *tree.Draft {
 		id := s.long()
 		acls[id] = s.acls()
 	}
-	// A fuzzy snapshot can refer to an ACL that was created after its ACL table was written. The transactions
-	// that follow set the real one. Until then nobody has access.
-	locked := wire.AppendACLs(nil, []wire.ACL{{Identity: wire.Anyone()}})
+	// A fuzzy snapshot can refer to an ACL that was created after its ACL table was written. Only the transactions
+	// that follow have the real one.
+	placeholder := placeholderACL()
 	var path, data []byte
 	for path = s.buffer(path); s.err == nil && string(path) != endOfTree; path = s.buffer(path) {
 		data = s.buffer(data)
 		acl, known := acls[s.long()]
 		if !known {
-			acl = locked
+			acl = placeholder
+			lackACL = append(lackACL, cmp.Or(string(path), "/"))
 		}
 		meta := tree.Meta{
 			Czxid: wire.Zxid(s.long()), Mzxid: wire.Zxid(s.long()), Ctime: wire.Millis(s.long()), Mtime: wire.Millis(s.long()),
@@ -122,5 +129,5 @@ func (s *stream) tree() *tree.Draft {
 		}
 	}
 	d.AddBuiltIns()
-	return d
+	return d, lackACL
 }

@@ -35,6 +35,21 @@ type Snapshot struct {
 	Tree *tree.Draft
 	// Ended is the last zxid applied when the writing ended, or 0 if the file does not say.
 	Ended wire.Zxid
+	// lackACL has the paths of the nodes whose ACL is not in the file.
+	lackACL []string
+}
+
+// NodesWithoutACL returns the paths of the nodes whose ACL was not in the file, and that no change to Tree has since
+// deleted or given one. Nobody has access to them.
+func (s Snapshot) NodesWithoutACL() (paths []string) {
+	placeholder := placeholderACL()
+	var n tree.Node
+	for _, path := range s.lackACL {
+		if s.Tree.Get([]byte(path), &n) && bytes.Equal(s.Tree.ACL(n.ACL).Raw(), placeholder) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // WriteSnapshot writes v as a snapshot file. It leaves out the parts after the tree's seal, which
@@ -61,12 +76,13 @@ func fileHeader(magic string, id int64) []byte {
 
 // ReadSnapshot reads a snapshot file, compressed or not, and checks its seals.
 func ReadSnapshot(file io.Reader) (Snapshot, error) {
-	var draft *tree.Draft
-	ended, err := readSnapshotFile(file, func(s *stream) { draft = s.tree() })
+	var snapshot Snapshot
+	ended, err := readSnapshotFile(file, func(s *stream) { snapshot.Tree, snapshot.lackACL = s.tree() })
 	if err != nil {
 		return Snapshot{}, err
 	}
-	return Snapshot{draft, ended}, nil
+	snapshot.Ended = ended
+	return snapshot, nil
 }
 
 // readSnapshotFile reads all but the tree, which it leaves to readTree.

@@ -40,6 +40,7 @@ func (s *source) load() (*replay, error) {
 				return nil, withCauses(err, unusable)
 			}
 			if r.isExact() {
+				s.warnOfLostACLs(snapshot)
 				return r, s.checkNothingLost(r, unusable)
 			}
 			err = fmt.Errorf("%s: %w, up to %v", path, errAheadOfLog, r.fuzzyUntil)
@@ -61,6 +62,14 @@ func (s *source) load() (*replay, error) {
 		return nil, withCauses(err, unusable)
 	}
 	return r, s.checkNothingLost(r, unusable)
+}
+
+// warnOfLostACLs names the nodes whose ACL the replay has not supplied either. ZooKeeper starts on such files, and so do we.
+func (s *source) warnOfLostACLs(replayed javadata.Snapshot) {
+	if paths := replayed.NodesWithoutACL(); len(paths) > 0 {
+		s.options.Log.Warn().Str("nodes", javadata.NameSome(paths)).
+			Msg("import: neither the snapshot nor the log has the ACL of some nodes, so nobody has access to them; set it as the super user")
+	}
 }
 
 // wasInterrupted reports whether a snapshot is unusable only because ZooKeeper had not finished writing.
