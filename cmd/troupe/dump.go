@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +37,9 @@ type unreadableNode struct {
 	Reason string `json:"unreadable"`
 }
 
-func (u unreadableNode) String() string { return fmt.Sprintf("cannot read %s: %s", u.Path, u.Reason) }
+func (u unreadableNode) String() string {
+	return fmt.Sprintf("cannot read %s: %s", dump.Printable(u.Path), u.Reason)
+}
 
 func dumpCommand() *cobra.Command {
 	d := &dumper{}
@@ -117,9 +118,9 @@ func (d *dumper) readServers(path string) error {
 }
 
 func (d *dumper) write(n *dump.Node) error {
-	if !utf8.ValidString(n.Path) {
-		// JSON cannot hold the path, and no server would create it.
-		n.Unreadable = fmt.Sprintf("its path %q is not UTF-8", n.Path)
+	if problem := dump.PathProblem(n.Path); problem != "" {
+		// A load refuses a file with this path, so the dump must not pass for complete.
+		n.Unreadable = problem
 	}
 	switch {
 	case n.Kind == dump.Ephemeral && !d.withEphemerals:

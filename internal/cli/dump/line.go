@@ -99,7 +99,7 @@ func (l *line) node(acls aclCache) (n Node, err error) {
 		return n, fmt.Errorf("no node can have the path %q: %q", n.Path, err.Error())
 	}
 	if l.Unreadable != nil {
-		return n, fmt.Errorf("%s could not be read for this dump; dump it with more rights, or remove the line to go without it", n.Path)
+		return n, fmt.Errorf("%s could not be read for this dump; dump it again without that cause, or remove the line to go without it", n.Path)
 	}
 	if n.Data, err = l.data(); err != nil {
 		return n, err

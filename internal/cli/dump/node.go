@@ -13,9 +13,11 @@
 package dump
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/troupe/troupe/internal/client"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -44,6 +46,24 @@ type Node struct {
 	IsSequential bool
 	// Unreadable, if set, says why the node could not be read. Only Path counts then.
 	Unreadable string
+}
+
+// PathProblem says why no client can read or create a node, or returns "" if its path is valid. A tree may hold names
+// that only an old ZooKeeper allowed.
+func PathProblem(path string) string {
+	if client.CheckPath(path) == nil {
+		return ""
+	}
+	// JSON loses bytes that are not UTF-8, so the reason has to show them.
+	return fmt.Sprintf("today's servers refuse the path %q", path)
+}
+
+// Printable quotes a path that is not valid, since its characters could act on a terminal.
+func Printable(path string) string {
+	if client.CheckPath(path) == nil {
+		return path
+	}
+	return strconv.Quote(path)
 }
 
 // SequenceNumber returns the number at the end of a name that a sequential create could have made.

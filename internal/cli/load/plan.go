@@ -98,11 +98,15 @@ func (l *Loader) decide(i int, f finding) work {
 		e.isCreated = e.isCreated || e.action == Create
 	}
 	wasThere := e.isCreated || e.action == Same && !l.hasChildren(i)
+	pathProblem := dump.PathProblem(e.Path)
 	switch {
 	case e.action == Fail:
 		return work{isCutOff: !f.exists || f.unreadable != "" || f.isEphemeral}
 	case e.Kind == dump.Ephemeral, f.exists && dump.IsServerData(e.Path):
 		e.action = Skip
+	case pathProblem != "":
+		e.fail(pathProblem)
+		return work{isCutOff: true}
 	case !f.exists && wasThere && (!e.isReaped() || !l.hasChildren(i)):
 		// A client has deleted it since, as the consumer of a queue does. A second copy would be worked on twice.
 		e.action = Skip

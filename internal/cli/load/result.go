@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/troupe/troupe/internal/cli/dump"
 )
 
 // Result is a load, or its plan, as a command prints it.
@@ -56,7 +58,7 @@ func (r *Result) Err() error {
 func (r *Result) Print(to io.Writer) error {
 	out := bufio.NewWriter(to)
 	for _, o := range r.Nodes {
-		fmt.Fprintf(out, "%-7s %s", o.Action, o.Path)
+		fmt.Fprintf(out, "%-7s %s", o.Action, dump.Printable(o.Path))
 		if o.Reason != "" {
 			fmt.Fprint(out, ": ", o.Reason)
 		}

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -176,7 +177,11 @@ func (w *walker) readContents(ctx context.Context, round []unread) error {
 
 // takeRefusal returns err, unless it concerns only this node.
 func (w *walker) takeRefusal(path string, err error) error {
+	_, isBadPath := errors.AsType[client.PathError](err)
 	switch {
+	case isBadPath:
+		w.hold(&Node{Node: dump.Node{Path: path, Unreadable: dump.PathProblem(path)}})
+		return nil
 	case client.HasCode(err, wire.NoNode):
 		return nil
 	case client.HasCode(err, wire.NoAuth):

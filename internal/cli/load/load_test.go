@@ -1,0 +1,77 @@
+package load_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/troupe/troupe"
+	"github.com/troupe/troupe/internal/cli/dump"
+	"github.com/troupe/troupe/internal/cli/load"
+	"github.com/troupe/troupe/internal/cli/remote"
+	"github.com/troupe/troupe/internal/client"
+	"github.com/troupe/troupe/internal/state/tree"
+	"github.com/troupe/troupe/internal/storage/javadata"
+	"github.com/troupe/troupe/internal/wire"
+	"github.com/troupe/troupe/troupetest"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func serve(t *testing.T, configure func(*troupe.Config)) *remote.Session {
+	target := client.Target{Servers: troupetest.New(t, configure).Addrs()}
+	session, err := remote.Open(t.Context(), client.Config{Target: target, Timeout: 10 * time.Second}, nil)
+	check(t, err)
+	t.Cleanup(session.Close)
+	return session
+}
+
+func apply(t *testing.T, session *remote.Session, nodes []dump.Node) load.Report {
+	t.Helper()
+	loader := load.New(session, nodes, load.Options{Progress: func(string, int, int) {}})
+	plan, err := loader.Plan(t.Context())
+	check(t, err)
+	report, err := loader.Apply(t.Context(), plan)
+	check(t, err)
+	return report
+}
+
+func readAll(t *testing.T, session *remote.Session, top string) (nodes []dump.Node) {
+	t.Helper()
+	visit := func(n *remote.Node) error {
+		nodes = append(nodes, n.Node)
+		return nil
+	}
+	check(t, session.Walk(t.Context(), remote.Walk{Top: top, Visit: visit, Progress: func(int) {}}))
+	return nodes
+}
+
+func TestANameFromAnOldZooKeeperFailsAlone(t *testing.T) {
+	draft := tree.New().Edit()
+	for _, path := range []string{"/app", "/app/a", "/app/b\x7f", "/app/b\x7f/below", "/app/c"} {
+		check(t, draft.LoadNode([]byte(path), nil, wire.RawACLs(wire.OpenACLs), tree.Meta{}))
+	}
+	old := draft.Freeze()
+	session := serve(t, func(c *troupe.Config) {
+		var snapshot bytes.Buffer
+		check(t, javadata.WriteSnapshot(&snapshot, old))
+		folder := filepath.Join(c.DataDir, "version-2")
+		check(t, os.MkdirAll(folder, 0o700))
+		check(t, os.WriteFile(filepath.Join(folder, "snapshot.1"), snapshot.Bytes(), 0o600))
+	})
+	if read := readAll(t, session, "/app"); len(read) != 4 || read[2].Unreadable == "" || read[3].Unreadable != "" {
+		t.Errorf("the walk gave %+v", read)
+	}
+	nodes := dump.FromView(old, "/app")
+	dump.Move(nodes, "/copy")
+	if report := apply(t, session, nodes); report.Create != 3 || report.Fail != 1 || report.Blocked != 1 {
+		t.Errorf("the load gave %+v", report)
+	}
+}
