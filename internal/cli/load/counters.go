@@ -98,8 +98,8 @@ func (l *Loader) CheckCounters(plan *Plan) error {
 func moveBytes(parent string) int { return 2*(len(parent)+1+len(scratchName)+partBytes) + 32 }
 
 // appendMoves cuts the moves of one counter into steps that each fill a multi.
-func appendMoves(steps []step, entry int, path string, moves int64) []step {
-	most := int64(max(1, min(batchWrites/2, batchBytes/moveBytes(path))))
+func (l *Loader) appendMoves(steps []step, entry int, path string, moves int64) []step {
+	most := int64(max(1, min(batchWrites/2, l.limit.batchBytes()/moveBytes(path))))
 	for ; moves > 0; moves -= most {
 		steps = append(steps, step{entry: entry, op: move, moves: int32(min(moves, most))})
 	}

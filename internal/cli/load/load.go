@@ -86,11 +86,14 @@ type Loader struct {
 	identities []wire.Identity
 	// lostCreates has the entries of each request whose reply was lost since the last survey, in the order of sending.
 	lostCreates [][]int
+	// limit is the default until it is measured.
+	limit           requestLimit
+	isLimitMeasured bool
 }
 
 // New prepares to load one subtree, whose first node is its top.
 func New(session *remote.Session, nodes []dump.Node, options Options) *Loader {
-	l := &Loader{session: session, options: options, byPath: make(map[string]int, len(nodes))}
+	l := &Loader{session: session, options: options, limit: defaultLimit, byPath: make(map[string]int, len(nodes))}
 	for path := nodes[0].Path; path != "/"; {
 		path = client.Parent(path)
 		ancestor := &dump.Node{Path: path}

@@ -2,8 +2,10 @@ package load_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -51,6 +53,35 @@ func readAll(t *testing.T, session *remote.Session, top string) (nodes []dump.No
 	}
 	check(t, session.Walk(t.Context(), remote.Walk{Top: top, Visit: visit, Progress: func(int) {}}))
 	return nodes
+}
+
+func TestALoadFitsTheServersMaxBuffer(t *testing.T) {
+	const setDataBytes = 20
+	for _, limit := range []int{8_000, 64 << 10, 2 << 20} {
+		t.Run(fmt.Sprint(limit), func(t *testing.T) {
+			session := serve(t, func(c *troupe.Config) { c.MaxFrameBytes = limit })
+			largest := dump.Node{Path: "/app/largest", Data: make([]byte, limit-setDataBytes-len("/app/largest"))}
+			nodes := []dump.Node{{Path: "/app"}, largest}
+			for i := range 500 {
+				// The numbers leave a gap, through which the counter has to be moved.
+				nodes = append(nodes, dump.Node{Path: fmt.Sprintf("/app/n%010d", 1000+i), Data: make([]byte, 200), IsSequential: true})
+			}
+			loadAndCompare := func() {
+				t.Helper()
+				report := apply(t, session, nodes)
+				isSame := func(a, b dump.Node) bool { return a.String() == b.String() }
+				if !slices.EqualFunc(readAll(t, session, "/app"), nodes, isSame) || report.MaybeTwice != nil {
+					t.Fatalf("the nodes differ after %+v", report)
+				}
+			}
+			loadAndCompare()
+
+			// This is what a load leaves that is interrupted between a node's two writes.
+			check(t, session.Delete(largest.Path, wire.AnyVersion).Err(t.Context()))
+			check(t, session.Create(client.NewNode{Path: largest.Path, ACLs: client.OpenACLs()}).Err(t.Context()))
+			loadAndCompare()
+		})
+	}
 }
 
 func TestANameFromAnOldZooKeeperFailsAlone(t *testing.T) {

@@ -41,6 +41,13 @@ func (l *Loader) Plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !l.isLimitMeasured && l.doubtsLimit(findings) {
+		limit, err := l.measureLimit(ctx)
+		if err != nil {
+			return nil, err
+		}
+		l.limit, l.isLimitMeasured = limit, true
+	}
 	l.settleLost(findings)
 	works := make([]work, len(l.entries))
 	for i := range l.entries {
@@ -137,11 +144,11 @@ func (l *Loader) decide(i int, f finding) work {
 
 func (l *Loader) decideExisting(e *entry, f finding) work {
 	e.shield = nil
-	isHalfCreated := f.isBare && !f.aclDiffers && needsTwoWrites(e.Node)
+	isHalfCreated := f.isBare && !f.aclDiffers && l.needsTwoWrites(e.Node)
 	switch {
 	case e.isCreated:
 		// Any other difference is the work of a client that came after us.
-		return work{fill: f.isBare && needsTwoWrites(e.Node), setACL: e.isUnlocked && f.aclDiffers}
+		return work{fill: f.isBare && l.needsTwoWrites(e.Node), setACL: e.isUnlocked && f.aclDiffers}
 	case !f.dataDiffers && !f.aclDiffers:
 		if !e.isWritten {
 			e.action = Same
@@ -205,10 +212,10 @@ func (l *Loader) sequence(ctx context.Context, findings []finding, works []work)
 		if w.setACL || unlocks {
 			plan.closing = append(plan.closing, step{entry: i, op: setACL})
 		}
-		if w.create && needsTwoWrites(e.Node) {
+		if w.create && l.needsTwoWrites(e.Node) {
 			plan.closing = append(plan.closing, step{entry: i, op: fill})
 		}
-		waitingMoves = appendMoves(waitingMoves, i, e.Path, w.moves)
+		waitingMoves = l.appendMoves(waitingMoves, i, e.Path, w.moves)
 		if !awaitsChild {
 			plan.steps = append(plan.steps, waitingMoves...)
 			waitingMoves = waitingMoves[:0]

@@ -10,10 +10,8 @@ import (
 
 const (
 	// A multi is one transaction, and other clients' writes wait behind it. These sizes keep that to milliseconds.
-	batchWrites = 500
-	batchBytes  = 128 << 10
-	// maxRequestBytes is the default jute.maxbuffer, above which a server hangs up.
-	maxRequestBytes = 1<<20 - 1
+	batchWrites   = 500
+	maxBatchBytes = 128 << 10
 	// partBytes is what a write takes in a multi besides its path, data and ACL, at least.
 	partBytes = 17
 	// createBytes is the most that a create takes besides those, with the header and the end of a multi.
@@ -59,20 +57,13 @@ func aclBytes(list []wire.ACL) (size int) {
 	return max(size, len(wire.OpenACLs))
 }
 
-// needsTwoWrites reports whether the data fits into a setData, but may not fit into a create, which also has the ACL.
-func needsTwoWrites(n *dump.Node) bool {
-	const setDataBytes, unlockBytes = 8 + 4 + 4 + 4, 512
-	size := len(n.Path) + len(n.Data)
-	return n.Data != nil && size+setDataBytes <= maxRequestBytes && size+createBytes+aclBytes(n.ACL)+unlockBytes > maxRequestBytes
-}
-
 // size is about what the step adds to a request.
 func (l *Loader) size(s step) int {
 	e := &l.entries[s.entry]
 	switch {
 	case s.op == move:
 		return int(s.moves) * moveBytes(e.Path)
-	case s.isAlone(), s.op == create && needsTwoWrites(e.Node):
+	case s.isAlone(), s.op == create && l.needsTwoWrites(e.Node):
 		return createBytes + len(e.Path) + aclBytes(e.ACL)
 	}
 	return createBytes + len(e.Path) + aclBytes(e.ACL) + len(e.Data)
@@ -86,9 +77,9 @@ func (l *Loader) nextBatch(steps []step) (batch []step, bytes int) {
 		size := l.size(s)
 		writes += max(1, 2*int(s.moves))
 		if count > 0 {
-			isFull := writes > batchWrites || bytes+size > batchBytes
+			isFull := writes > batchWrites || bytes+size > l.limit.batchBytes()
 			if steps[count-1].holdsNext {
-				isFull = bytes+size > maxRequestBytes-batchBytes
+				isFull = bytes+size > l.limit.heldBatchBytes()
 			}
 			if isFull || s.isAlone() || steps[0].isAlone() {
 				break
@@ -107,7 +98,7 @@ func (l *Loader) newNode(e *entry) client.NewNode {
 	case dump.TTL:
 		node.Mode = wire.TTL
 	}
-	if needsTwoWrites(e.Node) {
+	if l.needsTwoWrites(e.Node) {
 		node.Data = nil
 	}
 	return node

@@ -19,7 +19,7 @@ func (l *Loader) needsUnlocking(ctx context.Context, e *entry, f finding, w work
 	if w.moves > 0 {
 		needed = append(needed, wire.PermCreate, wire.PermDelete)
 	}
-	if w.setData || w.fill || w.create && needsTwoWrites(e.Node) {
+	if w.setData || w.fill || w.create && l.needsTwoWrites(e.Node) {
 		needed = append(needed, wire.PermWrite)
 	}
 	acl := f.acl
