@@ -3,6 +3,7 @@ package checker
 import (
 	"bytes"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/troupe/troupe/internal/replication/membership"
@@ -215,14 +216,14 @@ func compare(id wire.ServerID, got, want *tree.View) {
 	}
 }
 
-// CompareInFull checks v node by node, which does not rely on the digest.
+// CompareInFull checks v node by node, which does not rely on the digest. Null data differs from empty data.
 func (r *Checker) CompareInFull(id wire.ServerID, v *tree.View) {
 	var got tree.Node
 	want := r.at(v.Zxid()).tree()
 	compare(id, v, want)
 	for n := range want.Nodes() {
 		// Each member fills in the config by itself.
-		if string(n.Path) != tree.ConfigPath && (!v.Get(n.Path, &got) || got.Meta != n.Meta || !bytes.Equal(got.Data, n.Data)) {
+		if string(n.Path) != tree.ConfigPath && (!v.Get(n.Path, &got) || got.Meta != n.Meta || !reflect.DeepEqual(got.Data, n.Data)) {
 			Fail(EqualTrees, "member %d at %v has %q as %+v, not %+v", id, v.Zxid(), n.Path, got.Meta, n.Meta)
 		}
 	}
