@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/troupe/troupe/internal/client"
+	"github.com/troupe/troupe/internal/wire"
 )
 
 // ErrInterrupted reports a run whose context ended early.
@@ -29,6 +30,8 @@ type run struct {
 	began  time.Time
 	meter  meter
 	result Result
+	// errorsMu guards result.Errors while the connections' goroutines run.
+	errorsMu sync.Mutex
 }
 
 // Run runs a scenario under a new node, and deletes that node afterwards, even if ctx ends. The result holds what
@@ -40,6 +43,9 @@ func Run(ctx context.Context, o Options) (Result, error) {
 	}
 	root := target.Chroot + "/troupe-bench-" + strings.ToLower(rand.Text()[:8])
 	r := &run{Options: o, servers: target.Servers, tree: newTree(root, o), conns: make([]*clientConn, o.Connections), began: time.Now()}
+	if err := r.tree.checkLengths(o.Settings); err != nil {
+		return Result{}, err
+	}
 	r.result = Result{Settings: o.Settings, Root: root, Measurements: []Measurement{}, Errors: map[string]int64{}}
 	defer r.meter.report(o.OnProgress)()
 
@@ -54,6 +60,9 @@ func Run(ctx context.Context, o Options) (Result, error) {
 		if left := r.cleanUp(context.WithoutCancel(ctx)); left != nil {
 			err = errors.Join(err, fmt.Errorf("%s is left behind, for deleteall of troupe cli: %w", root, left))
 		}
+	} else if err != nil && len(r.tree.mayExist) > 0 {
+		// There may be no table to say so.
+		err = errors.Join(err, fmt.Errorf("the nodes below %s are kept", root))
 	}
 	return r.result, err
 }
@@ -93,6 +102,21 @@ func (r *run) enter(phase Phase, total int) {
 	r.meter.enter(phase, total)
 	if r.OnPhase != nil {
 		r.OnPhase(phase)
+	}
+}
+
+func (r *run) countFailed(code wire.Code, count int64) {
+	r.errorsMu.Lock()
+	defer r.errorsMu.Unlock()
+	r.result.fail(code, count)
+}
+
+// countError counts a step that was refused, or that got no answer.
+func (r *run) countError(err error) {
+	if refusal, isRefusal := errors.AsType[*client.Error](err); isRefusal {
+		r.countFailed(refusal.Code, 1)
+	} else if !errors.Is(err, ErrProtocol) && !errors.Is(err, context.Canceled) {
+		r.countFailed(client.ConnectionLoss, 1)
 	}
 }
 

@@ -21,6 +21,18 @@ import (
 
 // misbehave starts a server that replies OK to every request but getData, for which it calls answer.
 func misbehave(t *testing.T, answer func(xid wire.Xid) []byte) Options {
+	return fakeServer(t, func(xid wire.Xid, op wire.Op, _ *wire.Decoder) []byte {
+		if op == wire.OpGetData {
+			return answer(xid)
+		}
+		return reply(xid, wire.OK)
+	})
+}
+
+func reply(xid wire.Xid, code wire.Code) []byte { return wire.AppendReply(nil, xid, 5, code, nil) }
+
+// fakeServer calls answer for each request, and hangs up if that returns nil. An empty answer makes it die for good.
+func fakeServer(t *testing.T, answer func(xid wire.Xid, op wire.Op, body *wire.Decoder) []byte) Options {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -38,13 +50,18 @@ func misbehave(t *testing.T, answer func(xid wire.Xid) []byte) Options {
 			d := wire.NewDecoder(frame)
 			xid := wire.Xid(d.Int())
 			op := wire.Op(d.Int())
-			reply := wire.AppendReply(nil, xid, 5, wire.OK, nil)
-			if first {
-				reply = wire.ConnectRequest{Timeout: 60_000, Session: 1, Password: make([]byte, wire.PasswordBytes)}.AppendReply(nil)
-			} else if op == wire.OpGetData {
-				reply = answer(xid)
+			out := wire.ConnectRequest{Timeout: 60_000, Session: 1, Password: make([]byte, wire.PasswordBytes)}.AppendReply(nil)
+			if !first {
+				out = answer(xid, op, &d)
 			}
-			_, _ = conn.Write(reply)
+			if out == nil {
+				return
+			}
+			if len(out) == 0 {
+				listener.Close()
+				return
+			}
+			_, _ = conn.Write(out)
 		}
 	}
 	go func() {
@@ -171,6 +188,16 @@ func TestARateIsMissedOnlyIfTheServerFallsBehind(t *testing.T) {
 	}
 }
 
+func TestAShortRunCanMissItsRate(t *testing.T) {
+	s := schedule{end: 100 * time.Millisecond, rate: 20_000}
+	if !s.isMissed(1900, 100, s.end) || !s.isMissed(0, 0, s.end) || s.isMissed(20, 1800, s.end) {
+		t.Error("traffic is misjudged")
+	}
+	if !isFillTooSlow(100_000, 1_000_000, 0.5) || isFillTooSlow(100_000, 1_000_000, 0.15) || isFillTooSlow(1000, 100, 11) {
+		t.Error("a fill is misjudged")
+	}
+}
+
 func TestBadSettingsAreNamed(t *testing.T) {
 	for want, spoil := range map[string]func(*Settings){
 		"--servers: no server": func(s *Settings) { s.Servers = "" },
@@ -181,6 +208,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"no operation a":       func(s *Settings) { s.Mix = "get=0" },
 		"--depth must":         func(s *Settings) { s.Depth = 0 },
 		"--duration must":      func(s *Settings) { s.Duration = -time.Second },
+		"no use for --skew":    func(s *Settings) { s.Mix, s.Skew = "create,delete", 1 },
 		"times --depth": func(s *Settings) {
 			s.Connections = 500
 			s.Depth = maxDepth

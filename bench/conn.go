@@ -19,6 +19,8 @@ const (
 	// An idle session needs next to no buffer. That of a busy one grows.
 	firstBufferBytes, batchBytes = 256, 128 << 10
 	maxReplyBytes                = 1 << 30
+	// closeLimit is how long the end of a session is waited for. After that it is left to expire.
+	closeLimit = 5 * time.Second
 )
 
 // clientConn is a connection with a session, which it keeps alive. One goroutine may send while another reads.
@@ -191,8 +193,7 @@ func (c *clientConn) sync() error {
 func (c *clientConn) close() { _ = c.endSession() }
 
 func (c *clientConn) endSession() error {
-	const limit = 5 * time.Second
-	defer time.AfterFunc(limit, func() { c.socket.Close() }).Stop()
+	defer time.AfterFunc(closeLimit, func() { c.socket.Close() }).Stop()
 	defer c.socket.Close()
 	return c.call(wire.AppendInt(nil, wire.OpCloseSession))
 }

@@ -41,7 +41,7 @@ func (r *run) fill(ctx context.Context, phase Phase) (Measurement, error) {
 	filled, err := r.createAll(ctx, r.tree.key, r.Keys, r.tree.value, rate)
 	if phase == Measuring {
 		r.result.setCPU(cpuTime()-cpu, filled.Count)
-		r.result.RateMissed = rate > 0 && filled.Seconds > 1.01*float64(filled.Count)/float64(rate)+1
+		r.result.RateMissed = rate > 0 && isFillTooSlow(filled.Count, rate, filled.Seconds)
 	}
 	return filled, err
 }
@@ -81,14 +81,17 @@ func (r *run) createAll(ctx context.Context, name pathAppender, count int, value
 		}
 		p.onReplies = func(now time.Duration, batch []outcome) {
 			r.meter.done.Add(int64(len(batch)))
-			if bad := slices.IndexFunc(batch, func(o outcome) bool { return o.code != wire.OK }); bad >= 0 {
-				refusal = &client.Error{Code: batch[bad].code}
-				batch = batch[:bad]
-				stop()
+			for _, o := range batch {
+				if o.code != wire.OK {
+					refusal = &client.Error{Code: o.code}
+					r.countFailed(o.code, 1)
+					stop()
+				}
 			}
-			times.addBatch(now, batch)
+			times.addBatch(now, slices.DeleteFunc(batch, func(o outcome) bool { return o.code != wire.OK }))
 		}
 		err := p.run(ctx, r.conns[i])
+		r.countFailed(client.ConnectionLoss, p.unanswered())
 		spans[i] = nodeRange{name, from, from + int(p.sent.Load())}
 		if hungUp(err) && len(value) > 0 {
 			err = fmt.Errorf("%w; a server also hangs up on a request over jute.maxbuffer, by default 1 MiB", err)
@@ -99,7 +102,12 @@ func (r *run) createAll(ctx context.Context, name pathAppender, count int, value
 		return nil
 	})
 	r.tree.mayExist = append(r.tree.mayExist, spans...)
-	return times.measurement("create", r.now()-began), err
+	took := r.now() - began
+	if rate > 0 {
+		// The first request is due at once, so the last one's turn ends only when the next would be due.
+		took = max(took, s.due(times.histogram.TotalCount())-began)
+	}
+	return times.measurement("create", took), err
 }
 
 // cleanUp deletes what the run may have made, children first. It outlasts a change of leader.

@@ -103,7 +103,7 @@ func (s Settings) check() (client.Target, error) {
 		within("--warmup", s.Warmup, 0, maxTime),
 		within("--duration", s.Duration, time.Millisecond, maxTime),
 		within("--timeout", s.Timeout, 100*time.Millisecond, time.Hour),
-	), s.checkInFlight(), checkOpenFiles(s.Connections))
+	), s.checkInFlight(), s.checkSkew(), checkOpenFiles(s.Connections))
 }
 
 func (s Settings) checkInFlight() error {
@@ -111,6 +111,14 @@ func (s Settings) checkInFlight() error {
 		return nil
 	}
 	return within("--connections times --depth", s.Connections*s.Depth, 1, maxInFlight)
+}
+
+func (s Settings) checkSkew() error {
+	m, _ := parseMix(s.Mix) // check reports its error.
+	if s.Skew > 0 && !m.hasAny(opGet, opSet, opList, opMulti, opBatch, opExists, opSync, opWatch) {
+		return fmt.Errorf("--mix %q has no use for --skew, since it picks no keys", s.Mix)
+	}
+	return nil
 }
 
 func within[T cmp.Ordered](flag string, value, least, most T) error {

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,11 +18,13 @@ import (
 // latencies, so that a final stall shows, but not to the rate.
 func (r *run) repeat(ctx context.Context, name string, workers int, step func(worker int) error) error {
 	s, ownCPU := r.beginSchedule(ctx)
+	defer ownCPU() // Its figure is for a request, and a step has any number of those.
 	times := newLatencyRecorder()
 	var inTime atomic.Int64
 	err := r.each(ctx, workers, func(ctx context.Context, i int) error {
 		for began := r.now(); i < workers && began < s.end && ctx.Err() == nil; {
 			if err := step(i); err != nil {
+				r.countError(err)
 				return err
 			}
 			now := r.now()
@@ -36,9 +39,7 @@ func (r *run) repeat(ctx context.Context, name string, workers int, step func(wo
 		}
 		return nil
 	})
-	measured := measurement(name, times.histogram, inTime.Load(), max(0, min(r.now(), s.end)-s.measure))
-	r.result.setCPU(ownCPU(), measured.Count)
-	r.result.add(measured)
+	r.result.add(measurement(name, times.histogram, inTime.Load(), max(0, min(r.now(), s.end)-s.measure)))
 	return err
 }
 
@@ -61,7 +62,7 @@ func (r *run) passLock(ctx context.Context) error {
 		c := r.conns[i]
 		defer func() {
 			if err != nil {
-				c.close() // Otherwise the others would wait behind its node.
+				_ = r.endSession(c) // Otherwise the others would wait behind its node.
 			}
 		}()
 		if err := c.call(join); err != nil {
@@ -169,6 +170,6 @@ func (r *run) churn(ctx context.Context) error {
 		if err != nil {
 			return withLikelyCause(err)
 		}
-		return errors.Join(c.call(register), c.endSession())
+		return cmp.Or(c.call(register), r.endSession(c))
 	})
 }

@@ -85,8 +85,14 @@ func (r *run) pace(s schedule, pipelines []*pipeline) (stop func()) {
 }
 
 // isMissed judges a run that has ended with so many requests unsent, and so many answered while it measured. The last few
-// are always cut off, and on a slow link a round trip's worth is under way.
+// are always cut off, and on a slow link a round trip's worth is under way. That never excuses half of a short run.
 func (s schedule) isMissed(unsent, answered int64, ended time.Duration) bool {
 	wanted := s.dueBy(ended) - s.dueBy(min(s.measure, ended))
-	return unsent > max(s.dueBy(ended)/100, s.rate/10, 1) || wanted-answered > max(wanted/10, s.rate)
+	return unsent > max(s.dueBy(ended)/100, s.rate/10, 1) || wanted-answered > max(wanted/10, min(s.rate, wanted/2), 1)
+}
+
+// isFillTooSlow judges a fill that has created count nodes in so many seconds.
+func isFillTooSlow(count int64, rate int, seconds float64) bool {
+	planned := float64(count) / float64(rate)
+	return seconds > 1.01*planned+min(1, planned+0.1)
 }

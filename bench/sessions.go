@@ -53,6 +53,26 @@ func (r *run) closeSessions() {
 	}
 }
 
+// endSession is for a session whose ephemeral nodes the tree cannot name. If its connection is lost, they would keep the
+// root from being deleted, so the session is ended over a new one. The error is that of the first try.
+func (r *run) endSession(c *clientConn) error {
+	lost := c.endSession()
+	if lost == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
+	defer cancel()
+	// If this fails too, cleaning up names the root.
+	_ = r.retry(ctx, c.server+1, func(server int, limit time.Duration) error {
+		resumed, err := r.resume(ctx, c, server, limit)
+		if err != nil {
+			return err
+		}
+		return resumed.endSession()
+	})
+	return lost
+}
+
 // syncAll keeps a follower that lags from answering that a new node is missing.
 func (r *run) syncAll(ctx context.Context) error {
 	return r.each(ctx, callsAtOnce, func(_ context.Context, i int) error { return r.conns[i].sync() })
@@ -67,19 +87,18 @@ func (r *run) holdSessions(ctx context.Context) error {
 	r.enter(Measuring, r.Connections)
 	times := newLatencyRecorder()
 	began := r.now()
-	var lost atomic.Int64
 	err := r.each(ctx, callsAtOnce, func(_ context.Context, i int) error {
 		asked := r.now()
-		if r.conns[i].call(appendRead(nil, wire.OpExists, fixedPath("/"), 0, false)) == nil {
+		// This scenario makes no root, so no ACL can refuse the request.
+		if err := r.conns[i].call(appendRead(nil, wire.OpExists, r.tree.rootPath, 0, false)); client.HasCode(err, wire.NoNode) || err == nil {
 			times.add(r.now() - asked)
 		} else {
-			lost.Add(1)
+			r.countError(err)
 		}
 		r.meter.done.Add(1)
 		return nil
 	})
 	r.result.add(times.measurement("exists", r.now()-began))
-	r.result.fail(client.ConnectionLoss, lost.Load())
 	return err
 }
 
@@ -117,10 +136,10 @@ func (r *run) fanOut(ctx context.Context) error {
 
 // storm cuts all connections, and has all sessions resume at once, each on the next server.
 func (r *run) storm(ctx context.Context) error {
-	var tries, resumed atomic.Int64
+	var failed, resumed atomic.Int64
 	defer func() {
 		r.result.Reconnects = resumed.Load()
-		r.result.Retries = tries.Load() - resumed.Load()
+		r.result.Retries = failed.Load()
 	}()
 	return r.inRounds("resume", "storm", func(_ int, times *latencyRecorder) (time.Duration, error) {
 		if ctx.Err() != nil {
@@ -133,8 +152,13 @@ func (r *run) storm(ctx context.Context) error {
 		err := r.each(ctx, r.Connections, func(ctx context.Context, i int) error {
 			// This scenario measures slow handshakes, so each try gets the whole timeout.
 			err := r.retry(ctx, r.conns[i].server+1, func(server int, _ time.Duration) error {
-				tries.Add(1)
-				return r.resume(ctx, i, server)
+				c, err := r.resume(ctx, r.conns[i], server, r.Timeout)
+				if err == nil {
+					r.conns[i] = c
+				} else if ctx.Err() == nil {
+					failed.Add(1)
+				}
+				return err
 			})
 			if err != nil {
 				return fmt.Errorf("cannot resume session %v: %w", r.conns[i].handshake.Session, err)
@@ -148,18 +172,18 @@ func (r *run) storm(ctx context.Context) error {
 	})
 }
 
-func (r *run) resume(ctx context.Context, i, server int) error {
-	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+func (r *run) resume(ctx context.Context, old *clientConn, server int, limit time.Duration) (*clientConn, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	conn, err := client.Resume(ctx, r.servers[server], r.conns[i].handshake, r.Security)
-	if err == nil {
-		r.conns[i] = newClientConn(conn, r.conns[i].handshake, server, r.servers[server])
+	conn, err := client.Resume(ctx, r.servers[server], old.handshake, r.Security)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return newClientConn(conn, old.handshake, server, r.servers[server]), nil
 }
 
 // inRounds runs play once for each round. It reports the latency for each session under the name single, and the
-// duration of each round under the name whole.
+// duration of each round under the name whole. A round that is cut short adds to the latencies, but not to the rate.
 func (r *run) inRounds(single, whole string, play func(round int, single *latencyRecorder) (time.Duration, error)) (err error) {
 	r.enter(Measuring, r.Rounds*r.Connections)
 	singles := newLatencyRecorder()
@@ -169,9 +193,11 @@ func (r *run) inRounds(single, whole string, play func(round int, single *latenc
 		if took, err = play(round, singles); err == nil {
 			wholes.add(took)
 			total += took
+		} else {
+			r.countError(err)
 		}
 	}
-	r.result.add(singles.measurement(single, total))
+	r.result.add(measurement(single, singles.histogram, wholes.histogram.TotalCount()*int64(r.Connections), total))
 	r.result.add(wholes.measurement(whole, total))
 	return err
 }

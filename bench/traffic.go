@@ -94,12 +94,12 @@ func (r *run) work(ctx context.Context, i int, w *worker, s schedule) error {
 		if ctx.Err() != nil || r.now() >= s.end {
 			return nil
 		}
-		w.reconnects++
 		err = r.retry(ctx, r.conns[i].server+1, func(server int, limit time.Duration) error {
 			c, err := r.open(ctx, server, limit)
 			if err == nil {
 				// No sync is needed: creating the session was a write, so this server has all the keys.
 				r.conns[i] = c
+				w.reconnects++
 			}
 			return err
 		})

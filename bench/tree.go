@@ -2,6 +2,7 @@ package bench
 
 import (
 	"crypto/rand"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -60,6 +61,19 @@ func newTree(root string, o Options) *tree {
 	t.value = make([]byte, o.ValueBytes)
 	rand.Read(t.value)
 	return t
+}
+
+// checkLengths refuses a length that padding cannot reach, since the keys are longer already.
+func (t *tree) checkLengths(s Settings) error {
+	path := string(t.key(nil, s.Keys-1)[lengthBytes:])
+	name := path[strings.LastIndexByte(path, '/')+1:]
+	if s.NameBytes > 0 && s.NameBytes < len(name) {
+		return fmt.Errorf("--name-bytes must be 0, or at least %d for so many keys, not %d", len(name), s.NameBytes)
+	}
+	if s.PathBytes > 0 && s.PathBytes < len(path) {
+		return fmt.Errorf("--path-bytes must be 0, or at least %d for these keys, not %d", len(path), s.PathBytes)
+	}
+	return nil
 }
 
 func fixedPath(path string) pathAppender {
