@@ -91,8 +91,8 @@ const (
 )
 
 func (r *reader) readAuth(a *Auth) {
-	r.verbatim(r.flags.take(jaas.Property), &a.JAASFile)
-	r.verbatim(r.flagOnly(kerberos.ConfigProperty), &a.Krb5File)
+	r.filePath(r.flags.take(jaas.Property), &a.JAASFile)
+	r.filePath(r.flagOnly(kerberos.ConfigProperty), &a.Krb5File)
 	if a.JAASFile != "" {
 		a.JAASProperties = map[string]string{}
 		for _, s := range r.flags {
@@ -115,7 +115,7 @@ func (r *reader) readAuth(a *Auth) {
 	r.text(r.key(servicePrincipalKey), &a.Quorum.ServicePrincipal)
 	r.lenientBoolean(r.property(canonicalizeKey), &a.Quorum.CanonicalizeHosts)
 	secret := r.property(sessionSecretKey)
-	r.verbatim(secret, &a.SessionSecretFile)
+	r.filePath(secret, &a.SessionSecretFile)
 	if secret != nil && a.SessionSecretFile == "" {
 		r.fail(secret, "is empty; name the file, or remove this setting")
 	}

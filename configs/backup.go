@@ -29,7 +29,7 @@ func defaultBackup() Backup { return Backup{Interval: 24 * time.Hour, Count: 7} 
 
 func (r *reader) readBackup(b *Backup) {
 	interval, count := r.property(backupIntervalKey), r.property(backupCountKey)
-	r.verbatim(r.property(backupDirKey), &b.Dir)
+	r.filePath(r.property(backupDirKey), &b.Dir)
 	r.backupInterval(interval, &b.Interval)
 	r.number(count, decimal, &b.Count)
 	if s := cmp.Or(interval, count); s != nil && b.Dir == "" {

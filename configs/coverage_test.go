@@ -12,7 +12,7 @@ const (
 		maxSessionTimeout=9999 maxClientCnxns=1 clientPortListenBacklog=1 autopurge.purgeInterval=1
 		autopurge.snapRetainCount=4 history.keep=2 history.maxSize=1g logLevel=warn
 		quorumListenOnAllIPs=true localSessionsEnabled=true localSessionsUpgradingEnabled=true
-		metricsProvider.className=a.PrometheusMetricsProvider metricsProvider.httpHost=a metricsProvider.httpPort=1
+		metricsProvider.className=a.PrometheusMetricsProvider metricsProvider.httpHost=a
 		metricsProvider.exportJvmInfo=false admin.enableServer=false admin.serverAddress=a admin.serverPort=1 admin.commandURL=/a
 		admin.idleTimeout=1 admin.snapshot.enabled=false admin.restore.enabled=false admin.rateLimiterIntervalInMS=1
 		4lw.commands.whitelist=* snapCount=9 snapshot.trust.empty=true maxCnxns=1 extendedTypesEnabled=true enforceQuota=true skipACL=yes
@@ -21,7 +21,7 @@ const (
 		DigestAuthenticationProvider.enabled=false DigestAuthenticationProvider.digestAlg=SHA3-256 kerberos.canonicalizeHostNames=true
 		sslQuorum=true portUnification=true quorum.allowedPeers=a backup.dir=a leaderServes=no multiAddress.enabled=true`
 	idleSettings = `syncEnabled=false peerType=observer sslQuorumReloadCertFiles=true
-		metricsProvider.className=a.OwnProvider metricsProvider.maxQueueSize=1 admin.httpVersion=10 snapSizeLimitInKb=1
+		metricsProvider.className=a.OwnProvider metricsProvider.httpPort=1 metricsProvider.maxQueueSize=1 admin.httpVersion=10 snapSizeLimitInKb=1
 		preAllocSize=1 forceSync=no fsync.warningthresholdms=1 snapshot.compression.method=gz
 		digest.enabled=false globalOutstandingLimit=1 cnxTimeout=1 electionPortBindRetry=1
 		tcpKeepAlive=true enforce.auth.schemes=digest serverCnxnFactory=a.NettyServerCnxnFactory ssl.keyStore.location=a

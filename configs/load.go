@@ -114,6 +114,7 @@ func (r *reader) readServer(c *Config) {
 func (r *reader) runFinalChecks(c *Config) {
 	r.readJDK(c)
 	r.warnOfComments()
+	r.warnOfRepeats()
 	r.warnOfUnused()
 	// A wrong myid also leaves a member without a client port, so it is reported first.
 	if err := c.Validate(); err != nil && r.err == nil {
@@ -132,9 +133,18 @@ func (r *reader) warnOfComments() {
 	}
 }
 
+// warnOfRepeats names no value, since it may be a secret.
+func (r *reader) warnOfRepeats() {
+	for _, s := range slices.Concat(r.file, r.dynamic) {
+		if s.used && s.hidesAnother {
+			r.warn(s, "is set more than once, and only the last line counts, as in ZooKeeper; remove the others")
+		}
+	}
+}
+
 func (r *reader) readStorage(c *Config) {
-	r.verbatim(r.key("dataDir"), &c.DataDir)
-	r.verbatim(r.key("dataLogDir"), &c.DataLogDir)
+	r.filePath(r.key("dataDir"), &c.DataDir)
+	r.filePath(r.key("dataLogDir"), &c.DataLogDir)
 	if c.DataDir == "" {
 		r.missing("dataDir", "add a line such as dataDir=/var/lib/troupe")
 	}
@@ -179,12 +189,19 @@ func (r *reader) readLimits(c *Config) {
 	r.numberAtLeast(r.property("jute.maxbuffer.extrasize"), prefixed, minExtraBytes, &c.ExtraTxnBytes)
 }
 
+// KnownWords returns the four-letter words that a server can answer.
+func KnownWords() []string {
+	return strings.Fields("conf cons crst dirs dump envi gtmk hash hlth isro mntr ruok srst srvr stat stmk wchc wchp wchs")
+}
+
 func (r *reader) readAccess(c *Config) {
 	if s := r.property("4lw.commands.whitelist"); s != nil {
 		c.FourLetterWords = nil
 		for word := range strings.SplitSeq(s.value(), ",") {
-			if word = strings.TrimSpace(word); word == "*" || len(word) == 4 {
+			if word = strings.TrimSpace(word); word == "*" || slices.Contains(KnownWords(), word) {
 				c.FourLetterWords = append(c.FourLetterWords, word)
+			} else if len(word) == 4 {
+				r.warn(s, "%q has no effect: troupe knows no such word, only %s", word, strings.Join(KnownWords(), ", "))
 			} else if word != "" {
 				r.warn(s, "%q is no four-letter word; put commas between words, and no quotes", word)
 			}

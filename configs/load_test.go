@@ -48,6 +48,16 @@ func (in install) clean(t *testing.T) Config {
 	return c
 }
 
+// withLines is a file in which lines take the place of those that have the same keys.
+func withLines(cfg, lines string) (edited string) {
+	for line := range strings.Lines(cfg) {
+		if key, _, _ := strings.Cut(line, "="); !strings.Contains("\n"+lines, "\n"+key+"=") {
+			edited += line
+		}
+	}
+	return edited + lines
+}
+
 func same[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
@@ -186,11 +196,11 @@ func TestValuesThatMeanOffOrDefault(t *testing.T) {
 }
 
 func TestFileBeatsFlagsAndTheLastFlagWins(t *testing.T) {
-	c := install{
+	c, _, err := install{
 		cfg:   standalone + "snapCount=5\nsnapCount=6\naudit.enable=false\n",
 		flags: "-Dzookeeper.snapCount=7 -Dzookeeper.maxCnxns=8 -Dzookeeper.maxCnxns=9 -Dzookeeper.audit.enable=true -DskipACL=yes",
-	}.clean(t)
-	same(t, []any{c.SnapCount, c.MaxCnxns, c.SkipACL}, []any{6, 9, false})
+	}.load(t)
+	same(t, []any{c.SnapCount, c.MaxCnxns, c.SkipACL, err}, []any{6, 9, false, nil})
 }
 
 func TestSameMeaningInOtherForms(t *testing.T) {
@@ -201,6 +211,8 @@ func TestSameMeaningInOtherForms(t *testing.T) {
 	for name, in := range map[string]install{
 		"CRLF":           replace("\n", "\r\n"),
 		"BOM":            replace("dataDir", "\uFEFFdataDir"),
+		"joined files":   replace("server.1", "\uFEFFserver.1", "server.3", "\u200Bserver.3"),
+		"repeated lines": {cfg: ensemble + servers, myid: "2"},
 		"blanks":         replace("=", " \t= ", "\n", " \t\n\n  ", ";", " ; "),
 		"colons":         replace("=", ": "),
 		"comment lines":  replace("\n", "\n# größe 設定\n! caf\xe9\n"),

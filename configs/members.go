@@ -165,7 +165,7 @@ func (r *reader) readMembership() (active membership.Config) {
 // readDynamicFile returns the version in the file's name.
 func (r *reader) readDynamicFile(pointer *setting) wire.Zxid {
 	var path string
-	r.verbatim(pointer, &path)
+	r.filePath(pointer, &path)
 	var err error
 	if r.dynamic, err = readSettings(path); err != nil {
 		r.fail(pointer, "%v; it must name a readable file of server.N lines", err)

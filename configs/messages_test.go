@@ -8,7 +8,7 @@ import (
 
 func alone(lines string) install { return install{cfg: standalone + lines} }
 
-func member(lines string) install { return install{cfg: ensemble + lines, myid: "1"} }
+func member(lines string) install { return install{cfg: withLines(ensemble, lines), myid: "1"} }
 
 func flagged(flags string) install { return install{cfg: standalone, flags: flags} }
 
@@ -32,6 +32,8 @@ func TestErrorsNameThePlaceAndTheFix(t *testing.T) {
 		{alone("dataDir=data # fast disk"), "zoo.cfg: dataDir", "line of its own"},
 		{alone("skipACL=yes # for now"), "zoo.cfg: skipACL", "line of its own"},
 		{alone(`dataDir="data"`), "zoo.cfg: dataDir", "quotes"},
+		{alone("dataLogDir=“logs”"), "zoo.cfg: dataLogDir", "quotes"},
+		{alone(`dataLogDir=logs\new`), "zoo.cfg: dataLogDir", `a backslash as \\`},
 		{alone("dataDir=caf\xe9"), "zoo.cfg: dataDir", "UTF-8"},
 		{member("Server.4=d:1:2"), "zoo.cfg: Server.4", "as server.4"},
 		{alone("datadir.autocreate=false"), "zoo.cfg: datadir.autocreate", "troupe initialize zoo.cfg"},
@@ -126,6 +128,11 @@ func TestWarnedSettingsChangeNothing(t *testing.T) {
 		{alone("jute.maxbuffer=5"), "zoo.cfg: jute.maxbuffer", "-Djute.maxbuffer="},
 		{alone("autopurge.snapRetainCount=1\nhistory.keep=24"), "zoo.cfg: autopurge.snapRetainCount", "using 3"},
 		{alone("4lw.commands.whitelist=srvr,ruok stat"), "zoo.cfg: 4lw.commands.whitelist", "commas"},
+		{alone("4lw.commands.whitelist=srvr,RUOK"), "zoo.cfg: 4lw.commands.whitelist", `"RUOK" has no effect`},
+		{alone("metricsProvider.httpPort=7000"), "zoo.cfg: metricsProvider.httpPort", "without metricsProvider.className"},
+		{alone("maxClientCnxns=500\nmaxClientCnxns=60"), "zoo.cfg: maxClientCnxns", "only the last line"},
+		{alone("admin.serverPort=017620"), "zoo.cfg: admin.serverPort", "counts as 8080"},
+		{alone("admin.idleTimeout=072460"), "zoo.cfg: admin.idleTimeout", "counts as 30000"},
 		{flagged("-Dzookeeper.forceSync=no"), "JVM flags: -Dzookeeper.forceSync", "always syncs"},
 		{flagged("-Dzookeeper.tickTime=1"), "JVM flags: -Dzookeeper.tickTime", "belongs in zoo.cfg"},
 		{flagged("-Dzookeeper.jute.maxbuffer=5"), "JVM flags: -Dzookeeper.jute.maxbuffer", "-Djute.maxbuffer="},
@@ -135,6 +142,18 @@ func TestWarnedSettingsChangeNothing(t *testing.T) {
 			t.Errorf("%q\ngot %q, %v", m, warnings, err)
 		}
 		same(t, got, want)
+	}
+}
+
+func TestLikelySlipsGetAWarning(t *testing.T) {
+	for _, m := range []message{
+		{install{cfg: ensemble + "server.3=d:2888:3888;2181", myid: "1"}, "zoo.cfg: server.3", "only the last line"},
+		{alone("dataLogDir=~/logs"), "zoo.cfg: dataLogDir", "not expanded"},
+		{alone("dataLogDir=${HOME}/logs"), "zoo.cfg: dataLogDir", "not expanded"},
+	} {
+		if _, warnings, err := m.load(t); err != nil || len(warnings) != 1 || !m.matches(warnings[0]) {
+			t.Errorf("%q\ngot %q, %v", m, warnings, err)
+		}
 	}
 }
 

@@ -30,6 +30,7 @@ type Metrics struct {
 const (
 	prometheusProvider = "org.apache.zookeeper.metrics.prometheus.PrometheusMetricsProvider"
 
+	providerKey  = "metricsProvider.className"
 	httpPortKey  = "metricsProvider.httpPort"
 	httpsPortKey = "metricsProvider.httpsPort"
 )
@@ -45,7 +46,7 @@ func (c Config) SecuresMetrics() bool { return c.Metrics.Enabled && c.Metrics.HT
 func (m Metrics) SharesPort() bool { return m.HTTPS && m.Port == m.HTTPSPort && m.Port != 0 }
 
 func (r *reader) readMetrics(m *Metrics) {
-	if s := r.key("metricsProvider.className"); s != nil {
+	if s := r.key(providerKey); s != nil {
 		class := s.value()[strings.LastIndexByte(s.value(), '.')+1:]
 		m.Enabled = class == "PrometheusMetricsProvider"
 		if !m.Enabled && class != "DefaultMetricsProvider" {
@@ -61,6 +62,9 @@ func (r *reader) readMetrics(m *Metrics) {
 	}
 	r.listenHost(r.key("metricsProvider.httpHost"), &m.Host)
 	r.number(r.key(httpPortKey), decimal, &m.Port)
+	if s := r.file.find(httpPortKey); s != nil && r.file.find(providerKey) == nil {
+		r.warn(s, "has no effect, as in ZooKeeper, without %s=%s", providerKey, prometheusProvider)
+	}
 	r.lenientBoolean(r.key("metricsProvider.exportJvmInfo"), &m.Runtime)
 }
 

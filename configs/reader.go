@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // reader turns settings into typed values. It keeps its first error, so a caller checks once, at the end.
@@ -76,12 +77,24 @@ func (r *reader) verbatim(s *setting, into *string) {
 	case s == nil:
 	case s.raw != s.value() || strings.HasPrefix(s.raw, "#"):
 		r.fail(s, "ZooKeeper takes a # after the key as part of the value; move the comment to a line of its own")
-	case strings.HasPrefix(s.raw, `"`) || strings.HasPrefix(s.raw, "'"):
+	case strings.IndexAny(s.raw, `"'“”„‘’`) == 0:
 		r.fail(s, "ZooKeeper takes quotes as part of the value; remove them")
 	case strings.ContainsRune(s.raw, '\uFFFD'):
 		r.fail(s, "not UTF-8 text; save the file as UTF-8")
 	default:
 		*into = s.raw
+	}
+}
+
+// filePath is verbatim for the name of a file or a folder.
+func (r *reader) filePath(s *setting, into *string) {
+	r.verbatim(s, into)
+	switch {
+	case s == nil:
+	case strings.ContainsFunc(s.raw, unicode.IsControl):
+		r.fail(s, `has a control character, which \t, \n, \r and \f stand for; write a backslash as \\`)
+	case strings.HasPrefix(s.raw, "~/") || strings.HasPrefix(s.raw, "$"):
+		r.warn(s, "as in ZooKeeper, ~ and variables are not expanded, so this is a relative path; write it out")
 	}
 }
 
@@ -124,7 +137,15 @@ func (r *reader) number(s *setting, written notation, into *int) {
 	if err != nil {
 		r.fail(s, "cannot read %q; write a whole number up to %d, with no unit", s.value(), math.MaxInt32)
 	}
+	r.warnOfOctal(s, written, n)
 	*into = int(n)
+}
+
+// warnOfOctal warns if a leading 0 has made n of a number that looks like another.
+func (r *reader) warnOfOctal(s *setting, written notation, n int64) {
+	if meant, err := strconv.ParseInt(s.value(), 10, 64); written == prefixed && err == nil && meant != n && r.err == nil {
+		r.warn(s, "%s counts as %d, since ZooKeeper takes a leading 0 for octal; remove the 0", s.value(), n)
+	}
 }
 
 // limit reads a number for which Java takes anything below 1 as "no limit".
@@ -150,6 +171,7 @@ func (r *reader) millis(s *setting, written notation, into *time.Duration) {
 	if most := int64(math.MaxInt64 / time.Millisecond); err != nil || n > most || n < -most {
 		r.fail(s, "cannot read %q; write a whole number of milliseconds, with no unit", s.value())
 	}
+	r.warnOfOctal(s, written, n)
 	*into = time.Duration(n) * time.Millisecond
 }
 

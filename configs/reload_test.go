@@ -98,7 +98,7 @@ func TestWhatAReloadApplies(t *testing.T) {
 		{"maxSessionTimeout=900", "tickTime=200", `[maxSessionTimeout: "900" to "2000"] [tickTime: "100" to "200"]`},
 		{superDigestKey + "=a:b", superDigestKey + "=a:c", "[" + superDigestKey + "] []"},
 	} {
-		started, next := alone(base+c.before).clean(t), alone(base+c.after).clean(t)
+		started, next := alone(base+c.before).clean(t), alone(withLines(base, c.after)).clean(t)
 		next.File, next.DataDir = started.File, started.DataDir
 		merged, got := reloaded(started, next)
 		if got != c.want {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/magiconair/properties"
 
@@ -30,6 +31,8 @@ type setting struct {
 	// raw is the value as Java reads it, including a trailing # comment.
 	raw  string
 	used bool
+	// hidesAnother says that an earlier line of the file gives the key another value.
+	hidesAnother bool
 	// conflict is jvm.Flag.Conflict.
 	conflict string
 }
@@ -67,8 +70,25 @@ func readSettings(path string) (settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseSettings(path, text)
+	list, err := parseSettings(path, text)
+	list.markRepeats(text)
+	return list, err
 }
+
+// markRepeats parses text line by line, since the library keeps only the last value of a key.
+func (list settings) markRepeats(text []byte) {
+	for _, line := range logicalLine.FindAll(text, -1) {
+		single, _ := parseSettings("a line", line) // An error is one of the whole file too.
+		for _, s := range single {
+			if last := list.find(s.name); last != nil && last.value() != s.value() {
+				last.hidesAnother = true
+			}
+		}
+	}
+}
+
+// isInvisible also holds for the byte order mark that joining two files leaves, and for the zero-width space of a web page.
+func isInvisible(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
 
 func parseSettings(path string, text []byte) (settings, error) {
 	// The library would end a continued line between the CR and the LF.
@@ -83,7 +103,7 @@ func parseSettings(path string, text []byte) (settings, error) {
 	var list settings
 	for _, key := range parsed.Keys() {
 		value, _ := parsed.Get(key)
-		key = strings.TrimSpace(key)
+		key = strings.TrimFunc(key, isInvisible)
 		s := &setting{origin: path, key: key, name: key, raw: strings.TrimSpace(value)}
 		if strings.Contains(key, "\x00") {
 			return nil, fmt.Errorf("%s: not UTF-8 text; save it as UTF-8", path)

@@ -142,7 +142,7 @@ func (r *reader) readFamily(f certs.Family, find func(key string) *setting) cert
 			value = s.raw
 			s.raw = ""
 		case strings.HasSuffix(key, ".location"), strings.HasSuffix(key, ".passwordPath"):
-			r.verbatim(s, &value)
+			r.filePath(s, &value)
 		default:
 			value = s.value()
 		}

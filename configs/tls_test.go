@@ -92,7 +92,7 @@ func TestTLSSettingsThatDoNothingAreNamed(t *testing.T) {
 
 func TestACheckSaysIfTheSystemDoesNotVouchForThisMember(t *testing.T) {
 	_, members := stores(t)
-	_, warnings, err := member(members + "sslQuorum=true\nssl.quorum.trustStore.location=").load(t)
+	_, warnings, err := member(withLines(members, "sslQuorum=true\nssl.quorum.trustStore.location=")).load(t)
 	if err != nil || len(warnings) != 2 || !strings.Contains(warnings[1], "refuse those with a certificate like its own") {
 		t.Errorf("got %q, %v", warnings, err)
 	}
