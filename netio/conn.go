@@ -49,7 +49,8 @@ type Conn struct {
 	in, out []byte
 	// insertions belong into out. They last only until the end of the turn.
 	insertions wire.Insertions
-	// writing is the output that goes to the parked socket ahead of out. isWriting says that a goroutine is at it.
+	// writing is the output that goes to the parked socket ahead of out. isWriting says that a goroutine is at it,
+	// or waits for the client to hang up.
 	writing   []byte
 	isWriting bool
 	// inArrayBytes and writingArrayBytes are the sizes of the arrays that in and writing are the ends of.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"syscall"
@@ -44,6 +45,13 @@ func (c *Conn) flushParked() {
 			written, err := writeFor(loop.probePeriod(), socket, piece)
 			loop.Post(func() { c.written(written, err) })
 		})
+	case c.cause != nil && c.readsStopped && c.secure != nil:
+		c.isWriting = true
+		deadline := c.lingerUntil
+		loop.parkedWorkers.Go(func() {
+			awaitHangUp(socket, deadline)
+			loop.Post(func() { c.finish(c.cause) })
+		})
 	case c.cause != nil:
 		c.finish(c.cause)
 	case !c.inputFull():
@@ -56,6 +64,18 @@ func (c *Conn) flushParked() {
 				loop.Post(func() { c.fail(err) })
 			}
 		})
+	}
+}
+
+// awaitHangUp ends the output, and discards input until the client has closed or the deadline has passed. A TLS client closes
+// its half by sending an alert. If that is unread when we close, or comes later, the kernel resets the connection and drops
+// the output that it still holds. An error means that the connection is over.
+func awaitHangUp(socket net.Conn, deadline time.Time) {
+	if tcp, isTCP := socket.(*net.TCPConn); isTCP {
+		_ = tcp.CloseWrite()
+	}
+	if socket.SetReadDeadline(deadline) == nil {
+		_, _ = io.Copy(io.Discard, socket)
 	}
 }
 

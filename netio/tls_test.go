@@ -279,3 +279,41 @@ func TestUnidentifiedPeersOnAMemberPortAreEvicted(t *testing.T) {
 	port.Close()
 	<-ended
 }
+
+func TestASecureClientThatClosesItsHalfGetsAllOfALongAnswer(t *testing.T) {
+	t.Parallel()
+	const answerBytes = 600 << 10 // More than the client's socket takes before it reads.
+	m := startMirror(t, 0)
+	loop := m.server.loops[0]
+	onConn := func(work func(*Conn)) {
+		done := make(chan struct{})
+		loop.Post(func() {
+			defer close(done)
+			for c := range loop.conns {
+				work(c)
+			}
+		})
+		<-done
+	}
+	for _, closesEarly := range []bool{true, false} {
+		client := tls.Client(dialRaw(t, m.address), m.client)
+		expectEcho(t, client, 1)
+		onConn((*Conn).StopReading)
+		if closesEarly {
+			must(t, client.CloseWrite())
+		}
+		onConn(func(c *Conn) {
+			c.SetOutput(make([]byte, answerBytes))
+			c.Close(io.EOF)
+		})
+		time.Sleep(50 * time.Millisecond) // For the server to close its socket, if it does not wait.
+		must(t, client.CloseWrite())
+		if read, err := io.Copy(io.Discard, client); read != answerBytes || err != nil {
+			t.Errorf("closing early %v: the client has read %d of %d bytes, and then got %v", closesEarly, read, answerBytes, err)
+		}
+		if closesEarly {
+			client.Close() // The other one stays, and is closed after MaxLinger.
+		}
+		eventually(t, "the connection has ended", func() bool { return m.server.Connections() == 0 })
+	}
+}
