@@ -10,7 +10,7 @@ import (
 	"github.com/troupe/troupe/internal/wire"
 )
 
-// This file has what a leader ends on a timer: sessions that are not renewed, containers and TTL nodes.
+// This file has how a leader ends the sessions that are not renewed.
 
 // newLeaseTable gives every session a full timeout from start, since the election may have cut its client off.
 func newLeaseTable(v *tree.View, start, tick time.Duration) lease.Table {
@@ -50,25 +50,5 @@ func (l *Leader) noteExpired(sessions []wire.SessionID) {
 		} else {
 			l.host.Note(fmt.Sprintf("%d sessions have expired: %v", len(some), some))
 		}
-	}
-}
-
-// reap deletes empty containers and expired TTL nodes, like ZooKeeper's ContainerManager.
-func (l *Leader) reap(now Now) {
-	reaping := l.settings.Reaping
-	if now.Elapsed < l.nextReap {
-		return
-	}
-	l.nextReap = now.Elapsed + reaping.Interval
-	most := max(1, int(float64(reaping.MaxPerMinute)*reaping.Interval.Minutes()))
-	var due [][]byte
-	for path := range l.head.draft.Abandoned(now.Wall, wire.Millis(reaping.MaxNeverUsed.Milliseconds())) {
-		due = append(due, path)
-		if len(due) == most {
-			break
-		}
-	}
-	for _, path := range due {
-		l.propose(now, lease.NoMember, 0, &Request{Op: wire.OpDeleteContainer, Body: path})
 	}
 }

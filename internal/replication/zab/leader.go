@@ -39,8 +39,8 @@ type Leader struct {
 	// retirement is the error that the role ends with, once it is retiring.
 	retirement error
 	// deadline is when the phase times out. Until established, aloneSince is when a quorum was last connected.
-	phaseBegan, deadline, aloneSince     time.Duration
-	nextPing, nextReap, nextQuotaWarning time.Duration
+	phaseBegan, deadline, aloneSince time.Duration
+	nextPing, nextQuotaWarning       time.Duration
 	// nextStartNotice is when the learners are next told that the start goes on. voterProgressAt is when a voter was
 	// last at work on the way to the oldest batch.
 	nextStartNotice, voterProgressAt time.Duration
@@ -50,6 +50,7 @@ type Leader struct {
 	proposed, committed wire.Zxid
 	batches             batchQueue
 	leases              lease.Table
+	reaper              reaper
 	heartbeats          heartbeats
 	roundTrip           roundTrip
 	transfer            *pendingTransfer
@@ -213,7 +214,7 @@ func (l *Leader) establish(now Now) {
 	l.proposed = max(l.history.last(), l.epoch.Start())
 	l.committed = l.proposed
 	l.leases = newLeaseTable(l.view, max(now.Elapsed, l.graceUnder(l.epoch)), l.settings.Tick)
-	l.nextReap = now.Elapsed + l.settings.Reaping.Interval
+	l.reaper = newReaper(l.settings.Reaping, now.Elapsed)
 	l.beginPasswordChange()
 	if l.phase == established {
 		l.serve(l.host, now, servedEpoch{epoch: l.epoch, resumesLogged: true}, true)

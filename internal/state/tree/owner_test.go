@@ -20,7 +20,10 @@ func (l *leader) createTTL(path string, ttl wire.Millis) {
 }
 
 func abandonedInTheEnd(v *tree.View) string {
-	return fmt.Sprintf("%s", slices.SortedFunc(v.Abandoned(1<<50, 1), slices.Compare))
+	sweep := v.BeginSweep()
+	due := sweep.Advance(v, tree.SweepStep{Now: 1 << 50, MaxNeverUsed: 1, MostVisits: 100, MostDue: 100})
+	slices.SortFunc(due, slices.Compare)
+	return fmt.Sprintf("%s", due)
 }
 
 func ownerOf(v *tree.View, path string) wire.SessionID {

@@ -139,36 +139,12 @@ func ownedKey(owner Owner, path []byte) string {
 
 func ownerIn(key string) Owner { return Owner(binary.BigEndian.Uint64([]byte(key[:ownerBytes]))) }
 
-// ownedBy yields the paths of the nodes whose owner starts with the given bytes.
-func (v *View) ownedBy(prefix string) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		v.owned.entries.Ascend(prefix, func(key string, _ struct{}) bool {
-			return strings.HasPrefix(key, prefix) && yield([]byte(key[ownerBytes:]))
-		})
-	}
-}
-
 // Ephemerals yields the paths of a session's nodes that start with prefix.
 func (v *View) Ephemerals(session wire.SessionID, prefix []byte) iter.Seq[[]byte] {
-	return v.ownedBy(ownedKey(Owner(session), prefix))
-}
-
-// Abandoned yields the containers and TTL nodes that are due to be deleted.
-// A container that never had a child stays unless maxNeverUsed is above 0.
-func (v *View) Abandoned(now, maxNeverUsed wire.Millis) iter.Seq[[]byte] {
+	first := ownedKey(Owner(session), prefix)
 	return func(yield func([]byte) bool) {
-		var n Node
-		for _, prefix := range []string{ownedKey(containerOwner, nil), ownedKey(ttlOwner, nil)[:3]} {
-			for path := range v.ownedBy(prefix) {
-				v.Get(path, &n)
-				due := now-n.Mtime > wire.Millis(n.Owner&maxTTL)
-				if n.Owner == containerOwner {
-					due = n.Cversion > 0 || maxNeverUsed > 0 && now-n.Mtime > maxNeverUsed
-				}
-				if due && n.session == 0 && n.Children == 0 && !yield(path) {
-					return
-				}
-			}
-		}
+		v.owned.entries.Ascend(first, func(key string, _ struct{}) bool {
+			return strings.HasPrefix(key, first) && yield([]byte(key[ownerBytes:]))
+		})
 	}
 }

@@ -121,8 +121,9 @@ func (m *member) request() (r tree.Request) {
 	case n == 0:
 		r.Op = wire.OpCloseSession
 	case n == 1:
-		for path := range m.head().view.Abandoned(m.now, 1) {
-			return tree.Request{Op: wire.OpDeleteContainer, Body: path}
+		sweep := m.head().view.BeginSweep()
+		if due := sweep.Advance(m.head().view, tree.SweepStep{Now: m.now, MaxNeverUsed: 1, MostVisits: 1000, MostDue: 1}); len(due) > 0 {
+			return tree.Request{Op: wire.OpDeleteContainer, Body: due[0]}
 		}
 		r.Op, r.Body = m.write()
 	case n < 6:
