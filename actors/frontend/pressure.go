@@ -14,8 +14,14 @@ import (
 // This file slows the writers whose events a loop cannot deliver as fast as they come, for lack of CPU or of bandwidth.
 // It shows in a crowd of watchers that are all behind. A few slow clients never cause it: they pay alone, in shedding.go.
 
-// crowds are those that were behind at the last tick.
-type crowds map[zab.SlowedPath]crowd
+// crowds are those that were behind at the last search.
+type crowds struct {
+	byPath map[zab.SlowedPath]crowd
+	// slowed are the paths that the role is told at each tick.
+	slowed []zab.SlowedPath
+	// restTicks is how many ticks pass before the next search.
+	restTicks int
+}
 
 // crowd says whether slowing the writes helps the watchers of one path.
 type crowd struct {
@@ -33,28 +39,37 @@ const (
 	leastCrowd = 4
 	// maxSlowedPathBytes bounds what one loop sends around the ensemble at each tick.
 	maxSlowedPathBytes = 64 << 10
+	// visitsPerTick take about 10 ms. A search of a million watches takes longer than a tick, so one at each tick would
+	// leave the loop no time to deliver their events.
+	visitsPerTick = 1 << 16
 )
 
 func (l *loop) slowWriters() {
-	limits, before := &l.member.Limits, l.crowds
+	if l.crowds.restTicks > 0 && l.registry.watches.MayLag(l.member.Limits.BehindBytes) {
+		l.crowds.restTicks--
+	} else {
+		l.crowds = l.searchCrowds()
+	}
+	if len(l.crowds.slowed) > 0 && l.service.role != nil {
+		l.service.role.Send(msg.WatchersBehind{Paths: l.crowds.slowed})
+	}
+}
+
+func (l *loop) searchCrowds() crowds {
+	limits := &l.member.Limits
 	crowdSize := max(min(leastCrowd, limits.CrowdSize), limits.CrowdSize/len(l.front.loops))
-	l.crowds = crowds{}
-	var paths []zab.SlowedPath
+	lags, visits := l.registry.watches.Lags(crowdSize, limits.BehindBytes)
+	found := crowds{byPath: map[zab.SlowedPath]crowd{}, restTicks: visits / visitsPerTick}
 	pathBytes := 0
-	for _, lag := range l.registry.watches.Lags(crowdSize, limits.BehindBytes) {
-		if 2*lag.Behind <= lag.Watchers {
-			continue
-		}
+	for _, lag := range lags {
 		key := zab.SlowedPath{Path: lag.Path, IsRecursive: lag.Kind == watch.Recursive}
-		l.crowds[key] = l.checkCrowd(before[key], lag)
-		if l.crowds[key].failures < maxFailures && pathBytes+len(lag.Path) <= maxSlowedPathBytes {
-			paths = append(paths, key)
+		found.byPath[key] = l.checkCrowd(l.crowds.byPath[key], lag)
+		if found.byPath[key].failures < maxFailures && pathBytes+len(lag.Path) <= maxSlowedPathBytes {
+			found.slowed = append(found.slowed, key)
 			pathBytes += len(lag.Path)
 		}
 	}
-	if len(paths) > 0 && l.service.role != nil {
-		l.service.role.Send(msg.WatchersBehind{Paths: paths})
-	}
+	return found
 }
 
 // checkCrowd takes the zero value for a new one.

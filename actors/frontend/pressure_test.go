@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -62,5 +63,36 @@ func TestACrowdThatGainsNothingHoldsBackTheWritersNoLonger(t *testing.T) {
 	f.createEach("/w", 10)
 	if !f.slowsWriters() {
 		t.Error("a crowd that has caught up once gets no second chance")
+	}
+}
+
+func TestALongSearchForCrowdsIsNotRepeatedAtEachTick(t *testing.T) {
+	const watchers = 16
+	f, clients := behind(t, watchers, watchers)
+	var paths []string
+	for i := range visitsPerTick / watchers {
+		paths = append(paths, fmt.Sprint("/p", i))
+	}
+	for _, c := range clients {
+		c.SetFull(false)
+		for _, path := range paths {
+			c.watchBelow(path)
+		}
+		c.watchBelow("/late")
+		c.SetFull(true)
+	}
+	slowedAtNextTick := func() int {
+		f.tick(1)
+		told := envtest.Take[msg.WatchersBehind](f.role)
+		if len(told) != 1 {
+			t.Fatalf("the role is told %d times in a tick", len(told))
+		}
+		return len(told[0].Paths)
+	}
+	f.create(paths...)
+	first := slowedAtNextTick()
+	f.create("/late")
+	if second, third := slowedAtNextTick(), slowedAtNextTick(); second != first || third != first+1 {
+		t.Errorf("%d, %d and %d paths are slowed at three ticks, of which the second should not search", first, second, third)
 	}
 }

@@ -79,11 +79,11 @@ func TestACrowdThatIsBehindCostsNoMoreThanOneWatcher(t *testing.T) {
 	for _, w := range watchers[1:] {
 		readAll(w)
 	}
-	if lags := table.Lags(1, held/2); len(lags) != 1 || lags[0].Watchers != 1000 || lags[0].Behind != 1 || table.UnreadBytes() < held {
-		t.Errorf("with one watcher behind, the table holds %d bytes and the lags are %+v", table.UnreadBytes(), lags)
+	if lags, visits := table.Lags(1, held/2); len(lags) != 0 || visits > 2 || table.UnreadBytes() < held {
+		t.Errorf("with one watcher behind, the table holds %d bytes, and %d visits find the lags %+v", table.UnreadBytes(), visits, lags)
 	}
 	table.Forget(watchers[0])
-	if table.UnreadBytes() != 0 || len(table.Lags(1, 0)) > 0 {
+	if table.UnreadBytes() != 0 || table.MayLag(0) {
 		t.Errorf("without it, the table holds %d bytes", table.UnreadBytes())
 	}
 }
@@ -118,7 +118,7 @@ func TestWatchersAreBehindByTheSumOfTheirPaths(t *testing.T) {
 		}
 		fire(table, wire.Zxid(i+2), wire.NodeDataChanged, path)
 	}
-	if lags := table.Lags(3, table.UnreadBytes()/2); len(lags) != 101 || len(lags[0].Path) != 200 {
+	if lags, _ := table.Lags(3, table.UnreadBytes()/2); len(lags) != 101 || len(lags[0].Path) != 200 {
 		t.Errorf("%d paths lag", len(lags))
 	}
 }
