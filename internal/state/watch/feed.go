@@ -97,7 +97,7 @@ func (t *Table[W]) detach(c *cursor[W]) {
 	c.last = t.events
 	c.feed.attached--
 	if c.feed.attached == 0 {
-		delete(t.feeds, c.list)
+		t.feeds = without(t.feeds, c.list, &t.mostFeeds)
 	}
 	c.entry.cursor = nil
 	c.list, c.entry = nil, nil

@@ -47,7 +47,8 @@ type Table[W any] struct {
 	// OnPath is called with 1 when a path gets its first watch of a kind, and with -1 when it has lost the last.
 	OnPath func(path string, change int32)
 
-	byPath [kindCount]map[string]*list[W]
+	byPath    [kindCount]map[string]*list[W]
+	mostPaths [kindCount]peak
 	// lists has them all, for Walk.
 	lists  []*list[W]
 	counts [kindCount]int
@@ -61,8 +62,9 @@ type Table[W any] struct {
 	wake   func(name W)
 	events eventNumber
 	// feeds has the lists for which some watcher has events to read.
-	feeds  map[*list[W]]*feed
-	unread unreadBytes
+	feeds     map[*list[W]]*feed
+	mostFeeds peak
+	unread    unreadBytes
 }
 
 // NewTable returns an empty table. It calls wake when a watcher that had no unread event gets one. Wake must not
@@ -178,7 +180,7 @@ func (t *Table[W]) remove(l *list[W], e *entry[W]) {
 	if e.cursor != nil {
 		t.detach(e.cursor)
 	}
-	delete(e.of.entries, l)
+	e.of.entries = without(e.of.entries, l, &e.of.mostEntries)
 	l.unlink(e)
 	if l.first == nil {
 		t.removeList(l)
@@ -189,9 +191,9 @@ func (t *Table[W]) removeList(l *list[W]) {
 	last := len(t.lists) - 1
 	t.lists[l.position] = t.lists[last]
 	t.lists[l.position].position = l.position
-	t.lists[last] = nil
-	t.lists = t.lists[:last]
-	delete(t.byPath[l.kind.index()], l.path)
+	t.lists = withoutLast(t.lists)
+	kind := l.kind.index()
+	t.byPath[kind] = without(t.byPath[kind], l.path, &t.mostPaths[kind])
 	t.OnPath(l.path, -1)
 	if l.kind == Recursive {
 		t.recursiveLengths[len(l.path)]--

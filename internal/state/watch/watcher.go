@@ -10,10 +10,11 @@ import (
 
 // Watcher is one connection's watches, and the events that it has yet to read.
 type Watcher[W any] struct {
-	table   *Table[W]
-	name    W
-	entries map[*list[W]]*entry[W]
-	counts  [kindCount]int32
+	table       *Table[W]
+	name        W
+	entries     map[*list[W]]*entry[W]
+	mostEntries peak
+	counts      [kindCount]int32
 
 	// The unread events are those of oneShots and of all cursors, merged by their numbers.
 	oneShots ring.Queue[*Event]
@@ -110,9 +111,7 @@ func (h *cursorHeap[W]) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
 func (h *cursorHeap[W]) Push(c any) { *h = append(*h, c.(*cursor[W])) }
 
 func (h *cursorHeap[W]) Pop() any {
-	last := len(*h) - 1
-	c := (*h)[last]
-	(*h)[last] = nil
-	*h = (*h)[:last]
+	c := (*h)[len(*h)-1]
+	*h = withoutLast(*h)
 	return c
 }
