@@ -32,14 +32,3 @@ func (n *Node) Name() []byte { return n.Path[bytes.LastIndexByte(n.Path, '/')+1:
 
 // Session returns the session that the node ends with, or 0.
 func (n *Node) Session() wire.SessionID { return n.session }
-
-// EphemeralCounts returns how many nodes each session owns.
-func (v *View) EphemeralCounts() map[wire.SessionID]int {
-	counts := map[wire.SessionID]int{}
-	for key := range v.owned.all() {
-		if id := v.sessionOf(ownerIn(key)); id != 0 {
-			counts[id]++
-		}
-	}
-	return counts
-}

@@ -3,6 +3,7 @@ package tree
 import (
 	"cmp"
 	"iter"
+	"sort"
 
 	"github.com/tidwall/btree"
 )
@@ -39,6 +40,17 @@ func (t *table[K, V]) floor(key K) (floor K) {
 		return false
 	})
 	return floor
+}
+
+// keyAt returns the key that has so many below it.
+func (t *table[K, V]) keyAt(position int) K {
+	key, _, _ := t.entries.GetAt(position)
+	return key
+}
+
+// rank returns how many keys are below key, without visiting them.
+func (t *table[K, V]) rank(key K) int {
+	return sort.Search(t.entries.Len(), func(position int) bool { return t.keyAt(position) >= key })
 }
 
 func (t *table[K, V]) all() iter.Seq2[K, V] {
