@@ -64,6 +64,9 @@ func NewPort(l net.Listener, security netio.Links, self wire.ServerID, known mem
 	deliver func(from wire.ServerID, n Notification), log zerolog.Logger,
 ) *Port {
 	security.Timeout = connectTimeout
+	// A silent peer is one that is still loading its data, and could refuse a second call without the proof. With SASL it
+	// may also be ZooKeeper 3.4, which waits for a login before it hangs up.
+	security.AwaitChallenge = security.Check == nil
 	p := &Port{
 		self: self, deliver: deliver, log: log, connectTimeout: connectTimeout, dial: new(net.Dialer).DialContext, security: security, listener: l,
 	}

@@ -58,6 +58,9 @@ type Links struct {
 	// Gate proves that we know the ensemble's secret, and authorizes incoming connections. It is nil for a port
 	// that members do not use.
 	Gate *peerauth.Gate
+	// AwaitChallenge makes Open wait for the gate's challenge until Timeout, in place of maxChallengeWait. It is for a
+	// port on which every server that takes no proof hangs up at once.
+	AwaitChallenge bool
 	// Prove authenticates us to the member at host. Nil skips that step.
 	Prove func(ctx context.Context, conn net.Conn, host string) error
 	// Check authenticates a member that has dialled us. It returns the connection to use from then on, which
@@ -106,7 +109,7 @@ func (l Links) openOnce(ctx context.Context, dial func(context.Context) (net.Con
 			}
 			conn = noAlertConn{secured}
 		}
-		if err := l.Gate.Prove(conn, min(maxChallengeWait, l.timeout()/2)); err != nil {
+		if err := l.Gate.Prove(conn, l.challengeWait()); err != nil {
 			return nil, err
 		}
 		if len(greeting) > 0 {
@@ -122,6 +125,13 @@ func (l Links) openOnce(ctx context.Context, dial func(context.Context) (net.Con
 }
 
 func (l Links) timeout() time.Duration { return cmp.Or(l.Timeout, handshakeTimeout) }
+
+func (l Links) challengeWait() time.Duration {
+	if l.AwaitChallenge {
+		return l.timeout()
+	}
+	return min(maxChallengeWait, l.timeout()/2)
+}
 
 // Admit runs the acceptor's side of all steps, and closes the socket if one fails. readGreeting may be nil.
 func (l Links) Admit(ctx context.Context, socket net.Conn, readGreeting func(io.Reader) error) (net.Conn, error) {

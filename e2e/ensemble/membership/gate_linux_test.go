@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/troupe/troupe/e2e/ensemble/membership/scenario"
 	"github.com/troupe/troupe/e2e/testkit/harness"
@@ -128,4 +129,27 @@ func TestAMemberWithAnotherSecretLearnsOfTheConflict(t *testing.T) {
 	secure.Configure(t, m, "dataDir="+clusters[1].Member(3).DataDir)
 	m.Start()
 	m.Process.WaitLog("this member holds the history of ensemble")
+}
+
+func TestAMemberThatIsSlowToStartRefusesNoOtherMember(t *testing.T) {
+	t.Parallel()
+	c := apart(t, 3)
+	c.WatchDisks()
+	c.Configure()
+	c.StartAll()
+	c.WaitGuarded()
+	c.KillAll()
+
+	// A start binds the election port, and then syncs its files before it accepts a connection.
+	slow := c.Member(2)
+	slow.Disk.Hang()
+	slow.Start()
+	c.Member(3).Start()
+	c.Member(3).Process.WaitLog("looking for a leader")
+	time.Sleep(2 * time.Second)
+	slow.Disk.Recover()
+	c.Leader()
+	if checkRefusalLogged(slow, diallingHost) == nil {
+		t.Errorf("%v has refused a member that holds the secret", slow)
+	}
 }
