@@ -151,6 +151,30 @@ func TestAnInterruptedRestartCanBeRunAgain(t *testing.T) {
 	}
 }
 
+func TestAFullDiskLeavesNoPartOfTheCopy(t *testing.T) {
+	s := newSite(t)
+	stopped := s.stopped()
+	original, err := os.ReadFile(s.path())
+	check(t, err)
+	for n := 0; ; n++ {
+		check(t, os.WriteFile(s.path(), original, 0o600))
+		disk := stopped.Kill().FillAt(n)
+		if _, err := s.restart(disk); err == nil {
+			break
+		}
+		copies := slices.DeleteFunc(disk.Names(filepath.Join(s.dir, store.FolderName)), func(name string) bool {
+			return !strings.HasPrefix(name, "aside.1.")
+		})
+		if len(copies) > 0 && !slices.Contains(copies, "aside.1.reason") {
+			t.Fatalf("a disk that is full after %d operations keeps %v", n, copies)
+		}
+		disk.MakeRoom()
+		_, err := s.restart(disk)
+		check(t, err)
+		s.wantRestarted(disk.PowerCut())
+	}
+}
+
 func TestOnlyAMemberWithAHistoryIsASurvivor(t *testing.T) {
 	s := newSite(t)
 	wiped, marked := simdisk.New(1), s.stopped()

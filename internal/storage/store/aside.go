@@ -1,7 +1,9 @@
 package store
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,13 +76,14 @@ func (s *Store) isHalfAside() bool {
 }
 
 // KeepCopy sets aside a copy of the retained snapshots, their log and the record, and returns the pattern of its names.
-// It must come directly after Open.
+// It must come directly after Open. After a failure it removes what it has copied, which may be what has filled the disk.
 func (s *Store) KeepCopy(reason string) (string, error) {
 	set, err := s.nextAside()
 	if err != nil {
 		return "", err
 	}
 	isHistory := s.purger.isHistory()
+	var copies []string
 	err = s.eachHistoryFile(func(path string) error {
 		if isHistory(path) {
 			return nil
@@ -88,12 +91,23 @@ func (s *Store) KeepCopy(reason string) (string, error) {
 		if name := filepath.Base(path); !strings.HasPrefix(name, "snapshot.") && !strings.HasPrefix(name, "log.") && name != recordName {
 			return nil
 		}
+		copies = append(copies, set.pathFor(path))
 		return vfs.CopyFile(s.options.FS, path, 0, set.pathFor(path))
 	})
+	if err == nil {
+		copies = append(copies, s.dataPath(set.name(reasonName)))
+		err = s.ensureMarker(set.name(reasonName), reason+"\n")
+	}
 	if err != nil {
+		// The reason goes first, so that a part of the set never passes for the whole.
+		for _, path := range slices.Backward(copies) {
+			if removeErr := s.options.FS.Remove(path); removeErr != nil && !errors.Is(removeErr, fs.ErrNotExist) {
+				return "", errors.Join(err, removeErr)
+			}
+		}
 		return "", err
 	}
-	return set.name("*"), s.ensureMarker(set.name(reasonName), reason+"\n")
+	return set.name("*"), nil
 }
 
 // eachHistoryFile visits all our files except the damaged and healing markers, and syncs each folder afterwards.
