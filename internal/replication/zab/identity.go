@@ -178,7 +178,9 @@ func (f *Follower) checkSnap() error {
 // one epoch the check would be wrong, since a Java leader's commit point can trail the COMMITs that it has sent.
 func (f *Follower) checkKeepsCommitted(end wire.Zxid) error {
 	isCertain := f.record.Committed && !f.record.Tentative && !f.record.WrongTree
-	if isCertain && f.epoch > f.epochs.Current && end < f.applied() {
+	// A SNAP can put our tree at the start of an epoch. That hides its last transaction, with which the leader's history may end.
+	isTransaction := f.applied().Counter() != 0
+	if isCertain && isTransaction && f.epoch > f.epochs.Current && end < f.applied() {
 		return f.conflict("ours is committed up to %v, and that leader has it only up to %v", f.applied(), end)
 	}
 	return nil
