@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/troupe/troupe/actors/env"
 	"github.com/troupe/troupe/internal/replication/identity"
 	"github.com/troupe/troupe/internal/replication/zab"
 	"github.com/troupe/troupe/internal/sim/checker"
@@ -110,16 +111,20 @@ func (p *process) missPasswordChange(time.Duration) bool {
 			return
 		}
 		stale.process.isolate(w.calmAt)
-		w.after(w.syncLimit+2*time.Second+2*w.tick, func() { w.sendNewcomerTo(stale) })
+		w.sendNewcomerTo(stale)
 	}
 	return true
 }
 
 // sendNewcomerTo has a client start afresh, open a session, and take it to the member before it has seen any zxid.
-// Otherwise it would be refused for being ahead.
+// Otherwise it would be refused for being ahead. It does so each second in which the member serves read-only.
 func (w *world) sendNewcomerTo(m *member) {
+	if w.now >= w.calmAt {
+		return
+	}
+	w.after(time.Second, func() { w.sendNewcomerTo(m) })
 	c := pick(&w.agenda, w.clients...)
-	if w.now >= w.calmAt || !c.takesReadOnly || !c.ready() {
+	if m.process == nil || m.process.status.serving != env.ModeReadOnly || !c.takesReadOnly || !c.ready() {
 		return
 	}
 	c.hangUp()
