@@ -146,7 +146,9 @@ func TestReload(t *testing.T) {
 		contains(t, e.reload(t, 0), "ssl.keyStore (new certificates)")
 		contains(t, e.shownName(t), "renewed")
 
-		e.write(t, "ssl.keyStore.location="+e.Root.Issue("moved", certstest.Loopback).KeyStore())
+		// A second line with the key would put a warning ahead of the JSON.
+		moved := strings.ReplaceAll(e.original, e.KeyStore, e.Root.Issue("moved", certstest.Loopback).KeyStore())
+		harness.Check(t, os.WriteFile(e.ConfigPath, []byte(moved), 0o600))
 		var result struct{ Applied []struct{ Key string } }
 		harness.Check(t, json.Unmarshal([]byte(run(t, 0, "reload", "--json", e.ConfigPath)), &result))
 		contains(t, fmt.Sprint(result.Applied), "[{ssl.keyStore.location} {ssl.keyStore}]")
