@@ -130,14 +130,22 @@ func TestRestartAndUndo(t *testing.T) {
 	}
 }
 
-func TestAnInterruptedRestartCanBeRunAgain(t *testing.T) {
-	s := newSite(t)
+// stoppedCopies returns a function that puts zoo.cfg back, and gives a new copy of the stopped member's disk.
+func (s site) stoppedCopies(t *testing.T) func() *simdisk.Disk {
 	stopped := s.stopped()
 	original, err := os.ReadFile(s.path())
 	check(t, err)
-	for n := 0; ; n++ {
+	return func() *simdisk.Disk {
 		check(t, os.WriteFile(s.path(), original, 0o600))
-		disk := stopped.Kill().CrashAt(n)
+		return stopped.Kill()
+	}
+}
+
+func TestAnInterruptedRestartCanBeRunAgain(t *testing.T) {
+	s := newSite(t)
+	afresh := s.stoppedCopies(t)
+	for n := 0; ; n++ {
+		disk := afresh().CrashAt(n)
 		_, err := s.restart(disk)
 		after := disk.PowerCut()
 		if err != nil {
@@ -153,12 +161,9 @@ func TestAnInterruptedRestartCanBeRunAgain(t *testing.T) {
 
 func TestAFullDiskLeavesNoPartOfTheCopy(t *testing.T) {
 	s := newSite(t)
-	stopped := s.stopped()
-	original, err := os.ReadFile(s.path())
-	check(t, err)
+	afresh := s.stoppedCopies(t)
 	for n := 0; ; n++ {
-		check(t, os.WriteFile(s.path(), original, 0o600))
-		disk := stopped.Kill().FillAt(n)
+		disk := afresh().FillAt(n)
 		if _, err := s.restart(disk); err == nil {
 			break
 		}
