@@ -52,12 +52,13 @@ func TestAMemberWhoseRoleIsBlocked(t *testing.T) {
 	fillPipe(t, path)
 	raw.Open(t, m.Address, raw.Hello{TimeoutMillis: 1}).Close() // The role logs that this session expires.
 
+	// The role may block while an archive is being gathered, after its goroutines have been dumped.
 	var files map[string]string
 	harness.Eventually(t, func() error {
 		files = archive.Take(t, m, "--profile=10ms")
-		return hasText(files["README.txt"], "the metrics of replication, the disks and the tree are missing")
+		return hasText(files["goroutines.txt"], "role.(*role).Note")
 	})
-	contains(t, files["goroutines.txt"], "role.(*role).Note")
+	contains(t, files["README.txt"], "the metrics of replication, the disks and the tree are missing")
 	contains(t, files["metrics.txt"], "go_goroutines")
 	contains(t, files["settings.txt"], "tickTime=200")
 	contains(t, files["cpu.pprof"], "nanoseconds")
