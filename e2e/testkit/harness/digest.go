@@ -10,9 +10,7 @@ import (
 var (
 	mismatchLine = regexp.MustCompile(`(?i)digest (differs|mismatch)|digests are not matching`)
 	// Java logs the first mismatch of a series at once, and the number of the others when the series ends.
-	countedLine    = regexp.MustCompile(`(?:\[(\d+) times\] )?Message: ?Digests are not matching`)
-	leaderLostLine = regexp.MustCompile(`Exception when (following|observing) the leader`)
-	electionLine   = regexp.MustCompile(`PeerState set to LOOKING`)
+	countedLine = regexp.MustCompile(`(?:\[(\d+) times\] )?Message: ?Digests are not matching`)
 	// A Java server loads its files on this thread.
 	loadingLine = regexp.MustCompile(`\[main\]|^\S+ main `)
 )
@@ -39,60 +37,32 @@ func (m *Member) RequireNoDigestMismatch() {
 	}
 }
 
-// checkDigests returns an error if the log of one start reports a digest mismatch. It excuses and counts
-// those of two races that Java has with itself.
-//
-// One is in loading a snapshot that Java took while it served, and so applies only if the last start was Java's too.
+// checkDigests returns an error if the log of one start reports a digest mismatch. It excuses and counts those that
+// Java reports while it loads a snapshot that it took while it served, and so only if the last start was Java's too.
 // Such a snapshot can hold a part of the transaction after the one that its digest names, and replay then repairs that.
 // On ZooKeeper 3.6.3 alone, under load, 2 of 336 snapshots did.
-//
-// The other is between the loss of the leader and the next election. CommitProcessor.shutdown does not wait for the
-// processor's own thread, which may still be applying a transaction while ZooKeeperServer.shutdown replays the rest of
-// the log into the same tree. Either thread may then compare a digest with the tree of another zxid.
 func checkDigests(log string, followsJava bool) (excused int, err error) {
-	leaderLost := false
-	// Only the election's line excuses these. Java leaves it out after a reconfig.
-	var suspects []string
 	for line := range strings.Lines(log) {
-		switch {
-		case mismatchLine.MatchString(line) && followsJava && loadingLine.MatchString(line):
-			excused += countMismatches([]string{line})
-		case mismatchLine.MatchString(line):
-			if !leaderLost {
-				return 0, mismatchError(line)
-			}
-			suspects = append(suspects, line)
-		case leaderLostLine.MatchString(line):
-			if len(suspects) > 0 {
-				return 0, mismatchError(suspects[0])
-			}
-			leaderLost = true
-		case electionLine.MatchString(line):
-			excused += countMismatches(suspects)
-			suspects = nil
-			leaderLost = false
+		if !mismatchLine.MatchString(line) {
+			continue
 		}
-	}
-	if len(suspects) > 0 {
-		return 0, mismatchError(suspects[0])
+		if !followsJava || !loadingLine.MatchString(line) {
+			return 0, fmt.Errorf("the log has: %s", strings.TrimSpace(line))
+		}
+		excused += countMismatches(line)
 	}
 	return excused, nil
 }
 
-func mismatchError(line string) error { return fmt.Errorf("the log has: %s", strings.TrimSpace(line)) }
-
-// countMismatches returns what the lines have added to Java's digest_mismatches_count.
-func countMismatches(lines []string) (count int) {
-	for _, line := range lines {
-		match := countedLine.FindStringSubmatch(line)
-		if match == nil {
-			continue
-		}
-		times, err := strconv.Atoi(match[1])
-		if err != nil {
-			times = 1 // The line names no number.
-		}
-		count += times
+// countMismatches returns what the line has added to Java's digest_mismatches_count.
+func countMismatches(line string) int {
+	match := countedLine.FindStringSubmatch(line)
+	if match == nil {
+		return 0
 	}
-	return count
+	times, err := strconv.Atoi(match[1])
+	if err != nil {
+		return 1 // The line names no number.
+	}
+	return times
 }

@@ -64,6 +64,7 @@ func New(t testing.TB, options Options, kinds ...Kind) *Ensemble {
 			ConfigPath: filepath.Join(dir, "zoo.cfg"), DataDir: filepath.Join(dir, "data"), t: t,
 		}
 		m.AdminAddress = Address(port + toAdminPort)
+		m.StockJava = len(kinds) == 1 // A standalone server has no role to end.
 		if options.IDs != nil {
 			m.ID = options.IDs[i]
 		}

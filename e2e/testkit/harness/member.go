@@ -42,6 +42,8 @@ type Member struct {
 	Wrapper []string
 	// Binary, if set, is run in place of troupe.
 	Binary string
+	// StockJava starts a Java member by ZooKeeper's own main class, without the wait of testdata/OrderlyMember.java.
+	StockJava bool
 
 	t    testing.TB
 	runs []memberRun
@@ -88,9 +90,14 @@ func (m *Member) Command() *exec.Cmd {
 		cmd.Env = append(cmd.Env, "JVMFLAGS="+strings.Join(m.JVMFlags, " "))
 		return m.Wrap(cmd)
 	}
+	classPath, mainClass := ClassPath(m.t, m.Kind), ServerClass
+	if !m.StockJava && m.Kind != Java34 { // ZooKeeper 3.4 reloads its tree when a role ends, and so has no such race.
+		classPath = append(classPath, Cached(m.t, "orderly-member"))
+		mainClass = "OrderlyMember"
+	}
 	// Java fills 64 MB for each log file, unless told a size in KB.
 	flags := []string{"-Dzookeeper.preAllocSize=1024"}
-	return Java(ClassPath(m.t, m.Kind), slices.Concat(flags, m.JVMFlags, []string{ServerClass, m.ConfigPath})...)
+	return Java(classPath, slices.Concat(flags, m.JVMFlags, []string{mainClass, m.ConfigPath})...)
 }
 
 // Wrap puts the member's Wrapper before a command.
@@ -115,6 +122,13 @@ func (m *Member) Terminate() int {
 	m.t.Helper()
 	m.expectEnd()
 	return m.Process.Terminate()
+}
+
+// RequireFailure waits until the member ends by itself, and requires the exit code and a log that mentions each text.
+func (m *Member) RequireFailure(wantCode int, mentions ...string) {
+	m.t.Helper()
+	m.running = false
+	m.Process.RequireFailure(wantCode, mentions...)
 }
 
 func (m *Member) expectEnd() {
