@@ -90,9 +90,9 @@ func PathOf(op wire.Op, body []byte) string {
 	d := wire.NewDecoder(body)
 	switch op {
 	case wire.OpMulti, wire.OpMultiRead:
-		for part, more := d.MultiPart(); more && part == wire.OpCheck; part, more = d.MultiPart() {
-			d.Buffer()
-			d.Int()
+		var check wire.Write
+		for part, more := d.MultiPart(); more && part.IsCheck(); part, more = d.MultiPart() {
+			d.Write(part, &check)
 		}
 	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL, wire.OpDelete, wire.OpSetData, wire.OpSetACL,
 		wire.OpExists, wire.OpGetData, wire.OpGetACL, wire.OpGetChildren, wire.OpGetChildren2, wire.OpGetAllChildrenNumber,

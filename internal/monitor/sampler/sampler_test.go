@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,6 +73,11 @@ func TestHeavyLoadIsEstimatedInBoundedMemory(t *testing.T) {
 
 func TestPathOf(t *testing.T) {
 	check := wire.AppendInt(wire.AppendString(wire.AppendMultiPart(nil, wire.OpCheck), "/epoch"), 1)
+	absent := wire.AppendInt(wire.AppendString(wire.AppendMultiPart(nil, wire.OpCheckNotExists), "/lock"), -1)
+	const statBytes = 68
+	sameStat := wire.AppendInt(wire.AppendString(wire.AppendMultiPart(nil, wire.OpCheckStat), "/table"), -1)
+	sameStat = append(sameStat, make([]byte, statBytes)...)
+	set := wire.AppendString(wire.AppendMultiPart(nil, wire.OpSetData), "/c")
 	for _, c := range []struct {
 		op   wire.Op
 		body []byte
@@ -80,6 +86,10 @@ func TestPathOf(t *testing.T) {
 		{wire.OpSetData, named("/a"), "/a"},
 		{wire.OpMulti, wire.AppendString(wire.AppendMultiPart(check, wire.OpDelete), "/b"), "/b"},
 		{wire.OpMulti, wire.AppendMultiEnd(check), ""},
+		{wire.OpMulti, slices.Concat(absent, set), "/c"},
+		{wire.OpMulti, slices.Concat(check, sameStat, absent, set), "/c"},
+		{wire.OpMulti, sameStat[:len(sameStat)-1], ""},
+		{wire.OpCheckNotExists, named("/lock"), "/lock"},
 		{wire.OpReconfig, named("server.1=a:1:2"), ""},
 		{wire.OpExists, named("/a/" + strings.Repeat("x", 1000) + "/c"), "/a//"},
 		{wire.OpExists, []byte{0, 0, 1}, ""},
