@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"context"
 	"iter"
 	"maps"
 	"net/http"
@@ -70,20 +71,28 @@ func (d *Dashboard) answerSession(r *http.Request, l *lens, connected *roster) (
 	if err != nil {
 		return nil, err
 	}
-	return sessionAnswer{
+	a := sessionAnswer{
 		Session: &sessionRow{sessionName: d.nameSession(l, id), Timeout: cmp.Or(timeout, c.localTimeout), connection: c},
-		Ephemerals: l.holdingsOf(func(yield func(string, watch.Kinds) bool) {
-			l.View.Ephemerals(id, nil)(func(path []byte) bool { return yield(string(path), 0) })
-		}),
-		Watches: l.holdingsOf(maps.All(watches)),
 		Missing: connected.missing,
-	}, nil
+	}
+	a.Ephemerals, err = l.holdingsOf(r.Context(), func(yield func(string, watch.Kinds) bool) {
+		l.View.Ephemerals(id, nil)(func(path []byte) bool { return yield(string(path), 0) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.Watches, err = l.holdingsOf(r.Context(), maps.All(watches))
+	return a, err
 }
 
-func (l *lens) holdingsOf(paths iter.Seq2[string, watch.Kinds]) (h holdings) {
+// holdingsOf ends with ctx. A path costs a look-up for each of its ancestors, and the other private views wait meanwhile.
+func (l *lens) holdingsOf(ctx context.Context, paths iter.Seq2[string, watch.Kinds]) (h holdings, err error) {
 	byPlace := map[place]holding{}
 	examined := 0
 	for path, kinds := range paths {
+		if ctx.Err() != nil {
+			return holdings{}, ctx.Err()
+		}
 		examined++
 		if examined > maxExamined {
 			break
@@ -95,5 +104,5 @@ func (l *lens) holdingsOf(paths iter.Seq2[string, watch.Kinds]) (h holdings) {
 	h.Places = slices.SortedFunc(maps.Values(byPlace), func(a, b holding) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Path, b.Path), cmp.Compare(a.Kinds, b.Kinds))
 	})
-	return holdings{h.Places[:min(len(h.Places), placesShown)], examined > maxExamined || len(h.Places) > placesShown}
+	return holdings{h.Places[:min(len(h.Places), placesShown)], examined > maxExamined || len(h.Places) > placesShown}, nil
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/troupe/troupe/configs"
 	"github.com/troupe/troupe/internal/monitor/report"
+	"github.com/troupe/troupe/internal/security/access"
 	"github.com/troupe/troupe/internal/state/tree"
+	"github.com/troupe/troupe/internal/state/watch"
 	"github.com/troupe/troupe/internal/wire"
 )
 
@@ -68,4 +70,27 @@ func TestAHundredThousandSessions(t *testing.T) {
 	// A session that has ended is gone at once, though the members' answers are reused.
 	member.view, member.connections = tree.New(), nil
 	same(t, ask("search="+firstID.String()).Ended, true)
+}
+
+// abandoned is a member whose caller leaves just as it hands over a session's watches.
+type abandoned struct {
+	stopped
+	leave context.CancelFunc
+}
+
+func (m abandoned) WatchesOf(context.Context, wire.SessionID, int) (map[string]watch.Kinds, error) {
+	m.leave()
+	return map[string]watch.Kinds{"/a": 1}, nil
+}
+
+func TestASessionsPathsAreNotLookedUpForACallerWhoHasLeft(t *testing.T) {
+	draft := tree.Blank()
+	draft.AddBuiltIns()
+	draft.OpenSession(1, 4000)
+	ctx, leave := context.WithCancel(t.Context())
+	defer leave()
+	d := New(configs.Default(), abandoned{leave: leave})
+	r := httptest.NewRequestWithContext(ctx, http.MethodGet, Path+"api/session?id=1", nil)
+	_, err := d.answerSession(r, newLens(draft.Freeze(), access.Caller{}), &roster{})
+	same(t, err, context.Canceled)
 }
