@@ -85,7 +85,7 @@ func (d *Dashboard) answerSession(r *http.Request, l *lens, connected *roster) (
 	return a, err
 }
 
-// holdingsOf ends with ctx. A path costs a look-up for each of its ancestors, and the other private views wait meanwhile.
+// holdingsOf ends with ctx, since the other private views wait meanwhile.
 func (l *lens) holdingsOf(ctx context.Context, paths iter.Seq2[string, watch.Kinds]) (h holdings, err error) {
 	byPlace := map[place]holding{}
 	examined := 0

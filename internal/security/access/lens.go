@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"sort"
 	"strings"
 
 	"github.com/troupe/troupe/internal/state/tree"
@@ -66,20 +67,36 @@ func (l *Lens) mayList(path string) bool {
 // Locate returns the deepest node on the way to path that the caller could find by listing from the root, and
 // whether path lies below it. Unlike MayName it stops before a missing node, except for the super user.
 func (l *Lens) Locate(path string) (reached string, below bool) {
-	var n tree.Node
-	whole := []byte(path)
-	length := 0
-	if l.Caller.IsSuper() && tree.ValidPath(whole) {
+	if path == "" || path == "/" || l.Caller.IsSuper() && tree.ValidPath([]byte(path)) {
 		return path, false
 	}
-	l.View.Get(nil, &n)
-	for path != "/" && length < len(path) {
-		name, _, _ := strings.Cut(path[length+1:], "/")
-		end := length + 1 + len(name)
-		if path[length] != '/' || name == "" || !l.MayRead(&n) || !l.View.Get(whole[:end], &n) {
-			return cmp.Or(path[:length], "/"), true
-		}
-		length = end
+	steps := stepsTo(path)
+	// A search, since a walk would cost every path in a deep folder a look-up for each ancestor.
+	listable := sort.Search(len(steps), func(i int) bool { return !l.mayList(steps[i]) })
+	// The first node that cannot be listed still shows in the listing of its parent.
+	var n tree.Node
+	if listable < len(steps) && l.View.Get([]byte(steps[listable]), &n) {
+		reached = steps[listable]
+	} else if listable > 0 {
+		reached = steps[listable-1]
 	}
-	return path, false
+	return cmp.Or(reached, "/"), reached != path
+}
+
+// stepsTo returns the root as "", and each longer path on the way to path, up to the first empty name.
+func stepsTo(path string) []string {
+	steps := []string{""}
+	names, isAbsolute := strings.CutPrefix(path, "/")
+	if !isAbsolute {
+		return steps
+	}
+	length := 0
+	for name := range strings.SplitSeq(names, "/") {
+		if name == "" {
+			break
+		}
+		length += len("/") + len(name)
+		steps = append(steps, path[:length])
+	}
+	return steps
 }
