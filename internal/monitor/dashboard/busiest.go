@@ -94,9 +94,6 @@ func (p place) widened() place {
 func unmapped(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }
 
 func clientName(address netip.AddrPort) string {
-	if !address.IsValid() {
-		return "control socket"
-	}
 	return unmapped(address).String()
 }
 

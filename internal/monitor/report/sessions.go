@@ -43,7 +43,7 @@ func (s *Session) OpenedOn() wire.ServerID { return wire.ServerID(uint64(s.ID) >
 type Connection struct {
 	Session wire.SessionID
 	Member  wire.ServerID
-	// Address is not valid for a client of the control socket.
+	// Address is 127.0.0.1:0 for a client of the control socket.
 	Address netip.AddrPort
 	// Secure says that it uses TLS, and Local that only its member knows the session.
 	Secure, Local bool
