@@ -74,7 +74,7 @@ func (c *Config) read(path string, including []string) error {
 		line = strings.TrimSpace(line)
 		directive, argument, _ := strings.Cut(strings.ReplaceAll(line, "\t", " "), " ")
 		key, value, isRelation := strings.Cut(line, "=")
-		key, value = strings.TrimSpace(key), strings.Trim(value, " \t\"")
+		key, value = strings.TrimSpace(key), strings.Trim(value, " \t\"'")
 		switch {
 		case line == "" || line[0] == '#' || line[0] == ';' || line == "{":
 		case directive == "include" || directive == "includedir":
@@ -93,7 +93,7 @@ func (c *Config) read(path string, including []string) error {
 			scope = append(scope, key)
 		default:
 			key = strings.Join(scope, " ") + " " + strings.ToLower(key)
-			c.relations[key] = append(c.relations[key], strings.Fields(trailingComment.ReplaceAllString(value, ""))...)
+			c.relations[key] = append(c.relations[key], splitValues(value)...)
 		}
 	}
 	return nil
@@ -104,6 +104,12 @@ var (
 	// includedName leaves out the copies that editors and package managers make.
 	includedName = regexp.MustCompile(`^([\w-]+|[^.].*\.conf)$`)
 )
+
+// splitValues splits a relation's value at blanks and commas, as Java does.
+func splitValues(text string) []string {
+	text = trailingComment.ReplaceAllString(text, "")
+	return strings.Fields(strings.ReplaceAll(text, ",", " "))
+}
 
 func (c *Config) include(path string, isDirectory bool, including []string) error {
 	if !isDirectory {

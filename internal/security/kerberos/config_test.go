@@ -72,6 +72,17 @@ func TestConfigAsDistributionsWriteIt(t *testing.T) {
 	}
 }
 
+func TestValuesAsJavaReadsThem(t *testing.T) {
+	writeFiles(t, map[string]string{
+		"krb5.conf": "[libdefaults]\ndefault_realm = 'HOME'\n[realms]\nHOME = {\nkdc = one,two:89\nkdc = three, four\n}",
+	})
+	c, err := ReadConfig("krb5.conf", nil)
+	must(t, err)
+	if kdcs := kdcsOf(c, "HOME"); c.DefaultRealm() != "HOME" || !slices.Equal(kdcs, []string{"one:88", "two:89", "three:88", "four:88"}) {
+		t.Errorf("got the realm %q and the KDCs %q", c.DefaultRealm(), kdcs)
+	}
+}
+
 func TestBadConfigs(t *testing.T) {
 	for text, want := range map[string]string{
 		"include krb5.conf": "includes itself", "include absent": "open absent", "[realms]\nHOME": "line 2",
