@@ -70,8 +70,14 @@ func (c *Config) read(path string, including []string) error {
 		return err
 	}
 	var scope []string
+	var bareKey string // That of the last "key =" with no value, whose brace may open a later line.
 	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\uFEFF"), "\n") {
 		line = strings.TrimSpace(line)
+		if rest, opens := strings.CutPrefix(line, "{"); opens && bareKey != "" {
+			scope = append(scope, bareKey)
+			bareKey = ""
+			line = strings.TrimSpace(rest)
+		}
 		directive, argument, _ := strings.Cut(strings.ReplaceAll(line, "\t", " "), " ")
 		key, value, isRelation := strings.Cut(line, "=")
 		key, value = strings.TrimSpace(key), strings.Trim(value, " \t\"'")
@@ -89,8 +95,10 @@ func (c *Config) read(path string, including []string) error {
 			scope = scope[:len(scope)-1]
 		case !isRelation:
 			return fmt.Errorf("%s: line %d: expected key = value", path, i+1)
-		case strings.HasPrefix(value, "{"), value == "" && scope[0] == "realms" && len(scope) == 1:
+		case strings.HasPrefix(value, "{"):
 			scope = append(scope, key)
+		case value == "":
+			bareKey = key
 		default:
 			key = strings.Join(scope, " ") + " " + strings.ToLower(key)
 			c.relations[key] = append(c.relations[key], splitValues(value)...)

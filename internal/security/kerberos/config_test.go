@@ -83,6 +83,22 @@ func TestValuesAsJavaReadsThem(t *testing.T) {
 	}
 }
 
+func TestABraceMayOpenOnTheNextLine(t *testing.T) {
+	for _, text := range []string{
+		"[appdefaults]\npam =\n{\ndebug = false\n}\n[realms]\nHOME = {\nkdc = one\n}",
+		"[realms]\nHOME = {\nauth_to_local_names =\n{\nkdc = nobody\n}\nkdc = one\n}",
+		"[realms]\nHOME =\n# the main site\n{ kdc = one\n}",
+	} {
+		writeFiles(t, map[string]string{"krb5.conf": text})
+		c, err := ReadConfig("krb5.conf", nil)
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+		} else if kdcs := kdcsOf(c, "HOME"); !slices.Equal(kdcs, []string{"one:88"}) {
+			t.Errorf("%q: got %q", text, kdcs)
+		}
+	}
+}
+
 func TestBadConfigs(t *testing.T) {
 	for text, want := range map[string]string{
 		"include krb5.conf": "includes itself", "include absent": "open absent", "[realms]\nHOME": "line 2",
