@@ -43,7 +43,7 @@ var ignored = []keyGroup{
 	{"fips-mode", "false", "troupe checks host names and offers DIGEST-MD5 in either mode"},
 	{"ssl.*handshakeDetectionTimeoutMillis", "", "it tunes the Java server"},
 	{"serverCnxnFactory", "org.apache.zookeeper.server.NettyServerCnxnFactory", "it tunes the Java server"},
-	{"jaasLoginRenew kerberos.minReLoginTimeMs kinit", "", "troupe gets a Kerberos ticket when it needs one"},
+	{"jaasLoginRenew kerberos.minReLoginTimeMs kinit", "", "troupe gets Kerberos tickets from a keytab as it needs them, and does not renew a ticket cache"},
 	{"requireClientAuthScheme", "", "ZooKeeper 3.9 has no such key either; to refuse anonymous clients, set sessionRequireClientSASLAuth=true"},
 	{"authProvider", "", "ZooKeeper reads only keys with a suffix, such as authProvider.1"},
 	{"IPAuthenticationProvider.usexforwardedfor", "false", "an HTTP request that came through a proxy gets no ip identity"},
