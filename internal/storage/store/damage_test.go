@@ -118,6 +118,35 @@ func TestALogFromAnOlderBackupThanTheSnapshots(t *testing.T) {
 	wantRefusal(t, options(disk), segment, "lacks the snapshot's 0x2")
 }
 
+// The volume of dataLogDir is not mounted, and its mount point holds the log of an earlier start.
+func TestALogFromBeforeAnInstallDoesNotPassForAnInterruptedOne(t *testing.T) {
+	disk := simdisk.New(1)
+	s, _ := open(t, options(disk))
+	check(t, s.Close())
+	earlier := map[string][]byte{}
+	for _, path := range files(t, disk, logFolder, "") {
+		earlier[path] = readFile(t, disk, path)
+	}
+
+	s, _ = open(t, options(disk))
+	view := applied(t, tree.New(), create(70, "leader"))
+	check(t, s.Install(view))
+	view = grow(t, s, view, 80)
+	s.Snapshot(view)
+	grow(t, s, view, 90)
+	check(t, s.Close())
+
+	for _, path := range files(t, disk, logFolder, "") {
+		check(t, disk.Remove(path))
+	}
+	for path, content := range earlier {
+		writeFile(t, disk, path, content)
+	}
+	held := contents(t, disk, "")
+	wantRefusal(t, options(disk), "does not belong to the log")
+	wantHealing(t, disk, "aside.1.", held)
+}
+
 func TestSwappedDirectories(t *testing.T) {
 	disk, _ := withSnapshots(t)
 	o := options(disk)

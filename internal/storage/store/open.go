@@ -159,10 +159,13 @@ func (s *Store) load() (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	switch ids[0].Generation {
-	case recovery.Generation():
+	// An Install writes one snapshot before it moves the log on. A second one proves that the log did move on, so
+	// this log is an older one, which lacks the writes since.
+	isFirstOfGeneration := len(ids) == 1 || ids[1].Generation != ids[0].Generation
+	switch {
+	case ids[0].Generation == recovery.Generation():
 		return s.replay(recovery, ids)
-	case recovery.Generation() + 1:
+	case ids[0].Generation == recovery.Generation()+1 && isFirstOfGeneration:
 		return s.finishInstall(recovery, ids[0])
 	default:
 		return State{}, fmt.Errorf("store: the history is %w: %s does not belong to the log in %s, which is of generation %d",
