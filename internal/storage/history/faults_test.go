@@ -244,3 +244,12 @@ func TestAWriteThatHasLostItsTrailerNamesNoClient(t *testing.T) {
 		t.Errorf("the clients are %v, want %s", got, want)
 	}
 }
+
+func TestAnUnmountedLogDiskDoesNotPassForAPurge(t *testing.T) {
+	m := newMember(t, 17, keeping(time.Hour, 0))
+	m.work(3)
+	_, err := history.Open(t.Context(), history.Source{FS: m.disk, DataDir: dataDir, LogDir: "/unmounted"})
+	if err == nil || errors.Is(err, history.ErrPurged) || !strings.Contains(err.Error(), "check dataLogDir") {
+		t.Errorf("without the log's folder: %v", err)
+	}
+}

@@ -33,6 +33,9 @@ func FindFiles(fsys vfs.FS, dataDir, logDir string) (current Files, aside []File
 	case len(names) == 0:
 		return Files{}, nil, fmt.Errorf("%s holds no data of troupe's; check dataDir", dataDir)
 	}
+	if _, err := fsys.IsDir(s.logDir.Path); errors.Is(err, fs.ErrNotExist) {
+		return Files{}, nil, fmt.Errorf("%s holds no log of troupe's; check dataLogDir", logDir)
+	}
 	for _, set := range asideSetsAmong(names) {
 		files, err := s.filesNamed(set.name(""))
 		if err != nil {
