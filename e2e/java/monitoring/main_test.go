@@ -21,12 +21,11 @@ func prepare(t *testing.T, kinds ...harness.Kind) *harness.Ensemble {
 		if m.Kind == harness.Troupe {
 			continue
 		}
-		jars := harness.ClassPath(t, m.Kind)
 		for name := range strings.FieldsSeq(`jetty9-server jetty9-servlet jetty9-util jetty9-util-ajax jetty9-http jetty9-io
 			jetty9-security servlet-api jackson-core jackson-databind jackson-annotations`) {
-			jars = append(jars, "/usr/share/java/"+name+".jar")
+			m.ExtraJars = append(m.ExtraJars, "/usr/share/java/"+name+".jar")
 		}
-		m.JVMFlags = []string{"-cp", strings.Join(jars, ":"), "-Dzookeeper.admin.enableServer=true"}
+		m.JVMFlags = []string{"-Dzookeeper.admin.enableServer=true"}
 	}
 	return e
 }

@@ -42,6 +42,8 @@ type Member struct {
 	Wrapper []string
 	// Binary, if set, is run in place of troupe.
 	Binary string
+	// ExtraJars go on a Java member's class path.
+	ExtraJars []string
 	// StockJava starts a Java member by ZooKeeper's own main class, without the wait of testdata/OrderlyMember.java.
 	StockJava bool
 
@@ -90,7 +92,8 @@ func (m *Member) Command() *exec.Cmd {
 		cmd.Env = append(cmd.Env, "JVMFLAGS="+strings.Join(m.JVMFlags, " "))
 		return m.Wrap(cmd)
 	}
-	classPath, mainClass := ClassPath(m.t, m.Kind), ServerClass
+	classPath := slices.Concat(ClassPath(m.t, m.Kind), m.ExtraJars)
+	mainClass := ServerClass
 	if !m.StockJava && m.Kind != Java34 { // ZooKeeper 3.4 reloads its tree when a role ends, and so has no such race.
 		classPath = append(classPath, Cached(m.t, "orderly-member"))
 		mainClass = "OrderlyMember"
