@@ -51,7 +51,7 @@ func ofTheCore() []Mutant {
 			"(dialect)), n.Pzxid)", "(dialect)), n.Czxid)",
 		),
 		mutant("1653", "a crash between a SNAP's file and the log prevents the next start", "internal/storage/store/open.go",
-			"case recovery.Generation() + 1:", "case -1:",
+			"== recovery.Generation()+1 && isFirstOfGeneration", "== -1 && isFirstOfGeneration",
 		),
 		mutant("1277", "the counter overflows into the epoch", "internal/replication/zab/transfer.go",
 			"cmp.Or(s.LastCounter, wire.LastCounter)", "cmp.Or[uint32](math.MaxUint32)",
