@@ -10,6 +10,7 @@ import (
 	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -293,5 +294,26 @@ func BenchmarkPipelinedRequest(b *testing.B) {
 			pump(b.N)
 			b.ReportMetric(float64(cpuTime()-before)/float64(b.N), "cpu-ns/op")
 		})
+	}
+}
+
+// A ZooKeeper leader answers a sync at once, even if it has yet to apply a write that a follower has acknowledged.
+func TestTrafficWaitsForALeaderThatLags(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var lags, readWhileLagging atomic.Bool
+	o := fakeServer(t, func(xid wire.Xid, op wire.Op, _ *wire.Decoder) []byte {
+		switch op {
+		case wire.OpGetData:
+			readWhileLagging.Store(lags.Load())
+			stop()
+		case wire.OpSync:
+		default:
+			lags.Store(op == wire.OpCreate) // Each write is applied when the next one comes.
+		}
+		return reply(xid, wire.OK)
+	})
+	if _, err := Run(ctx, o); !errors.Is(err, ErrInterrupted) || readWhileLagging.Load() {
+		t.Errorf("read before the server had the key: %t; error %v", readWhileLagging.Load(), err)
 	}
 }

@@ -184,11 +184,6 @@ func (c *clientConn) awaitEvents(count int) error {
 	}
 }
 
-// sync returns once the connection's server has applied all earlier writes.
-func (c *clientConn) sync() error {
-	return c.call(wire.AppendString(wire.AppendInt(nil, wire.OpSync), "/"))
-}
-
 // close ends the session, or leaves it to expire if the server does not answer soon.
 func (c *clientConn) close() { _ = c.endSession() }
 

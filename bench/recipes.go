@@ -47,7 +47,7 @@ func (r *run) makeSharedRoot(ctx context.Context) error {
 	if err := r.makeRoot(); err != nil {
 		return err
 	}
-	return r.syncAll(ctx)
+	return r.catchUpAll(ctx)
 }
 
 // passLock follows Curator's InterProcessMutex, and holds the lock for no time.
@@ -119,7 +119,7 @@ func (r *run) discover(ctx context.Context) error {
 	if _, err := r.fill(ctx, Preparing); err != nil {
 		return err
 	}
-	if err := r.syncAll(ctx); err != nil {
+	if err := r.catchUpAll(ctx); err != nil {
 		return err
 	}
 	list := appendRead(nil, wire.OpGetChildren2, r.tree.parent, 0, true)

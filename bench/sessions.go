@@ -73,9 +73,12 @@ func (r *run) endSession(c *clientConn) error {
 	return lost
 }
 
-// syncAll keeps a follower that lags from answering that a new node is missing.
-func (r *run) syncAll(ctx context.Context) error {
-	return r.each(ctx, callsAtOnce, func(_ context.Context, i int) error { return r.conns[i].sync() })
+// catchUpAll keeps a server that lags from answering that a new node is missing. Each connection makes a write that changes
+// nothing. A sync would not do: a ZooKeeper leader answers it before it has applied what its followers have acknowledged.
+func (r *run) catchUpAll(ctx context.Context) error {
+	check := wire.AppendMultiPart(wire.AppendInt(nil, wire.OpMulti), wire.OpCheck)
+	check = wire.AppendMultiEnd(appendDeleteBody(check, r.tree.rootPath, 0)) // A check has the fields of a delete.
+	return r.each(ctx, callsAtOnce, func(_ context.Context, i int) error { return r.conns[i].call(check) })
 }
 
 // holdSessions leaves the sessions idle, and then asks each whether it has lasted.

@@ -75,7 +75,7 @@ func (r *run) prepareTraffic(ctx context.Context, m mix) error {
 			return err
 		}
 	}
-	return r.syncAll(ctx)
+	return r.catchUpAll(ctx)
 }
 
 // work runs a worker to the end. If it loses its connection, it goes on with a new session on the next server.
@@ -97,7 +97,7 @@ func (r *run) work(ctx context.Context, i int, w *worker, s schedule) error {
 		err = r.retry(ctx, r.conns[i].server+1, func(server int, limit time.Duration) error {
 			c, err := r.open(ctx, server, limit)
 			if err == nil {
-				// No sync is needed: creating the session was a write, so this server has all the keys.
+				// Creating the session was a write, so this server has all the keys.
 				r.conns[i] = c
 				w.reconnects++
 			}
