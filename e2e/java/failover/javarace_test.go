@@ -34,7 +34,7 @@ func TestOrderlyJavaOutlivesALeaderThatDiesDuringACommit(t *testing.T) {
 	e.Leader().Kill()
 	harness.Eventually(t, func() error {
 		follower.Process.Signal(syscall.SIGQUIT) // The JVM prints its stacks.
-		if !strings.Contains(follower.Log(), "at OrderlyMember.awaitCommitThread") {
+		if !strings.Contains(follower.Log(), "OrderlyMember.awaitCommitThread") {
 			return errors.New("the follower does not wait for its commit thread")
 		}
 		return nil

@@ -96,7 +96,7 @@ func (m *Member) Command() *exec.Cmd {
 	mainClass := ServerClass
 	if !m.StockJava && m.Kind != Java34 { // ZooKeeper 3.4 reloads its tree when a role ends, and so has no such race.
 		classPath = append(classPath, Cached(m.t, "orderly-member"))
-		mainClass = "OrderlyMember"
+		mainClass = "org.apache.zookeeper.server.quorum.OrderlyMember"
 	}
 	// Java fills 64 MB for each log file, unless told a size in KB.
 	flags := []string{"-Dzookeeper.preAllocSize=1024"}

@@ -1,9 +1,9 @@
+// In this package, to see whether a CommitProcessor has been stopped.
+package org.apache.zookeeper.server.quorum;
+
 import java.io.IOException;
 import javax.security.sasl.SaslException;
 import org.apache.zookeeper.server.ZKDatabase;
-import org.apache.zookeeper.server.quorum.CommitProcessor;
-import org.apache.zookeeper.server.quorum.QuorumPeer;
-import org.apache.zookeeper.server.quorum.QuorumPeerMain;
 
 /**
  * Starts Apache ZooKeeper, 3.6 or later, with one wait added that settles a race within it.
@@ -42,7 +42,8 @@ public class OrderlyMember extends QuorumPeerMain {
 
     private static void awaitCommitThread() throws IOException {
         for (Thread thread : Thread.getAllStackTraces().keySet()) {
-            if (thread instanceof CommitProcessor) {
+            // ZooKeeper 3.6 never stops the thread of a role that ended in the middle of a catch-up.
+            if (thread instanceof CommitProcessor && ((CommitProcessor) thread).stopped) {
                 try {
                     thread.join();
                 } catch (InterruptedException interruption) {
