@@ -39,9 +39,7 @@ func requireLeader(t *testing.T, e *harness.Ensemble, id int) {
 func equalTrees(t *testing.T, members ...*harness.Member) (first harness.Tree) {
 	t.Helper()
 	for _, m := range members {
-		client := harness.Connect(t, harness.Patience, m)
-		tree := harness.Dump(t, client)
-		client.Close()
+		tree := harness.DumpMember(t, m)
 		maps.DeleteFunc(tree, func(path string, _ harness.Node) bool { return strings.HasPrefix(path, "/zookeeper") })
 		if first == nil {
 			first = tree

@@ -87,14 +87,22 @@ func (tree Tree) describe(nodePath string) string {
 	return fmt.Sprintf("%q %+v %s", node.Data, node.Stat, node.ACL)
 }
 
+// DumpMember dumps a member's tree in a session of its own.
+func DumpMember(t testing.TB, m *Member) Tree {
+	t.Helper()
+	// A lost connection can leave this session behind, and a Java member is not let in until it has expired.
+	const sessionTimeout = Patience / 3
+	client := Connect(t, sessionTimeout, m)
+	defer client.Close()
+	return Dump(t, client)
+}
+
 // EqualTrees dumps the tree of each member, requires that all are equal and returns the first.
 func EqualTrees(t testing.TB, members ...*Member) Tree {
 	t.Helper()
 	var first Tree
 	for _, m := range members {
-		client := Connect(t, Patience, m)
-		tree := Dump(t, client)
-		client.Close()
+		tree := DumpMember(t, m)
 		if first == nil {
 			first = tree
 		} else if diff := first.Diff(tree); diff != "" {
