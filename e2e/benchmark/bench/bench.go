@@ -61,9 +61,7 @@ func (j *Job) Result(code int, text string) (result bench.Result) {
 // RequireClean requires that no node of a run is left.
 func RequireClean(t testing.TB, m *harness.Member) {
 	t.Helper()
-	client := harness.Connect(t, harness.Patience, m)
-	defer client.Close()
-	for path := range harness.Dump(t, client) {
+	for path := range harness.DumpMember(t, m) {
 		if strings.Contains(path, "troupe-bench") {
 			t.Fatalf("%s is left", path)
 		}

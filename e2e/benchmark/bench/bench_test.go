@@ -85,7 +85,7 @@ func TestFlagsAreHonouredOrRefused(t *testing.T) {
 		t.Errorf("a flag over a profile gives %+v", s)
 	}
 	Start(t, m.Address, nil, "fill --keep --keys 1 --path-bytes 100 --name-bytes 16").Expect(0, "")
-	for path, node := range harness.Dump(t, harness.Connect(t, harness.Patience, m)) {
+	for path, node := range harness.DumpMember(t, m) {
 		if len(node.Data) == 100 && (len(path) != 100 || !strings.HasSuffix(path, "/k000000000000000")) {
 			t.Errorf("the key is %s", path)
 		}

@@ -140,9 +140,7 @@ func (c *trio) rejoin(want harness.CatchUp) {
 // treeOf leaves out the config, in which each member has relays of its own.
 func (c *trio) treeOf(m *harness.Member) harness.Tree {
 	c.t.Helper()
-	client := harness.Connect(c.t, harness.Patience, m)
-	defer client.Close()
-	tree := harness.Dump(c.t, client)
+	tree := harness.DumpMember(c.t, m)
 	delete(tree, "/zookeeper/config")
 	return tree
 }

@@ -68,11 +68,7 @@ func stallACommit(t *testing.T, stock bool) (e *harness.Ensemble, follower *harn
 	jdb.WaitLog("Removed")
 
 	// With the third member down, a write needs the follower's log.
-	leader := e.Leader()
-	third := e.Members[1]
-	if third == leader {
-		third = e.Members[2]
-	}
+	third := e.Followers()[1]
 	third.Kill()
 	writer.Must(rawclient.Create("/logged", "", rawclient.Plain))
 	third.Restart()

@@ -152,9 +152,7 @@ func RequireService(t testing.TB, e *harness.Ensemble) {
 // dump leaves out the config, which names each member's own relays.
 func dump(t testing.TB, m *harness.Member) harness.Tree {
 	t.Helper()
-	client := harness.Connect(t, harness.Patience, m)
-	defer client.Close()
-	tree := harness.Dump(t, client)
+	tree := harness.DumpMember(t, m)
 	delete(tree, "/zookeeper/config")
 	return tree
 }

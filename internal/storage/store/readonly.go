@@ -33,7 +33,11 @@ func FindFiles(fsys vfs.FS, dataDir, logDir string) (current Files, aside []File
 	case len(names) == 0:
 		return Files{}, nil, fmt.Errorf("%s holds no data of troupe's; check dataDir", dataDir)
 	}
-	if _, err := fsys.IsDir(s.logDir.Path); errors.Is(err, fs.ErrNotExist) {
+	hasLogFolder, err := exists(fsys, s.logDir.Path)
+	if err != nil {
+		return Files{}, nil, err
+	}
+	if !hasLogFolder {
 		return Files{}, nil, fmt.Errorf("%s holds no log of troupe's; check dataLogDir", logDir)
 	}
 	for _, set := range asideSetsAmong(names) {
